@@ -1,0 +1,134 @@
+"""The known rows nearest to a row, with every tie found and rounding counted as a tie."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.rows import Floats, Integers
+from nearkin.search import Index
+from nearkin.space import EPSILON, Rounding, Space
+
+BLOCK_ENTRIES = 1 << 20  # neighbours held at once, whatever the number of rows asked about
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The nearest points of some rows, nearest first, reaching past all ties for the k-th place.
+
+    Each array but `rows` and `slack` is rows × neighbours.
+    """
+
+    rows: Integers  # which of the rows asked about these are
+    points: Integers
+    distances: Floats  # those that differ only by rounding are exactly equal
+    counts: Integers  # how many known rows lie at the point
+    slack: Floats  # each row's bound on the rounding in its distances
+
+
+class KnownPoints:
+    """The known rows as points. Rows at the same place are one point with a count."""
+
+    def __init__(self, space: Space, values: Floats, threads: int | None = None) -> None:
+        self.space = space
+        points = space.points(values)
+        self.point_of_row, first_rows = _collapse(points)
+        self.points = points if len(first_rows) == len(points) else points[first_rows]
+        self.counts = np.bincount(self.point_of_row)
+        self.members = np.argsort(self.point_of_row, kind="stable")  # rows, point after point
+        self.starts = np.r_[0, np.cumsum(self.counts)]
+        self.index = Index(self.points, space.metric, threads, caps=space.caps)
+
+    def rows_at(self, points: Integers) -> Integers:
+        """The known rows at these points, one point's after another's."""
+        return self.members[ranges(self.starts[points], self.counts[points])]
+
+    def nearest(
+        self, values: Floats, k: int, block_rows: int = BLOCK_ENTRIES
+    ) -> Iterator[Neighbours]:
+        """Blocks that hold each row once. Rows with many ties come later, in wider blocks."""
+        pending, asked = np.arange(len(values)), k + 1
+        while len(pending):
+            asked = min(asked, len(self.points))
+            step = max(1, min(block_rows, BLOCK_ENTRIES // max(asked, len(self.space.owners))))
+            unfinished = []
+            for start in range(0, len(pending), step):
+                rows = pending[start : start + step]
+                found = self._search(values[rows], rows, asked)
+                done = found.distances[:, -1] > kth_distance(found, k)
+                if asked == len(self.points) or done.all():
+                    yield found
+                    continue
+                unfinished.append(rows[~done])
+                if done.any():
+                    yield Neighbours(*(array[done] for array in vars(found).values()))
+            pending, asked = np.concatenate([pending[:0], *unfinished]), 2 * asked + 8
+
+    def _search(self, values: Floats, rows: Integers, asked: int) -> Neighbours:
+        queries = self.space.points(values)
+        distances, points = self.index.query(queries, asked)
+        slack = self._level(distances, points, queries, self.space.rounding(values))
+        return Neighbours(rows, points, distances, self.counts[points], slack)
+
+    def _level(
+        self, distances: Floats, points: Integers, queries: Floats, rounding: Rounding
+    ) -> Floats:
+        """Make distances equal, in place, where they differ only by rounding."""
+        summing = EPSILON * (queries.shape[1] + 4)
+        if self.space.metric == "cosine":
+            lengths = np.hypot.reduce(queries, axis=1, initial=0.0)
+            turn = rounding.absolute.sum(axis=1) / np.where(lengths > 0, lengths, np.inf)
+            slack = 2 * (turn + rounding.relative.max()) + summing
+        else:
+            stretch = rounding.relative.sum() + summing
+            slack = rounding.absolute.sum(axis=1) + stretch * distances[:, -1]
+        gaps = np.diff(distances, axis=1, prepend=0.0)
+        row, place = np.nonzero((gaps <= 2 * slack[:, None]) & (gaps > 0))
+        if not len(row):
+            return slack
+
+        def error(place: Integers) -> Floats:
+            if self.space.metric == "cosine":
+                return slack[row]
+            # Equal cells differ by exactly nothing, however large they are.
+            apart = self.space.differences(queries[row], self.points[points[row, place]])
+            cells = np.where(apart > 0, rounding.absolute[row], 0) + rounding.relative * apart
+            return cells.sum(axis=1) + summing * distances[row, place]
+
+        allowed = np.zeros_like(distances)
+        allowed[row, place] = error(place) + error(np.maximum(place - 1, 0))
+        run_start = np.maximum.accumulate(np.where(gaps > allowed, distances, 0), axis=1)
+        # Small steps must not chain into a large one.
+        near_start = distances - run_start <= 2 * allowed.max(axis=1, keepdims=True)
+        np.copyto(distances, run_start, where=near_start)
+        return slack
+
+
+def kth_distance(neighbours: Neighbours, k: int) -> Floats:
+    """The distance of each row's k-th nearest known row."""
+    place = (np.cumsum(neighbours.counts[:, :-1], axis=1) < k).sum(axis=1)
+    return neighbours.distances[np.arange(len(place)), place]
+
+
+def ranges(starts: Integers, lengths: Integers) -> Integers:
+    """The runs start, start + 1, ... of the given lengths, one after another."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+
+
+def _collapse(points: Floats) -> tuple[Integers, Integers]:
+    """Each row's point, and each point's first row. Hashing is far faster than sorting rows."""
+    hashes = np.zeros(len(points), np.uint64)
+    for start in range(0, len(points), 4096):  # a block stays in the cache in either layout
+        block = hashes[start : start + 4096]
+        for coordinate in points[start : start + 4096].T:
+            block ^= coordinate.view(np.uint64)
+            block ^= block >> np.uint64(32)
+            block *= np.uint64(0x9E3779B97F4A7C15)
+    _, first_of_hash, hash_of_row = np.unique(hashes, return_index=True, return_inverse=True)
+    rows = np.arange(len(points))
+    first = first_of_hash[hash_of_row]
+    copies = np.flatnonzero(first != rows)
+    for coordinate in points.T:  # rows whose hashes merely collide stay points of their own
+        different = copies[coordinate[copies] != coordinate[first[copies]]]
+        first[different] = different
+    return (np.cumsum(first == rows) - 1)[first], rows[first == rows]

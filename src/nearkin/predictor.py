@@ -1,0 +1,95 @@
+"""A fitted rule applied to arrays: search, then vote."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.neighbours import BLOCK_ENTRIES, KnownPoints, Neighbours
+from nearkin.notices import progress
+from nearkin.rows import Floats, KnownRows
+from nearkin.rule import Rule
+from nearkin.vote import ClassBallots, NumberBallots, shares
+
+
+@dataclass(frozen=True)
+class Predictions:
+    answers: NDArray[Any]  # class indices, or numbers
+    probabilities: Floats  # rows × classes; no columns for a number
+    low: Floats  # NaN where there is no interval
+    high: Floats
+    distances: Floats  # to the nearest known row
+
+    @classmethod
+    def empty(cls, count: int, classes: int) -> "Predictions":
+        answers = np.zeros(count, np.int64 if classes else np.float64)
+        low, high, distances = np.full((3, count), np.nan)
+        return cls(answers, np.zeros((count, classes)), low, high, distances)
+
+    def put(self, rows: NDArray[Any], part: "Predictions") -> None:
+        for name, array in vars(self).items():
+            array[rows] = getattr(part, name)
+
+    @property
+    def estimates(self) -> Floats:
+        """What is scored: the probabilities, or the numbers."""
+        return self.probabilities if self.probabilities.shape[1] else self.answers
+
+
+@dataclass(frozen=True)
+class Election:
+    """The vote for a block of rows: who voted, with what share, and the outcome."""
+
+    neighbours: Neighbours
+    shares: Floats
+    predictions: Predictions
+
+
+@dataclass(frozen=True)
+class Predictor:
+    rows: KnownRows
+    rule: Rule
+    threads: int | None = None
+
+    @cached_property
+    def known(self) -> KnownPoints:
+        return KnownPoints(self.rule.space, self.rows.values, self.threads)
+
+    @cached_property
+    def ballots(self) -> ClassBallots | NumberBallots:
+        return (ClassBallots if self.rows.classes else NumberBallots)(self.known, self.rows)
+
+    def predict(self, values: Floats) -> Predictions:
+        predictions = Predictions.empty(len(values), self.rows.classes)
+        for election in self.elections(values):
+            predictions.put(election.neighbours.rows, election.predictions)
+        return predictions
+
+    def elections(self, values: Floats) -> Iterator[Election]:
+        """Blocks that hold each row once, in no particular order."""
+        block_rows = 4 * BLOCK_ENTRIES // max(self.rows.classes, 1)
+        with progress("Predicting", len(values)) as advance:
+            for neighbours in self.known.nearest(values, self.rule.voting.k, block_rows):
+                yield self._hold(neighbours, values)
+                advance(len(neighbours.rows))
+
+    def _hold(self, neighbours: Neighbours, values: Floats) -> Election:
+        row_shares = shares(neighbours, self.rule.voting)
+        outcome = Predictions.empty(len(neighbours.rows), self.rows.classes)
+        outcome.distances[:] = neighbours.distances[:, 0]
+        if isinstance(self.ballots, ClassBallots):
+            outcome.answers[:], outcome.probabilities[:] = self.ballots.elect(
+                neighbours, row_shares
+            )
+        else:
+            means, spreads = self.ballots.tally(neighbours.points, row_shares * neighbours.counts)
+            baseline = self.rule.space.baseline(values[neighbours.rows])
+            outcome.answers[:] = means if baseline is None else means + baseline
+            if self.rule.interval:
+                outcome.low[:], outcome.high[:] = self.rule.interval.around(
+                    outcome.answers, spreads
+                )
+        return Election(neighbours, row_shares, outcome)

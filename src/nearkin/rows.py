@@ -1,0 +1,115 @@
+"""Known rows as plain arrays, and the ways to order and split them that ignore a file's order."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+# Equal rows are one record when the columns allow this many combinations for each row.
+ROOMY_COMBINATIONS = 20
+
+
+@dataclass(frozen=True)
+class KnownRows:
+    """What learning and voting need of a table. The rows are in `content_order`."""
+
+    values: Floats  # rows × columns: NaN for a missing number, a category as its code
+    levels: Integers  # how many codes each column has; 0 for a number
+    weights: Floats  # the user's weight of each column
+    targets: NDArray[Any]  # class indices, or numbers
+    classes: int  # 0 when the target is a number
+    records: Integers  # shared by the rows of one record, which are never split between folds
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def take(self, rows: NDArray[Any]) -> "KnownRows":
+        """Some of the rows, given by a mask or by ascending indices so that the order holds."""
+        return replace(
+            self,
+            values=take_rows(self.values, rows),
+            targets=self.targets[rows],
+            records=self.records[rows],
+        )
+
+
+def take_rows(values: Floats, rows: NDArray[Any]) -> Floats:
+    """`values[rows]`, keeping each column contiguous."""
+    return np.take(values.T, np.flatnonzero(rows) if rows.dtype == bool else rows, axis=1).T
+
+
+def content_order(values: Floats, *tie_breakers: NDArray[Any] | pl.Series) -> Integers:
+    """An order of the rows that depends on neither their places nor their columns' units."""
+    keys = pl.DataFrame({str(i): key for i, key in enumerate([*values.T, *tie_breakers])})
+    order = keys.select(pl.arg_sort_by(keys.columns, maintain_order=True))
+    return order.to_series().to_numpy().astype(np.int64)
+
+
+def find_records(values: Floats, levels: Integers, *labels: pl.Series) -> Integers:
+    """Number the records among rows in content order. Rows with one label are one record.
+
+    So are equal rows, unless the columns allow so few combinations that different people match.
+    """
+    rows = np.arange(len(values))
+    repeats = np.ones(len(values) - 1, bool)
+    for column in values.T:
+        repeats &= (column[1:] == column[:-1]) | (np.isnan(column[1:]) & np.isnan(column[:-1]))
+    groupings = [_first_with_label(label) for label in labels]
+    if repeats.any() and _log_combinations(values, levels) > np.log(ROOMY_COMBINATIONS * len(rows)):
+        groupings.append(np.maximum.accumulate(np.where(np.r_[False, repeats], 0, rows)))
+    return _joined(rows, groupings)
+
+
+def _first_with_label(labels: pl.Series) -> Integers:
+    frame = pl.DataFrame({"label": labels}).with_row_index()
+    labelled = pl.col("label").cast(pl.String).fill_null("") != ""
+    first = pl.when(labelled).then(pl.col("index").min().over("label")).otherwise("index")
+    return frame.select(first).to_series().to_numpy().astype(np.int64)
+
+
+def _joined(records: Integers, groupings: list[Integers]) -> Integers:
+    """Give each row the lowest row number that a chain of groupings links it to."""
+    while True:
+        before = records
+        for grouping in groupings:
+            lowest = np.full(len(records), len(records))
+            np.minimum.at(lowest, grouping, records)
+            records = lowest[grouping]
+        records = records[records]
+        if np.array_equal(records, before):
+            return records
+
+
+def _log_combinations(values: Floats, levels: Integers) -> float:
+    total = 0.0
+    for column, is_category in zip(values.T, levels > 0, strict=True):
+        distinct = np.unique(column)
+        allowed = float(len(distinct))
+        # A measurement allows every step of its finest gap, whether or not a row has it.
+        if not is_category and allowed > max(50, len(column) / 10):
+            gaps = np.diff(distinct[~np.isnan(distinct)])
+            allowed = max(allowed, gaps.sum() / gaps.min())
+        total += np.log(allowed)
+    return total
+
+
+def split_folds(records: Integers, count: int) -> Integers:
+    """Deal the records into folds of about equal size, at random but repeatably."""
+    _, record_of_row, sizes = np.unique(records, return_inverse=True, return_counts=True)
+    dealt = np.random.default_rng(0).permutation(len(sizes))
+    dealt = dealt[np.argsort(-sizes[dealt], kind="stable")]
+    fold_of_record = np.empty(len(sizes), np.int64)
+    fold_of_record[dealt] = np.arange(len(sizes)) % count
+    return fold_of_record[record_of_row]
+
+
+def sample_rows(count: int, limit: int) -> Integers:
+    """At most `limit` ascending row indices, at random but repeatably."""
+    if count <= limit:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, limit, replace=False))

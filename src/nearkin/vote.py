@@ -1,0 +1,121 @@
+"""The one vote, which predicting, tuning and explaining all call."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.neighbours import KnownPoints, Neighbours, kth_distance, ranges
+from nearkin.rows import Floats, Integers, KnownRows
+
+LEVEL = 1e-7  # probabilities this close differ only by the rounding in their distances
+
+
+@dataclass(frozen=True)
+class Voting:
+    k: int
+    weighing: str  # equal, distance or kernel
+    # The kernel's width is `width` plus this share of the span from the nearest to the k-th.
+    width: float = 0.0
+    span_share: float = 1 / 3
+
+
+def votes(neighbours: Neighbours, k: int) -> Floats:
+    """One vote for each row closer than the k-th distance; those at it share the rest."""
+    kth = kth_distance(neighbours, k)[:, None]
+    closer, tied = neighbours.distances < kth, neighbours.distances == kth
+    remaining = k - neighbours.counts.sum(axis=1, where=closer, keepdims=True)
+    each_tied = remaining / neighbours.counts.sum(axis=1, where=tied, keepdims=True)
+    return np.where(tied, each_tied, closer)
+
+
+def shares(neighbours: Neighbours, voting: Voting) -> Floats:
+    """The share of the whole vote that each single row at a point holds."""
+    weights = votes(neighbours, voting.k)
+    distances = neighbours.distances
+    if voting.weighing != "equal":
+        weights[neighbours.counts == 0] = 0  # a row left out of its own vote
+        voter = weights > 0
+        nearest = distances.min(axis=1, where=voter, initial=np.inf, keepdims=True)
+        if voting.weighing == "distance":
+            # Relative to the nearest: at distance 0, that leaves nothing for the others.
+            farther = distances > nearest
+            weights *= np.divide(nearest, distances, out=np.ones_like(weights), where=farther)
+        else:
+            span = distances.max(axis=1, where=voter, initial=0, keepdims=True) - nearest
+            width = voting.width + voting.span_share * span
+            weights *= np.exp(np.minimum(nearest - distances, 0) / np.where(width > 0, width, 1))
+    weights /= np.einsum("ij,ij->i", weights, neighbours.counts)[:, None]
+    return weights
+
+
+class ClassBallots:
+    """How many rows of each class lie at each point."""
+
+    def __init__(self, known: KnownPoints, rows: KnownRows) -> None:
+        self.classes = rows.classes
+        self.class_sizes = np.bincount(rows.targets, minlength=rows.classes)
+        pairs = known.point_of_row * rows.classes + rows.targets
+        pairs, self.sizes = np.unique(pairs, return_counts=True)
+        point, self.choices = np.divmod(pairs, rows.classes)
+        self.lengths = np.bincount(point)
+        self.starts = np.cumsum(self.lengths) - self.lengths
+
+    def tally(self, points: Integers, per_row: Floats) -> Floats:
+        """Add up a quantity, such as the share of the vote, over the rows of each class."""
+        offsets = np.repeat(np.arange(len(points)) * self.classes, points.shape[1])
+        ballots, amounts = points.ravel(), per_row.ravel()
+        if len(self.choices) > len(self.lengths):  # some points hold several classes
+            lengths = self.lengths[ballots]
+            ballots = ranges(self.starts[ballots], lengths)
+            offsets, amounts = np.repeat(offsets, lengths), np.repeat(amounts, lengths)
+        totals = np.bincount(
+            offsets + self.choices[ballots],
+            amounts * self.sizes[ballots],
+            minlength=len(points) * self.classes,
+        )
+        return totals.reshape(len(points), self.classes).astype(float, copy=False)
+
+    def elect(self, neighbours: Neighbours, row_shares: Floats) -> tuple[Integers, Floats]:
+        """Each row's class, and the probabilities of all classes."""
+        probabilities = np.minimum(self.tally(neighbours.points, row_shares), 1)
+        winners = probabilities.argmax(axis=1)
+        top = probabilities >= probabilities.max(axis=1, keepdims=True) - LEVEL
+        level = np.flatnonzero(top.sum(axis=1) > 1)
+        if len(level):
+            top, points, voters = top[level], neighbours.points[level], row_shares[level] > 0
+            common = probabilities[level].mean(axis=1, where=top, keepdims=True)
+            probabilities[level] = np.where(top, common, probabilities[level])
+            total = self.tally(points, voters * neighbours.distances[level])
+            mean = np.where(top, total / np.maximum(self.tally(points, voters * 1.0), 1), np.inf)
+            closest = mean <= mean.min(axis=1, keepdims=True) + 2 * neighbours.slack[level, None]
+            # Classes are in alphabetical order, and argmax takes the first of equals.
+            winners[level] = np.where(closest, self.class_sizes, -1).argmax(axis=1)
+        return winners, probabilities
+
+
+class NumberBallots:
+    """The mean and the variance of the numbers at each point."""
+
+    def __init__(self, known: KnownPoints, rows: KnownRows) -> None:
+        baseline = known.space.baseline(rows.values)
+        self.numbers = rows.targets if baseline is None else rows.targets - baseline
+        self.means = np.bincount(known.point_of_row, self.numbers) / known.counts
+        deviations = self.numbers - self.means[known.point_of_row]
+        self.variances = np.bincount(known.point_of_row, deviations**2) / known.counts
+
+    def tally(
+        self, points: Integers, point_shares: Floats, left_out: tuple[Floats, Floats] | None = None
+    ) -> tuple[Floats, Floats]:
+        """The voters' weighted mean and deviation, before any baseline is added back.
+
+        `left_out` holds, for each row, the share and the number of a voter to take out again.
+        """
+        share, number = left_out or (np.zeros(len(points)), np.zeros(len(points)))
+        means = self.means[points]
+        # Measured from the nearest, so that voters who agree give exactly their number.
+        nearest = means[:, 0].copy()
+        means -= nearest[:, None]
+        mean = np.einsum("ij,ij->i", point_shares, means) - share * (number - nearest)
+        square = np.einsum("ij,ij->i", point_shares, means**2 + self.variances[points])
+        square -= share * (number - nearest) ** 2
+        return nearest + mean, np.sqrt(np.maximum(square - mean**2, 0))
