@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.rows import Floats, Integers
+from nearkin.rows import Floats, Integers, sample_rows
 from nearkin.search import Index
 from nearkin.space import EPSILON, Rounding, Space
 
@@ -42,6 +42,13 @@ class KnownPoints:
     def rows_at(self, points: Integers) -> Integers:
         """The known rows at these points, one point's after another's."""
         return self.members[ranges(self.starts[points], self.counts[points])]
+
+    def usual_reach(self) -> float:
+        """The distance within which 99 in 100 known points have another."""
+        if len(self.points) == 1:
+            return 0.0
+        distances, _ = self.index.query(self.points[sample_rows(len(self.points), 1000)], 2)
+        return float(np.quantile(distances[:, 1], 0.99))
 
     def nearest(
         self, values: Floats, k: int, block_rows: int = BLOCK_ENTRIES

@@ -4,7 +4,7 @@ import codecs
 import math
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any
 
 from nearkin.errors import InputError
@@ -14,7 +14,7 @@ KINDS = ("number", "category", "code", "date")
 
 
 def option(help: str, *, form: str = "text", default: Any = None, **details: Any) -> Any:
-    """Declare an option. Its form is one of text, count, flag, list and pairs."""
+    """Declare an option. Its form is one of text, count, amount, flag, list and pairs."""
     metadata = {"help": help, "form": form, **details}
     if form == "pairs":
         return field(default_factory=dict, metadata=metadata)
@@ -32,9 +32,11 @@ class Options:
     def __post_init__(self) -> None:
         for declared in fields(self):
             value = getattr(self, declared.name)
-            if value is not None or declared.default is not None:
+            if value is None:  # not given
+                value = {} if declared.default is MISSING else declared.default
+            else:
                 value = _checked(flag_of(declared.name), value, declared.metadata)
-                object.__setattr__(self, declared.name, value)
+            object.__setattr__(self, declared.name, value)
 
 
 def _checked(flag: str, value: Any, declaration: Mapping[str, Any]) -> Any:
@@ -45,28 +47,34 @@ def _checked(flag: str, value: Any, declaration: Mapping[str, Any]) -> Any:
             if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1:
                 raise InputError(f"{flag} must be a whole number from 1 up, not {value!r}.")
             return int(value)
+        case "amount":
+            return _amount(flag, value)
         case "list":
             items = [value] if isinstance(value, str | numbers.Number) else value
-            return tuple(str(item) for item in (() if items is None else items))
+            return tuple(str(item) for item in items)
         case "pairs":
-            if not isinstance(value, Mapping | None):
+            if not isinstance(value, Mapping):
                 raise InputError(f"{flag} takes {declaration['metavar']} pairs, not {value!r}.")
             check = declaration["check"]
-            return {str(name): check(name, item) for name, item in (value or {}).items()}
+            return {str(name): check(name, item) for name, item in value.items()}
     choices = declaration.get("choices")
     if choices and value not in choices:
         raise InputError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
     return str(value)
 
 
-def _weight(column: str, value: Any) -> float:
+def _amount(flag: str, value: Any) -> float:
     try:
-        weight = float(value)
+        amount = float(value)
     except (TypeError, ValueError):
-        weight = math.nan
-    if not 0 <= weight < math.inf:
-        raise InputError(f"--weight {column}={value}: a weight is a number from 0 up.")
-    return weight
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise InputError(f"{flag} must be a number from 0 up, not {value!r}.")
+    return amount
+
+
+def _weight(column: str, value: Any) -> float:
+    return _amount(f"--weight for {column}", value)
 
 
 def _kind(column: str, value: Any) -> str:
@@ -152,3 +160,54 @@ class Settings(Options):
                 f"--scale learned needs the Euclidean metric, not {self.metric}. "
                 "Leave out --metric, or pass --scale minmax."
             )
+
+
+@dataclass(frozen=True)
+class Listing(Options):
+    """Which predicted rows are wanted, and in what order."""
+
+    positive: str | None = option(
+        "Rank the rows by the chance of this class, with reasons.", metavar="CLASS"
+    )
+    top: int | None = option(
+        "Keep the best N rows, by that chance or by the predicted number.", form="count"
+    )
+    allow_shift: tuple[str, ...] = option(
+        "Accept a column that looks as if it were in another unit.", form="list", metavar="COLUMN"
+    )
+
+
+@dataclass(frozen=True)
+class Explaining(Options):
+    explain: bool = option("Give an account of each prediction.", form="flag")
+    show: int = option("How many voters an account shows.", form="count", default=5)
+
+
+@dataclass(frozen=True)
+class Trial(Options):
+    """How predictions are tested."""
+
+    group: str | None = option(
+        "Keep rows with the same value, such as a customer, in one fold.", metavar="COLUMN"
+    )
+    time: str | None = option("Test later rows on earlier ones, by this column.", metavar="COLUMN")
+    positive: str | None = option("Show gains and lift for this class.", metavar="CLASS")
+    value: float | None = option("What one row of the positive class earns.", form="amount")
+    cost: float | None = option("What each row on the list costs.", form="amount")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.value is None) != (self.cost is None):
+            raise InputError("--value and --cost go together: pass both.")
+        if self.value is not None and self.positive is None:
+            raise InputError("--value and --cost need --positive CLASS, the class that earns.")
+
+
+def share_out(keywords: Mapping[str, Any], *groups: type[Options]) -> list[dict[str, Any]]:
+    """The keywords that belong to each group of options. Any other is refused."""
+    names = [[declared.name for declared in fields(group)] for group in groups]
+    allowed = [name for group in names for name in group]
+    for keyword in keywords:
+        if keyword not in allowed:
+            raise InputError(f"There is no option {keyword}. Here they are: {', '.join(allowed)}.")
+    return [{name: keywords[name] for name in group if name in keywords} for group in names]

@@ -75,6 +75,10 @@ class ClassBallots:
         )
         return totals.reshape(len(points), self.classes).astype(float, copy=False)
 
+    def rows_of_class(self, choice: int) -> Integers:
+        """How many rows of that class lie at each point."""
+        return np.add.reduceat(self.sizes * (self.choices == choice), self.starts)
+
     def elect(self, neighbours: Neighbours, row_shares: Floats) -> tuple[Integers, Floats]:
         """Each row's class, and the probabilities of all classes."""
         probabilities = np.minimum(self.tally(neighbours.points, row_shares), 1)
@@ -86,7 +90,9 @@ class ClassBallots:
             common = probabilities[level].mean(axis=1, where=top, keepdims=True)
             probabilities[level] = np.where(top, common, probabilities[level])
             total = self.tally(points, voters * neighbours.distances[level])
-            mean = np.where(top, total / np.maximum(self.tally(points, voters * 1.0), 1), np.inf)
+            mean = np.where(
+                top, total / np.maximum(self.tally(points, voters.astype(float)), 1), np.inf
+            )
             closest = mean <= mean.min(axis=1, keepdims=True) + 2 * neighbours.slack[level, None]
             # Classes are in alphabetical order, and argmax takes the first of equals.
             winners[level] = np.where(closest, self.class_sizes, -1).argmax(axis=1)

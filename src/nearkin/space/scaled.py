@@ -1,5 +1,6 @@
 """The textbook's spaces: each number scaled on its own, each category equal or not."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,12 @@ from nearkin.space.linear import Linear, fit_minmax, fit_standard, fit_unscaled
 from nearkin.space.rank import Rank, fit_rank
 from nearkin.space.space import EPSILON, Rounding, Space
 
-SCALINGS = {"minmax": fit_minmax, "standard": fit_standard, "rank": fit_rank, "none": fit_unscaled}
+SCALINGS: dict[str, Callable[[Floats], Linear | Rank]] = {
+    "minmax": fit_minmax,
+    "standard": fit_standard,
+    "rank": fit_rank,
+    "none": fit_unscaled,
+}
 MAX_ONE_HOT_CELLS = 500_000_000
 
 

@@ -1,0 +1,117 @@
+"""Rows to predict, a batch at a time, with the checks that concern all of them at the end."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns import labels_of
+from nearkin.errors import InputError
+from nearkin.fitted import Fitted
+from nearkin.notices import note
+from nearkin.predictor import Predictions
+from nearkin.ranking import Ranking
+from nearkin.reasons import EVIDENCE_WIDTH, gather_evidence
+from nearkin.results import Result
+from nearkin.rows import Floats, Integers
+from nearkin.settings import Listing
+from nearkin.shift import ENOUGH_TO_JUDGE, Census, Yardstick, find_unusual
+from nearkin.tables import Table
+from nearkin.tables.table import name_key, quote
+
+BATCH_CELLS = 4_000_000  # values and probabilities held at once
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Predicted rows, perhaps cut to a shortlist, and totals over all of them."""
+
+    name: str  # of the table that they came from
+    result: Result
+    census: Census
+    predicted: Integers  # how many rows got each class
+    expected: Floats  # each class's probabilities, added up
+
+
+class Job:
+    """Predicts rows with one model. Batches may be predicted anywhere, then gathered in order."""
+
+    def __init__(self, fitted: Fitted, listing: Listing) -> None:
+        self.fitted, self.listing = fitted, listing
+        columns = {name_key(column.name) for column in fitted.known.columns}
+        for name in listing.allow_shift:
+            if name_key(name) not in columns:
+                raise InputError(
+                    f"--allow-shift {quote(name)}: the known rows have no such column."
+                )
+        ranked = listing.positive is not None or listing.top is not None
+        self.ranking = Ranking(fitted, listing) if ranked else None
+        self.yardstick = Yardstick(fitted.known)
+
+    def predict(self, encoded: Iterable[tuple[Table, Floats]]) -> Iterator[Batch]:
+        step = max(1, BATCH_CELLS // (len(self.fitted.known.compared) + len(self.fitted.classes)))
+        for table, values in encoded:
+            if len(table) <= step:
+                yield self._batch(table, values)
+                continue
+            for start in range(0, len(table), step):
+                rows = np.arange(start, min(start + step, len(table)))
+                yield self._batch(table.take(rows), values[start : start + step])
+
+    def gather(self, batches: Iterable[Batch]) -> Iterator[Result]:
+        """The results to show. A refusal can come after the last, so publish none before that."""
+        results = self._judged(batches)
+        return iter([self.ranking.finish(results)]) if self.ranking else results
+
+    def _batch(self, table: Table, values: Floats) -> Batch:
+        fitted, classes = self.fitted, len(self.fitted.classes)
+        predictions = Predictions.empty(len(values), classes)
+        evidence = np.zeros((len(values), EVIDENCE_WIDTH if self.ranking else 0), np.int64)
+        for election in fitted.predictor.elections(values):
+            rows = election.neighbours.rows
+            predictions.put(rows, election.predictions)
+            if self.ranking:
+                evidence[rows] = gather_evidence(fitted, election, self.ranking.positive)
+        labels = labels_of(fitted.known.identifier, table)
+        result = Result(table.cells, table.row_numbers, labels, values, predictions, evidence)
+        if fitted.reach is not None:
+            unusual = find_unusual(fitted.known, fitted.reach, values, predictions.distances)
+            result = result.with_extras(unusual=pl.Series(unusual))
+        return Batch(
+            table.name,
+            self.ranking.shortlist(result) if self.ranking else result,
+            self.yardstick.count(values),
+            np.bincount(predictions.answers if classes else np.zeros(0, int), minlength=classes),
+            predictions.probabilities.sum(axis=0),
+        )
+
+    def _judged(self, batches: Iterable[Batch]) -> Iterator[Result]:
+        total = None
+        for batch in batches:
+            yield batch.result
+            total = batch if total is None else _added(total, batch)
+        if total is None:
+            raise InputError("There are no rows to predict.")
+        self.yardstick.judge(total.census, total.name, self.listing.allow_shift)
+        if not self.ranking and total.census.rows >= ENOUGH_TO_JUDGE:
+            self._point_to_ranking(total)
+
+    def _point_to_ranking(self, total: Batch) -> None:
+        overlooked = total.expected * (total.predicted == 0)
+        if len(overlooked) and overlooked.max() >= 1:
+            rare = quote(self.fitted.classes[overlooked.argmax()])
+            note(
+                f"No row is predicted to be {rare}, though about {overlooked.max():,.0f} should "
+                f"be. To list the likeliest first, pass --positive {rare}."
+            )
+
+
+def _added(total: Batch, batch: Batch) -> Batch:
+    return replace(
+        batch,
+        name=batch.name if batch.name == total.name else "the rows to predict",
+        census=total.census + batch.census,
+        predicted=total.predicted + batch.predicted,
+        expected=total.expected + batch.expected,
+    )

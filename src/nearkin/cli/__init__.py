@@ -1,0 +1,16 @@
+"""The `nearkin` command. Each verb imports what it needs only when it runs, so help is quick."""
+
+import click
+
+from nearkin.cli.inspect import inspect
+from nearkin.cli.predict import predict
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="nearkin", prog_name="nearkin")
+def main() -> None:
+    """Predict a column of a table from the rows most like it, and show those rows."""
+
+
+for verb in (predict, inspect):
+    main.add_command(verb)

@@ -1,0 +1,50 @@
+"""nearkin inspect"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nearkin.cli.options import chosen, declared
+from nearkin.cli.output import check_outputs, format_option, output_option, send_table, table_format
+from nearkin.cli.terminal import text_width, verb
+from nearkin.settings import Reading, Settings
+
+
+@click.command(short_help="Show how each column was read, and how much it counts.")
+@click.argument("known")
+@click.option("--scaled", is_flag=True, help="Print the scaled values beside the originals.")
+@output_option
+@format_option("text", "csv", "json", help="By default text, but csv for --scaled in a pipe.")
+@declared(Settings, Reading)
+@verb
+def inspect(
+    known: str,
+    scaled: bool,
+    output: Path | None,
+    format: str | None,
+    notes: list[str],
+    **given: Any,
+) -> None:
+    """Show how each column of KNOWN, a table or a saved model, was read and how much it counts."""
+    from nearkin.columns import encode
+    from nearkin.inspection import scaled_table
+    from nearkin.model import fit_table
+    from nearkin.report.inspection_text import columns_text
+    from nearkin.report.table_text import frame_text
+    from nearkin.tables import read_table
+
+    format = table_format(output, format, prefer_text=not scaled)
+    check_outputs([output], [known])
+    reading = chosen(Reading, given)
+    table = read_table(known, reading)
+    model = fit_table(table, chosen(Settings, given), reading, notes)
+    if scaled:
+        values = encode(model.fitted.known.compared, table, reading)
+        frame = scaled_table(model.fitted, table.cells, values)
+    else:
+        frame = model.inspect()
+    if format != "text":
+        send_table([frame], output, format)
+    else:
+        print(frame_text(frame) if scaled else columns_text(model.fitted, frame, text_width()))

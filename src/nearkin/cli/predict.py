@@ -1,0 +1,34 @@
+"""nearkin predict"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nearkin.cli.options import declared, second_file_options
+from nearkin.cli.output import format_option, output_option
+from nearkin.cli.terminal import verb
+from nearkin.settings import Explaining, Listing, Reading, Settings
+
+
+@click.command(short_help="Predict a column from the most similar known rows.")
+@click.argument("known")
+@click.argument("new", nargs=-1, metavar="[NEW]")
+@click.option("--set", "cells", multiple=True, metavar="COLUMN=VALUE ...", help="A row to predict.")
+@output_option
+@format_option("text", "csv", "json", help="By default text on a terminal, else csv.")
+@declared(Explaining, Listing, Settings, Reading)
+@second_file_options()
+@verb
+def predict(output: Path | None, **given: Any) -> None:
+    """Predict a column from KNOWN, a table or a saved model.
+
+    It predicts the rows of NEW, or the one row given by --set, or else the rows of KNOWN whose
+    target is blank, ? or the --unknown text.
+
+    The options for reading apply to both files; --new-sheet, --new-decimal and so on apply to NEW
+    alone.
+    """
+    from nearkin.cli.predicting import run_predict
+
+    run_predict(output=output, **given)

@@ -1,0 +1,93 @@
+"""The work of `nearkin predict`, apart from its options so that help need not import it."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from nearkin.accounts import give_accounts, voters_table
+from nearkin.cli.options import chosen, pairs, second_file_reading
+from nearkin.cli.output import check_outputs, send_table, table_format
+from nearkin.cli.terminal import text_width
+from nearkin.errors import InputError
+from nearkin.explain import Explanation
+from nearkin.fitted import Fitted
+from nearkin.model import fit_table
+from nearkin.report.table_text import result_text
+from nearkin.results import Result, join_results, json_table, result_table
+from nearkin.settings import Explaining, Listing, Reading, Settings
+from nearkin.sources import nothing_to_predict
+from nearkin.tables import read_table
+
+
+def run_predict(
+    known: str,
+    new: tuple[str, ...],
+    cells: tuple[str, ...],
+    output: Path | None,
+    format: str | None,
+    notes: list[str],
+    **given: Any,
+) -> None:
+    settings, reading = chosen(Settings, given), chosen(Reading, given)
+    listing, explaining = chosen(Listing, given), chosen(Explaining, given)
+    format = table_format(output, format, prefer_text=explaining.explain)
+    check_outputs([output], [known, *new])
+    source = _rows_named(new, cells)
+    new_reading = reading if source is None else second_file_reading(reading, given)
+
+    table = read_table(known, reading)
+    rows = None if source is None else read_table(source, new_reading)
+    model = fit_table(table, settings, reading, notes, rows)
+    if rows is None and model.unknown is None:
+        raise nothing_to_predict(model.fitted.known, table.name)
+    results = model.run(model.unknown if rows is None else rows, listing, new_reading)
+    _present(model.fitted, results, explaining, output, format)
+
+
+def _rows_named(new: tuple[str, ...], cells: tuple[str, ...]) -> str | dict[str, str] | None:
+    if cells:  # one --set may be followed by several pairs
+        if stray := [text for text in new if "=" not in text]:
+            raise InputError(
+                f'"{stray[0]}" is not COLUMN=VALUE. Give either a file of new rows or --set, '
+                'and put quotes around a name with spaces, as in --set "Annual income=50000".'
+            )
+        return pairs("--set", cells + new)
+    if len(new) > 1:
+        raise InputError(
+            f"There are {len(new)} files to predict. Give one file, one folder, "
+            "or one pattern in quotes, as in 'parts/*.csv'."
+        )
+    return new[0] if new else None
+
+
+def _present(
+    fitted: Fitted,
+    results: Iterable[Result],
+    explaining: Explaining,
+    output: Path | None,
+    format: str,
+) -> None:
+    if format == "json":
+        send_table((_json(fitted, part, explaining) for part in results), output, format)
+        return
+    if explaining.explain or format == "text":
+        results = list(results)
+    if format != "text":
+        send_table((result_table(part, fitted.known) for part in results), output, format)
+    if explaining.explain:
+        accounts = [one for part in results for one in give_accounts(fitted, part, explaining.show)]
+        table_took_stdout = output is None and format != "text"
+        print(Explanation(fitted, accounts), file=sys.stderr if table_took_stdout else sys.stdout)
+    elif format == "text":
+        print(result_text(join_results(list(results)), fitted, text_width()))
+
+
+def _json(fitted: Fitted, result: Result, explaining: Explaining) -> pl.DataFrame:
+    table = json_table(result, fitted.known)
+    if not explaining.explain:
+        return table
+    accounts = give_accounts(fitted, result, explaining.show)
+    return table.hstack(voters_table(fitted, accounts))

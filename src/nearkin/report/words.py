@@ -1,0 +1,63 @@
+"""Numbers and users' text in words fit for a terminal."""
+
+import math
+from collections.abc import Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+WIDEST_CELL = 40
+
+
+def printable(text: str) -> str:
+    """The text with anything that a terminal would obey spelt out."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in "\xa0\u202f" else ascii(c)[1:-1] for c in text)
+
+
+def figure(number: float, digits: int = 5) -> str:
+    """A number to that many significant digits, unrounded if it is short or in its whole part."""
+    if number == 0 or not 1e-5 <= abs(number) < 1e15:
+        return f"{number + 0.0:.{digits}g}"
+    decimals = max(digits - 1 - math.floor(math.log10(abs(number))), 0)
+    text = f"{number:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def distance_figure(distance: float) -> str:
+    """Large distances keep three decimals, in which the smaller columns show."""
+    return f"{distance:.3f}".rstrip("0").rstrip(".") if 10 <= distance < 1e9 else figure(distance)
+
+
+def percent(share: float) -> str:
+    """Never rounds a doubt up to certainty, or a chance down to nothing."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1 - 1e-12:
+        return ">99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def clipped(text: str, width: int = WIDEST_CELL) -> str:
+    text = printable(text)
+    return text if cell_len(text) <= width else set_cell_size(text, width - 3) + "..."
+
+
+def column_widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Sequence[bool] = ()) -> list[str]:
+    """Lines of a table of printable cells, to the left except in the columns marked `right`."""
+    widths = column_widths(rows)
+    right = [*right, *[False] * len(widths)]
+
+    def padded(cell: str, column: int) -> str:
+        padding = " " * (widths[column] - cell_len(cell))
+        return padding + cell if right[column] else cell + padding
+
+    return ["  ".join(map(padded, row, range(len(row)))).rstrip() for row in rows]

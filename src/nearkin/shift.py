@@ -1,0 +1,136 @@
+"""Whether the rows to predict look like the known rows, judged once for all of them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.columns import Column, Known
+from nearkin.errors import InputError
+from nearkin.notices import note
+from nearkin.rows import Floats, Integers, sample_rows, take_rows
+from nearkin.tables.table import name_key, quote, quote_some
+
+ENOUGH_TO_JUDGE = 30
+BINS = 10
+SHIFTED_SHARE = 0.25  # of the rows, that would have to change bins to look like the known rows
+# Another unit: the typical value is this many times off, and this share lie past the known range.
+UNIT_SIGNS = ((8, 0.9), (100, 0.5))
+
+
+@dataclass(frozen=True)
+class Census:
+    """Counts of some rows' values, column by column. Those of batches add up."""
+
+    rows: int
+    bins: Integers  # columns × (BINS + 1), the last for gaps
+    sized: Integers  # how many numbers are not zero
+    # How many of those are past the known range, and then past each unit sign's factor.
+    smaller: Integers
+    larger: Integers
+
+    def __add__(self, other: "Census") -> "Census":
+        return Census(*(mine + getattr(other, name) for name, mine in vars(self).items()))
+
+
+class Yardstick:
+    """The known rows' spread, against which other rows are counted."""
+
+    def __init__(self, known: Known) -> None:
+        self.columns = known.compared
+        sample = take_rows(known.values, sample_rows(len(known.values), 10_000))
+        pairs = list(zip(self.columns, sample.T, strict=True))
+        self.binnings = [_binning(column, values) for column, values in pairs]
+        self.sizes = [_usual_sizes(column, values) for column, values in pairs]
+        self.known = self.count(sample)
+
+    def count(self, values: Floats) -> Census:
+        bins = np.zeros((len(self.columns), BINS + 1), np.int64)
+        sized = np.zeros(len(self.columns), np.int64)
+        smaller, larger = np.zeros((2, len(self.columns), 1 + len(UNIT_SIGNS)), np.int64)
+        for index, (column, cells) in enumerate(zip(self.columns, values.T, strict=True)):
+            binning = self.binnings[index]
+            if column.is_category:
+                bins[index] = np.bincount(binning[cells.astype(np.intp)], minlength=BINS + 1)
+                continue
+            at_most = np.array([np.count_nonzero(cells <= edge) for edge in binning])
+            bins[index] = np.diff(at_most, prepend=0, append=len(cells))
+            if usual := self.sizes[index]:
+                low, typical, high = usual
+                sizes = np.abs(cells[(cells > 0) | (cells < 0)])
+                lows = [low, *(typical / factor for factor, _ in UNIT_SIGNS)]
+                highs = [high, *(typical * factor for factor, _ in UNIT_SIGNS)]
+                sized[index] = len(sizes)
+                smaller[index] = [np.count_nonzero(sizes < size) for size in lows]
+                larger[index] = [np.count_nonzero(sizes > size) for size in highs]
+        return Census(len(values), bins, sized, smaller, larger)
+
+    def judge(self, census: Census, name: str, allowed: Collection[str]) -> None:
+        """Refuse a column in another unit, and name those that have shifted."""
+        if census.rows < ENOUGH_TO_JUDGE:
+            return
+        allowed = {name_key(column) for column in allowed}
+        for index, column in enumerate(self.columns):
+            if name_key(column.name) not in allowed:
+                self._check_unit(index, census, name)
+        moved = (
+            np.abs(census.bins / census.rows - self.known.bins / self.known.rows).sum(axis=1) / 2
+        )
+        by_chance = np.sqrt(1 / census.rows + 1 / self.known.rows) * 1.5
+        shifted = [
+            self.columns[index].name
+            for index in np.argsort(-moved, kind="stable")
+            if moved[index] > SHIFTED_SHARE + by_chance
+        ]
+        if shifted:
+            note(
+                f"In {name}, the values of {quote_some(shifted, len(shifted))} have shifted "
+                "against the known rows, so the predictions may be less accurate."
+            )
+
+    def _check_unit(self, index: int, census: Census, name: str) -> None:
+        column, usual, sized = self.columns[index], self.sizes[index], census.sized[index]
+        if usual is None or sized < ENOUGH_TO_JUDGE / 3:
+            return
+        for word, counts in (("smaller", census.smaller), ("larger", census.larger)):
+            outside, *past_factors = counts[index] / sized
+            signs = zip(UNIT_SIGNS, past_factors, strict=True)
+            factors = [factor for (factor, need), past in signs if past > 0.5 and outside >= need]
+            if factors:
+                raise InputError(
+                    f"{name}, column {quote(column.name)} looks as if it were in another unit: "
+                    f"most values are over {max(factors)} times {word} than the known rows' "
+                    f"typical {column.show(usual[1])}.\n"
+                    f"Convert the column, or pass --allow-shift {quote(column.name)}."
+                )
+
+
+def _binning(column: Column, values: Floats) -> np.ndarray:
+    """A number's upper bin edges. For a category, each code's bin, and last that of a new value."""
+    if column.is_category:
+        sizes = np.bincount(values.astype(np.intp), minlength=len(column.levels))
+        places = np.argsort(np.argsort(-sizes, kind="stable"))
+        return np.append(np.minimum(places, BINS - 1), BINS)
+    filled = np.sort(values[~np.isnan(values)])
+    inner = filled[np.arange(1, BINS) * len(filled) // BINS] if len(filled) else np.zeros(BINS - 1)
+    return np.append(inner, np.inf)
+
+
+def _usual_sizes(column: Column, values: Floats) -> tuple[float, float, float] | None:
+    """The low end, middle and high end of the numbers that are not zero, less a few strays."""
+    sizes = np.sort(np.abs(values[(values > 0) | (values < 0)]))
+    if column.kind != "number" or not len(sizes):
+        return None
+    strays = len(sizes) // 100
+    return float(sizes[strays]), float(sizes[len(sizes) // 2]), float(sizes[-1 - strays])
+
+
+def find_unusual(known: Known, reach: float, values: Floats, distances: Floats) -> np.ndarray:
+    """Rows that lie farther from the known rows than those lie from each other."""
+    unusual = distances > reach * (1 + 1e-9)
+    # Ranks hide how far out a number is, so a whole range past the known one counts too.
+    for column, cells in zip(known.compared, values.T, strict=True):
+        if column.low is not None and column.high is not None and not column.is_category:
+            span = column.high - column.low
+            unusual |= (cells < column.low - span) | (cells > column.high + span)
+    return unusual

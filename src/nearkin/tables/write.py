@@ -1,0 +1,110 @@
+"""Results into files, whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+import polars as pl
+
+from nearkin.errors import InputError
+
+FORMATS = ("csv", "tsv", "parquet", "json")
+
+# A spreadsheet runs a cell that starts with = + - or @. After a sign, though, numbers, amounts and
+# telephone numbers have no letters to name a function or a cell with, and must stay as typed.
+_FORMULA_START = r"^[\s\x00-\x1f]*[=+\-@＝＋－＠]"
+_HARMLESS = (
+    r"^\s*(?:[+\-][\d\s.,'()/%\p{Sc}\-]*(?:\d[eE][+\-]?\d+|\d ?[A-Za-z°]{1,3}| (?:x|ext\.?) ?\d+)?"
+    r"|@|=)\s*$"
+)
+
+
+def format_of(path: Path) -> str:
+    suffix = path.suffix.lower().removeprefix(".")
+    if suffix not in FORMATS:
+        endings = ", ".join(f".{name}" for name in FORMATS)
+        raise InputError(
+            f"Cannot tell which format to write {path} in. End its name with {endings}."
+        )
+    return suffix
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the path's place only once it is complete and on the disk."""
+    path = path.resolve()  # a link keeps pointing to the file
+    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("x+b") as file:
+            if path.exists():  # a private file stays private
+                shutil.copymode(path, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_frames(frames: Iterable[pl.DataFrame], file: BinaryIO, format: str) -> None:
+    """Write batches of rows as one table, holding few of them at a time."""
+    match format:
+        case "csv" | "tsv":
+            for index, frame in enumerate(frames):
+                _write_text(frame, file, "," if format == "csv" else "\t", header=index == 0)
+        case "json":
+            _write_json(frames, file)
+        case "parquet":
+            _write_parquet(frames, file)
+
+
+def _guarded(text: pl.Expr) -> pl.Expr:
+    formula = text.str.contains(_FORMULA_START) & ~text.str.contains(_HARMLESS)
+    return pl.when(formula).then("'" + text).otherwise(text)
+
+
+def _write_text(frame: pl.DataFrame, file: BinaryIO, separator: str, header: bool) -> None:
+    if header:
+        names = pl.DataFrame({"name": frame.columns}).select(_guarded(pl.first()))
+        names.transpose().write_csv(file, separator=separator, include_header=False)
+    columns = [_as_cells(column) for column in frame]
+    pl.DataFrame(columns).write_csv(file, separator=separator, include_header=False)
+
+
+def _as_cells(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+        texts = [None if cell is None else str(cell) for cell in column.to_list()]
+        column = pl.Series(column.name, texts, pl.String)
+    elif dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    column = column.cast(pl.String)
+    if not column.str.contains(_FORMULA_START).any():
+        return column
+    return column.to_frame().select(_guarded(pl.first())).to_series().alias(column.name)
+
+
+def _write_json(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    file.write(b"[")
+    separator = b""
+    for frame in frames:
+        if frame.height:  # an object to a line; line breaks inside them are escaped
+            file.write(separator + frame.write_ndjson().encode().rstrip().replace(b"\n", b",\n "))
+            separator = b",\n "
+    file.write(b"]\n")
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    # Polars cannot append to a Parquet file, so the batches wait on the disk.
+    with TemporaryDirectory(prefix="nearkin-") as folder:
+        parts = []
+        for index, frame in enumerate(frames):
+            part = Path(folder, f"{index}.arrow")
+            frame.write_ipc(part, compression="lz4")
+            parts.append(pl.scan_ipc(part, glob=False))
+        pl.concat(parts, how="vertical_relaxed").sink_parquet(file)
