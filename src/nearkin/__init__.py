@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from nearkin.errors import InputError
 
 if TYPE_CHECKING:
+    from nearkin.evaluation import Evaluation, evaluate
     from nearkin.model import Model, fit
     from nearkin.search import Index
 
-__all__ = ["Index", "InputError", "Model", "fit"]
+__all__ = ["Evaluation", "Index", "InputError", "Model", "evaluate", "fit"]
 
 # Imported on first use: `nearkin --help` needs no NumPy, and `Index` needs no Polars.
-_HOMES = {"Index": "search", "Model": "model", "fit": "model"}
+_HOMES = {"Evaluation": "evaluation", "evaluate": "evaluation", "Index": "search", "Model": "model", "fit": "model"}
 
 
 def __getattr__(name: str) -> Any:

@@ -18,7 +18,7 @@ from nearkin.rows import Floats, Integers
 from nearkin.settings import Listing
 from nearkin.shift import ENOUGH_TO_JUDGE, Census, Yardstick, find_unusual
 from nearkin.tables import Table
-from nearkin.tables.table import name_key, quote
+from nearkin.tables.table import quote
 
 BATCH_CELLS = 4_000_000  # values and probabilities held at once
 
@@ -38,16 +38,10 @@ class Job:
     """Predicts rows with one model. Batches may be predicted anywhere, then gathered in order."""
 
     def __init__(self, fitted: Fitted, listing: Listing) -> None:
-        self.fitted, self.listing = fitted, listing
-        columns = {name_key(column.name) for column in fitted.known.columns}
-        for name in listing.allow_shift:
-            if name_key(name) not in columns:
-                raise InputError(
-                    f"--allow-shift {quote(name)}: the known rows have no such column."
-                )
+        self.fitted = fitted
         ranked = listing.positive is not None or listing.top is not None
         self.ranking = Ranking(fitted, listing) if ranked else None
-        self.yardstick = Yardstick(fitted.known)
+        self.yardstick = Yardstick(fitted.known, listing.allow_shift)
 
     def predict(self, encoded: Iterable[tuple[Table, Floats]]) -> Iterator[Batch]:
         step = max(1, BATCH_CELLS // (len(self.fitted.known.compared) + len(self.fitted.classes)))
@@ -93,7 +87,7 @@ class Job:
             total = batch if total is None else _added(total, batch)
         if total is None:
             raise InputError("There are no rows to predict.")
-        self.yardstick.judge(total.census, total.name, self.listing.allow_shift)
+        self.yardstick.judge(total.census, total.name)
         if not self.ranking and total.census.rows >= ENOUGH_TO_JUDGE:
             self._point_to_ranking(total)
 

@@ -1,12 +1,12 @@
 """The public face of the accounts of some predictions."""
 
-import shutil
 from collections.abc import Sequence
 from typing import Any
 
 from nearkin.accounts import Account
 from nearkin.fitted import Fitted
 from nearkin.report.account_text import account_text
+from nearkin.report.words import text_width
 
 
 class Explanation(Sequence[Account]):
@@ -24,6 +24,6 @@ class Explanation(Sequence[Account]):
         return self.accounts[index]
 
     def __repr__(self) -> str:
-        width = shutil.get_terminal_size((100, 24)).columns
+        width = text_width()
         texts = (account_text(account, self.fitted, width) for account in self.accounts)
         return f"\n\n{'-' * min(width, 100)}\n\n".join(texts)

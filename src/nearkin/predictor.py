@@ -12,7 +12,7 @@ from nearkin.neighbours import BLOCK_ENTRIES, KnownPoints, Neighbours
 from nearkin.notices import progress
 from nearkin.rows import Floats, KnownRows
 from nearkin.rule import Rule
-from nearkin.vote import ClassBallots, NumberBallots, shares
+from nearkin.vote import ClassBallots, NumberBallots, Voting, shares
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,11 @@ class Predictor:
         block_rows = 4 * BLOCK_ENTRIES // max(self.rows.classes, 1)
         with progress("Predicting", len(values)) as advance:
             for neighbours in self.known.nearest(values, self.rule.voting.k, block_rows):
-                yield self._hold(neighbours, values)
+                yield self.hold(neighbours, values, self.rule.voting)
                 advance(len(neighbours.rows))
 
-    def _hold(self, neighbours: Neighbours, values: Floats) -> Election:
-        row_shares = shares(neighbours, self.rule.voting)
+    def hold(self, neighbours: Neighbours, values: Floats, voting: Voting) -> Election:
+        row_shares = shares(neighbours, voting)
         outcome = Predictions.empty(len(neighbours.rows), self.rows.classes)
         outcome.distances[:] = neighbours.distances[:, 0]
         if isinstance(self.ballots, ClassBallots):

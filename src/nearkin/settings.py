@@ -163,7 +163,14 @@ class Settings(Options):
 
 
 @dataclass(frozen=True)
-class Listing(Options):
+class NewRows(Options):
+    allow_shift: tuple[str, ...] = option(
+        "Accept a column that looks as if it were in another unit.", form="list", metavar="COLUMN"
+    )
+
+
+@dataclass(frozen=True)
+class Listing(NewRows):
     """Which predicted rows are wanted, and in what order."""
 
     positive: str | None = option(
@@ -171,9 +178,6 @@ class Listing(Options):
     )
     top: int | None = option(
         "Keep the best N rows, by that chance or by the predicted number.", form="count"
-    )
-    allow_shift: tuple[str, ...] = option(
-        "Accept a column that looks as if it were in another unit.", form="list", metavar="COLUMN"
     )
 
 
@@ -184,7 +188,7 @@ class Explaining(Options):
 
 
 @dataclass(frozen=True)
-class Trial(Options):
+class Trial(NewRows):
     """How predictions are tested."""
 
     group: str | None = option(

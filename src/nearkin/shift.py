@@ -36,7 +36,12 @@ class Census:
 class Yardstick:
     """The known rows' spread, against which other rows are counted."""
 
-    def __init__(self, known: Known) -> None:
+    def __init__(self, known: Known, allowed: Collection[str]) -> None:
+        """`allowed` names the columns that may look as if they were in another unit."""
+        for name in allowed:
+            if name_key(name) not in {name_key(column.name) for column in known.columns}:
+                raise InputError(f"--allow-shift {quote(name)}: the known rows lack that column.")
+        self.allowed = {name_key(name) for name in allowed}
         self.columns = known.compared
         sample = take_rows(known.values, sample_rows(len(known.values), 10_000))
         pairs = list(zip(self.columns, sample.T, strict=True))
@@ -65,13 +70,12 @@ class Yardstick:
                 larger[index] = [np.count_nonzero(sizes > size) for size in highs]
         return Census(len(values), bins, sized, smaller, larger)
 
-    def judge(self, census: Census, name: str, allowed: Collection[str]) -> None:
+    def judge(self, census: Census, name: str) -> None:
         """Refuse a column in another unit, and name those that have shifted."""
         if census.rows < ENOUGH_TO_JUDGE:
             return
-        allowed = {name_key(column) for column in allowed}
         for index, column in enumerate(self.columns):
-            if name_key(column.name) not in allowed:
+            if name_key(column.name) not in self.allowed:
                 self._check_unit(index, census, name)
         moved = (
             np.abs(census.bins / census.rows - self.known.bins / self.known.rows).sum(axis=1) / 2

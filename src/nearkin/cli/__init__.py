@@ -2,6 +2,7 @@
 
 import click
 
+from nearkin.cli.evaluate import evaluate
 from nearkin.cli.inspect import inspect
 from nearkin.cli.predict import predict
 
@@ -12,5 +13,5 @@ def main() -> None:
     """Predict a column of a table from the rows most like it, and show those rows."""
 
 
-for verb in (predict, inspect):
+for verb in (predict, evaluate, inspect):
     main.add_command(verb)

@@ -7,7 +7,8 @@ import click
 
 from nearkin.cli.options import chosen, declared
 from nearkin.cli.output import check_outputs, format_option, output_option, send_table, table_format
-from nearkin.cli.terminal import text_width, verb
+from nearkin.cli.terminal import verb
+from nearkin.report.words import text_width
 from nearkin.settings import Reading, Settings
 
 

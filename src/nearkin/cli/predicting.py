@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.accounts import give_accounts, voters_table
 from nearkin.cli.options import chosen, pairs, second_file_reading
 from nearkin.cli.output import check_outputs, send_table, table_format
-from nearkin.cli.terminal import text_width
+from nearkin.report.words import text_width
 from nearkin.errors import InputError
 from nearkin.explain import Explanation
 from nearkin.fitted import Fitted

@@ -5,7 +5,6 @@ import functools
 import io
 import logging
 import os
-import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -54,10 +53,6 @@ def verb(function: Callable[..., None]) -> Callable[..., None]:
             logger.removeHandler(handler)
 
     return run
-
-
-def text_width() -> int:
-    return max(shutil.get_terminal_size((100, 24)).columns, 30)
 
 
 def _stop(message: str, status: int) -> NoReturn:

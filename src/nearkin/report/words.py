@@ -1,11 +1,16 @@
 """Numbers and users' text in words fit for a terminal."""
 
 import math
+import shutil
 from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
 WIDEST_CELL = 40
+
+
+def text_width() -> int:
+    return max(shutil.get_terminal_size((100, 24)).columns, 30)
 
 
 def printable(text: str) -> str:

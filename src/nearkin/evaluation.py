@@ -1,0 +1,94 @@
+"""The public evaluation: how good the predictions are, beside simple baselines."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from nearkin.model import Model, fit_table
+from nearkin.notices import collect_notes
+from nearkin.report.evaluation_text import evaluation_text, has_skill, verdicts
+from nearkin.report.words import text_width
+from nearkin.scores import Score
+from nearkin.settings import Reading, Settings, Trial, share_out
+from nearkin.tables import Table, read_table
+from nearkin.trials.run import score_known_rows, score_table, score_test_table
+from nearkin.trials.scorecard import Scorecard
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Scorecard):
+    """It prints as text, and draws itself in a notebook. Each score is also an attribute."""
+
+    notes: tuple[str, ...] = ()
+
+    def __getattr__(self, name: str) -> float:
+        if name not in vars(self).get("scores", ()):
+            raise AttributeError(f"This evaluation has no {name!r}.")
+        return self.scores[name].value
+
+    def __repr__(self) -> str:
+        return evaluation_text(self, text_width())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `evaluate --format json` prints."""
+        described = {
+            "target": self.target,
+            "rows": self.rows,
+            "known_rows": self.known_rows,
+            **_flat(self.scores),
+            "better_than_guessing": has_skill(self),
+            "verdicts": verdicts(self),
+            "giveaways": self.giveaways,
+            "baselines": {name: _flat(scores) for name, scores in self.baselines.items()},
+            "k": self.k,
+            "error_by_k": [{"k": k, "error": error} for k, error in self.error_by_k.items()],
+            "calibration": [one._asdict() for one in self.calibration],
+        }
+        if self.classes:
+            described["confusion"] = self.confusion
+        if self.positive is not None:
+            described |= {"positive": self.positive, "gains": [g._asdict() for g in self.gains]}
+        if self.best_list:
+            described["best_list"] = self.best_list._asdict()
+        return described
+
+
+def _flat(scores: dict[str, Score]) -> dict[str, Any]:
+    margins = {name: score.margin for name, score in scores.items()}
+    return {name: score.value for name, score in scores.items()} | {"margins": margins}
+
+
+def evaluate(data: Any, test: Any = None, **options: Any) -> Evaluation:
+    """Score predictions on rows that the fitting has not seen.
+
+    `data` is a file, a frame or a `Model`. The rows of `test` are scored, or without it those of
+    `data`, fold by fold. The options are those of `fit`, and `group`, `time`, `positive`, `value`,
+    `cost` and `allow_shift`.
+    """
+    with collect_notes() as notes:
+        if isinstance(data, Model):
+            trial, reading = share_out(options, Trial, Reading)
+            known, settings = data, data.fitted.settings
+            chosen_reading = replace(data.reading, **reading)
+        else:
+            trial, reading, given = share_out(options, Trial, Reading, Settings)
+            chosen_reading, settings = Reading(**reading), Settings(**given)
+            known = read_table(data, chosen_reading)
+        tested = None if test is None else read_table(test, chosen_reading)
+        card = score(known, settings, chosen_reading, Trial(**trial), tested, chosen_reading)
+    return Evaluation(**vars(card), notes=tuple(notes))
+
+
+def score(
+    known: Table | Model,
+    settings: Settings,
+    reading: Reading,
+    trial: Trial,
+    test: Table | None,
+    test_reading: Reading,
+) -> Scorecard:
+    if test is not None:
+        model = known if isinstance(known, Model) else fit_table(known, settings, reading, ())
+        return score_test_table(model.fitted, test, test_reading, trial)
+    if isinstance(known, Model):
+        return score_known_rows(known.fitted, trial)
+    return score_table(known, settings, reading, trial)

@@ -1,0 +1,161 @@
+"""A scorecard in plain words."""
+
+import math
+import textwrap
+
+from nearkin.report.words import aligned, clipped, count, figure, percent, printable
+from nearkin.scores import Score
+from nearkin.trials.scorecard import Scorecard
+
+MEASURE_NAMES = {
+    "skill": "skill",
+    "r2": "skill (R2)",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "log_loss": "log loss",
+    "rmse": "RMSE",
+    "mae": "MAE",
+}
+MOST_CLASSES_IN_A_TABLE = 12
+KEY = (
+    "Skill is 1 for perfect predictions, and 0 for always predicting the average. "
+    "Each +/- is a 95% margin."
+)
+
+
+def evaluation_text(card: Scorecard, width: int) -> str:
+    def wrapped(text: str) -> list[str]:
+        return textwrap.wrap(printable(text), width, break_on_hyphens=False)
+
+    def table(rows: list[list[str]]) -> list[str]:
+        return ["  " + line for line in aligned(rows, [False, *[True] * len(rows[0])])]
+
+    sections = [wrapped(sentence) for sentence in verdicts(card)]
+    sections += [wrapped(tested_sentence(card)), table(score_rows(card)), wrapped(KEY)]
+    if coverage := card.scores.get("coverage"):
+        sections.append(wrapped(f"The 90% intervals held {percent(coverage.value)} of the truths."))
+    if card.confusion:
+        sections.append(table(confusion_rows(card)))
+    if card.gains:
+        sections += [wrapped(gains_sentence(card)), table(gain_rows(card))]
+    if card.best_list:
+        sections.append(wrapped(best_list_sentence(card)))
+    return "\n\n".join("\n".join(section) for section in sections)
+
+
+def verdicts(card: Scorecard) -> list[str]:
+    """Whether to trust the model, and any reason not to trust the scores."""
+    skill = card.scores["skill"]
+    if card.one_valued:
+        said = [f"Every tested row has the same {card.target}, so skill cannot be measured."]
+    elif has_skill(card):
+        said = [
+            f"{card.target} can be predicted: the model removes {percent(skill.value)} "
+            "of the squared error of guessing the average."
+        ]
+    elif ranks_well(card):
+        said = [
+            f"The model ranks rows by their chance of {card.target} better than luck would, "
+            "but single predictions are still close to the average. Use it for a ranked list."
+        ]
+    else:
+        said = [f"No skill: the model predicts {card.target} no better than guessing the average."]
+        if skill.value > 0.05:
+            said[0] += " Its score is within the margin of luck; more rows may tell."
+    for column, own in card.giveaways.items():
+        said.append(
+            f'Column "{column}" alone gives the target away, with a skill of {own:.2f}. '
+            f'If it is only known afterwards, pass --ignore "{column}".'
+        )
+    if card.copied_share > 0.25:
+        said.append(
+            f"{percent(card.copied_share)} of the tested rows are copies of known rows, "
+            "which flatters these scores."
+        )
+    return said
+
+
+def has_skill(card: Scorecard) -> bool:
+    skill = card.scores["skill"]
+    return skill.value > skill.margin
+
+
+def ranks_well(card: Scorecard) -> bool:
+    """A rare class can be ranked usefully with almost no skill. As a second try, it needs more."""
+    auc = card.scores.get("auc")
+    return auc is not None and auc.value - 2 * auc.margin > 0.5
+
+
+def tested_sentence(card: Scorecard) -> str:
+    return f"Tested on {count(card.rows, 'row')}: {card.testing}."
+
+
+def with_margin(score: Score) -> str:
+    """To the digits that the margin leaves meaningful."""
+    size = score.margin or abs(score.value) or 1
+    if not 1e-5 < size < 1e12 and not 0.01 < abs(score.value) < 1e12:
+        return f"{score.value:.3g} +/- {score.margin:.2g}"
+    decimals = 3 if 0.01 < abs(score.value) <= 1 else max(1 - math.floor(math.log10(size)), 0)
+    return f"{round(score.value, decimals) + 0.0:,.{decimals}f} +/- {score.margin:,.{decimals}f}"
+
+
+def score_rows(card: Scorecard) -> list[list[str]]:
+    shown = [name for name in MEASURE_NAMES if name in card.scores]
+    if "r2" in shown:
+        shown.remove("skill")
+
+    def cell(name: str, score: Score) -> str:
+        if name in ("rmse", "mae"):
+            return with_margin(score)
+        return f"{round(score.value, 3) + 0.0:,.3f} +/- {score.margin:,.3f}"
+
+    rows = [["", *(MEASURE_NAMES[name] for name in shown)]]
+    for method, scores in {"this model": card.scores, **card.baselines}.items():
+        rows.append([method, *(cell(name, scores[name]) for name in shown)])
+    return rows
+
+
+def confusion_rows(card: Scorecard) -> list[list[str]]:
+    """The whole table, or with many classes its commonest mistakes."""
+    if len(card.classes) <= MOST_CLASSES_IN_A_TABLE:
+        rows = [["truth \\ predicted", *(clipped(name, 20) for name in card.classes)]]
+        for truth, counts in card.confusion.items():
+            rows.append([clipped(truth), *(f"{counts.get(name, 0):,}" for name in card.classes)])
+        return rows
+    mistakes = [
+        (rows, f"{clipped(truth)} taken for {clipped(answer)}")
+        for truth, counts in card.confusion.items()
+        for answer, rows in counts.items()
+        if answer != truth
+    ]
+    commonest = sorted(mistakes, key=lambda mistake: -mistake[0])[:10]
+    return [["commonest mistakes", "rows"], *([text, f"{rows:,}"] for rows, text in commonest)]
+
+
+def gains_sentence(card: Scorecard) -> str:
+    gain = card.gains[1]
+    return (
+        f"The best {gain.listed:.0%} hold {gain.found:.0%} of the rows with {card.target} = "
+        f"{card.positive}, {gain.lift:.1f} times their share. The margins are for a fresh list "
+        "of the same size."
+    )
+
+
+def gain_rows(card: Scorecard) -> list[list[str]]:
+    rows = [["best", "hold", "lift", "rate in this tenth"]]
+    for gain in card.gains:
+        found = f"{gain.found:.0%} +/- {gain.margin * 100:2.0f}"
+        lift = f"{gain.lift:.2f} +/- {gain.margin / gain.listed:.2f}"
+        rows.append([f"{gain.listed:.0%}", found, lift, f"{gain.rate:.1%}"])
+    return rows
+
+
+def best_list_sentence(card: Scorecard) -> str:
+    best = card.best_list
+    if best is None or best.lowest_chance is None:
+        return "At this value and cost, no list pays."
+    return (
+        f"The list that pays best is the top {percent(best.listed)}: {best.rows:,} of these "
+        f"{card.rows:,} rows, down to a chance of {percent(best.lowest_chance)}. It earns "
+        f"{figure(best.profit, 4)}, against {figure(best.profit_of_all, 4)} for the whole list."
+    )
