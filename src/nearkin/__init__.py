@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 __all__ = ["Evaluation", "Index", "InputError", "Model", "evaluate", "fit"]
 
 # Imported on first use: `nearkin --help` needs no NumPy, and `Index` needs no Polars.
-_HOMES = {"Evaluation": "evaluation", "evaluate": "evaluation", "Index": "search", "Model": "model", "fit": "model"}
+_HOMES = {
+    "Evaluation": "evaluation",
+    "evaluate": "evaluation",
+    "Index": "search",
+    "Model": "model",
+    "fit": "model",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -64,6 +64,7 @@ def evaluate(data: Any, test: Any = None, **options: Any) -> Evaluation:
     `data`, fold by fold. The options are those of `fit`, and `group`, `time`, `positive`, `value`,
     `cost` and `allow_shift`.
     """
+    known: Table | Model
     with collect_notes() as notes:
         if isinstance(data, Model):
             trial, reading = share_out(options, Trial, Reading)

@@ -10,12 +10,12 @@ import polars as pl
 from nearkin.accounts import give_accounts, voters_table
 from nearkin.cli.options import chosen, pairs, second_file_reading
 from nearkin.cli.output import check_outputs, send_table, table_format
-from nearkin.report.words import text_width
 from nearkin.errors import InputError
 from nearkin.explain import Explanation
 from nearkin.fitted import Fitted
 from nearkin.model import fit_table
 from nearkin.report.table_text import result_text
+from nearkin.report.words import text_width
 from nearkin.results import Result, join_results, json_table, result_table
 from nearkin.settings import Explaining, Listing, Reading, Settings
 from nearkin.sources import nothing_to_predict

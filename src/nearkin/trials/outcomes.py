@@ -112,11 +112,15 @@ def outcomes_of(predictions: Predictions, truths: NDArray[Any], positive: int = 
     else:
         errors, nothing = squared_errors(answers, truths), np.zeros(len(rows))
         picked = nothing, nothing, nothing
-    return Outcomes(answers, errors, *picked, predictions.low, predictions.high, predictions.distances)
+    return Outcomes(
+        answers, errors, *picked, predictions.low, predictions.high, predictions.distances
+    )
 
 
 def _joined(parts: list[Outcomes]) -> Outcomes:
-    return Outcomes(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    return Outcomes(
+        *map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
+    )
 
 
 def _errors_by_k(model: Predictor, split: Split, ks: list[int], most_rows: int) -> Floats:

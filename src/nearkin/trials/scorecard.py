@@ -137,7 +137,9 @@ def _confusion(
 ) -> dict[str, dict[str, int]]:
     names = [*classes, NEW_CLASS]
     table: dict[str, dict[str, int]] = {}
-    for pair, rows in zip(*np.unique(truths * len(names) + answers, return_counts=True), strict=True):
+    for pair, rows in zip(
+        *np.unique(truths * len(names) + answers, return_counts=True), strict=True
+    ):
         truth, answer = divmod(pair, len(names))
         table.setdefault(names[truth], {})[names[answer]] = int(rows)
     return table
@@ -170,4 +172,6 @@ def _bins(predicted: Floats, observed: NDArray[Any]) -> list[Bin]:
     edges = np.quantile(predicted, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS)
     places = np.searchsorted(edges, predicted)
     members = [places == place for place in np.unique(places)]
-    return [Bin(float(predicted[m].mean()), float(observed[m].mean()), int(m.sum())) for m in members]
+    return [
+        Bin(float(predicted[m].mean()), float(observed[m].mean()), int(m.sum())) for m in members
+    ]
