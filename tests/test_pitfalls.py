@@ -54,8 +54,15 @@ def test_exact_matches_share_the_whole_distance_vote():
 
 
 def test_the_distance_vote_uses_distances_and_not_their_squares():
-    result = answer("6,8,fig 16,0,yew 0,16,yew 90,90,fig 0,0,?", *RAW, "-k", 3, "--vote", "distance",
-                    header="a,b,y")
+    result = answer(
+        "6,8,fig 16,0,yew 0,16,yew 90,90,fig 0,0,?",
+        *RAW,
+        "-k",
+        3,
+        "--vote",
+        "distance",
+        header="a,b,y",
+    )
     assert (result["prediction"], result["distance"]) == ("yew", 10)
 
 
@@ -75,7 +82,9 @@ def test_an_outlier_does_not_make_the_other_rows_tie(outlier):
 
 
 def test_a_constant_column_is_left_out_but_a_tiny_one_is_not():
-    assert answer("3,0,fig 3,10,fig 3,6,yew 8,5,?", header="c,x,y")["distance"] == pytest.approx(0.1)
+    assert answer("3,0,fig 3,10,fig 3,6,yew 8,5,?", header="c,x,y")["distance"] == pytest.approx(
+        0.1
+    )
     rows = "1e-22,4,fig 8e-22,6,yew 2e-22,0,fig 3e-22,9,fig 8e-22,4,?"
     assert answer(rows, header="c,x,y")["prediction"] == "yew"
 
@@ -103,7 +112,9 @@ def test_gaps_drop_no_row_and_spoil_no_range():
 
 def test_columns_are_matched_by_name():
     known = saved("known.csv", "long,wide,y", "0,8,fig", "8,0,yew", "4,4,box")
-    assert run_json("predict", known, saved("new.csv", "wide,long", "1,7"))[0]["prediction"] == "yew"
+    assert (
+        run_json("predict", known, saved("new.csv", "wide,long", "1,7"))[0]["prediction"] == "yew"
+    )
     lacking = saved("lacking.csv", "long,deep", "7,1")
     assert '"wide"' in refusal("predict", known, lacking, "--target", "y")
 

@@ -26,7 +26,11 @@ def jobs(draw):
     columns, rows = {}, {}
     for name in "abc"[: rng.integers(1, 4)]:
         if rng.random() < 0.3:
-            columns[name] = ["red", "blue", *rng.choice(["red", "blue", "", "tan"], size - 2).tolist()]
+            columns[name] = [
+                "red",
+                "blue",
+                *rng.choice(["red", "blue", "", "tan"], size - 2).tolist(),
+            ]
             rows[name] = rng.choice(["red", "blue", "", "unseen"], asked).tolist()
             continue
         # Far from the origin every direction is the same, so cosine is tried near it.
@@ -60,7 +64,9 @@ def frame(columns):
 
 
 def predicted(known, rows, **options):
-    kind = {name: "number" if known[name].dtype.is_numeric() else "category" for name in rows.columns}
+    kind = {
+        name: "number" if known[name].dtype.is_numeric() else "category" for name in rows.columns
+    }
     return nearkin.fit(known, "y", kind=kind, **options).predict(rows).drop(rows.columns)
 
 

@@ -1,0 +1,138 @@
+"""Scores agree with scikit-learn's, and nothing flatters them."""
+
+import numpy as np
+import polars as pl
+import pytest
+from commands import EXAMPLE, flowed, refusal, run, run_json
+from samples import customers, spenders
+from sklearn import metrics
+
+import nearkin
+
+
+def test_category_scores_match_scikit_learn():
+    known, test = customers(500), customers(400, seed=1)
+    card = nearkin.evaluate(known, test, target="bought", positive="Yes", value=10, cost=4)
+    result = nearkin.fit(known, "bought").predict(test)
+    truth, chance = (test["bought"] == "Yes").to_numpy(), result["probability_Yes"].to_numpy()
+    assert card.rows == 400
+    assert card.skill == pytest.approx(metrics.r2_score(truth, chance))
+    assert card.auc == pytest.approx(metrics.roc_auc_score(truth, chance.round(12)))
+    assert card.log_loss == pytest.approx(metrics.log_loss(truth, chance), rel=1e-3)
+    assert card.accuracy == metrics.accuracy_score(test["bought"], result["prediction"])
+    table = metrics.confusion_matrix(test["bought"], result["prediction"])
+    assert [list(row.values()) for row in card.confusion.values()] == table.tolist()
+    found = np.cumsum(truth[np.argsort(-chance)])
+    assert [gain.found for gain in card.gains] == pytest.approx(
+        found[39::40] / truth.sum(), abs=0.01
+    )
+    assert card.best_list.profit == pytest.approx((10 * found - 4 * np.arange(1, 401)).max())
+    textbook_margin = 1.96 * (card.accuracy * (1 - card.accuracy) / 400) ** 0.5
+    assert card.scores["accuracy"].margin == pytest.approx(textbook_margin, rel=0.35)
+
+
+def test_number_scores_match_scikit_learn():
+    model, test = nearkin.fit(spenders(500), "spend"), spenders(300, seed=1)
+    card, predicted = nearkin.evaluate(model, test), model.predict(test)["prediction"]
+    assert card.skill == card.r2 == pytest.approx(metrics.r2_score(test["spend"], predicted))
+    assert card.rmse == pytest.approx(metrics.root_mean_squared_error(test["spend"], predicted))
+    assert card.mae == pytest.approx(metrics.mean_absolute_error(test["spend"], predicted))
+
+
+def test_the_command_prints_scores_beside_baselines():
+    customers(400).write_csv("known.csv")
+    text = flowed(run("evaluate", "known.csv", "--positive", "Yes").stdout)
+    for expected in (
+        "bought can be predicted",
+        "AUC",
+        "log loss",
+        "the average",
+        "unscaled neighbours",
+        "min-max neighbours",
+        "The best 20% hold",
+    ):
+        assert expected in text
+    assert "gives the target away" not in text
+    card = run_json("evaluate", "known.csv")
+    assert card["rows"] == 400
+    assert card["skill"] > card["baselines"]["unscaled neighbours"]["skill"] > 0
+    assert 0.5 < card["accuracy"] < card["auc"] < 1
+
+
+def test_the_order_of_the_file_changes_no_score():
+    known = customers(200)
+    cards = [
+        nearkin.evaluate(table, target="bought").to_dict() for table in (known, known.reverse())
+    ]
+    assert cards[0] == cards[1]
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize("number", [False, True])
+def test_noise_has_no_skill(repeats, number):
+    rng = np.random.default_rng(repeats)
+    rows = 1800 // repeats
+    table = pl.DataFrame(
+        {
+            "a": rng.normal(size=rows),
+            "shop": [f"s{code}" for code in rng.integers(0, 1000, rows)],
+            "y": rng.normal(size=rows) if number else rng.choice(["u", "v"], rows),
+        }
+    )
+    card = nearkin.evaluate(pl.concat([table] * repeats), target="y")
+    assert -0.05 < card.skill < 0.01
+    assert "no better than guessing" in flowed(str(card))
+
+
+def test_equal_rows_of_few_categories_are_different_people():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 3, (3000, 3))
+    chance = np.where(codes[:, 0] == codes[:, 1], 0.8, 0.25)
+    truth = rng.random(3000) < chance
+    table = pl.DataFrame(np.array(list("pqr"))[codes], list("abc")).with_columns(y=truth)
+    assert nearkin.evaluate(table, target="y").skill > metrics.r2_score(truth, chance) - 0.03
+
+
+@pytest.mark.parametrize("option", ["group", "id"])
+def test_the_rows_of_one_customer_stay_in_one_fold(option):
+    rng = np.random.default_rng(0)
+    who = np.repeat(np.arange(100), 5)
+    near = rng.random((100, 2))[who] + rng.normal(0, 1e-3, (500, 2))
+    table = pl.DataFrame(
+        {"who": who, "a": near[:, 0], "b": near[:, 1], "y": rng.normal(size=100)[who]}
+    )
+    assert nearkin.evaluate(table, target="y", ignore="who", scale="minmax").skill > 0.9
+    assert nearkin.evaluate(table, target="y", scale="minmax", **{option: "who"}).skill < 0.1
+
+
+def test_by_time_the_future_is_never_seen():
+    days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 12, 31), eager=True)
+    walk = np.sin(np.arange(len(days)) / 6)
+    table = pl.DataFrame({"day": days, "y": walk}).sample(fraction=1, shuffle=True, seed=0)
+    assert nearkin.evaluate(table, target="y", scale="minmax").skill > 0.9
+    by_time = nearkin.evaluate(table, target="y", scale="minmax", time="day")
+    assert (by_time.rows, by_time.skill < 0) == (183, True)
+
+
+def test_a_column_that_gives_the_target_away_is_named():
+    table = customers(300).with_columns(refund=(pl.col("bought") == "Yes") * pl.col("income"))
+    card = nearkin.evaluate(table, target="bought", scale="minmax")
+    assert list(card.giveaways) == ["refund"]
+    assert '"refund" alone gives the target away' in flowed(str(card))
+
+
+def test_testing_on_the_known_rows_is_called_out():
+    table = customers(100)
+    assert "100% of the tested rows are copies" in flowed(str(nearkin.evaluate(table, table)))
+
+
+def test_a_class_never_seen_is_always_wrong():
+    test = customers(40, seed=1).with_columns(bought=pl.lit("Maybe"))
+    card = nearkin.evaluate(customers(100), test, target="bought")
+    assert card.accuracy == 0
+    assert "skill cannot be measured" in flowed(str(card))
+
+
+def test_small_tables_leave_one_row_out():
+    assert run_json("evaluate", EXAMPLE)["rows"] == 10
+    assert "9 rows" in refusal("evaluate", EXAMPLE, "-k", 10)

@@ -1,0 +1,119 @@
+"""The call list: its order, its reasons, and the checks on the rows to predict."""
+
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from samples import customers, prospects, spenders
+
+import nearkin
+from nearkin import batches
+
+
+@pytest.fixture(scope="module", params=["learned", "minmax"])
+def model(request):
+    return nearkin.fit(customers(2000), "bought", scale=request.param)
+
+
+def test_the_best_rows_come_first(model):
+    rows = prospects(300)
+    ranked = model.predict(rows, positive="yes", top=40)
+    assert ranked["rank"].to_list() == list(range(1, 41))
+    chances = model.predict(rows)["probability_Yes"].sort(descending=True)
+    assert ranked["probability_Yes"].to_list() == pytest.approx(chances[:40].to_list())
+
+
+@pytest.mark.parametrize("top", [None, 25])
+def test_the_list_is_the_same_in_any_order_and_any_batches(model, top, monkeypatch):
+    copies = [prospects(20).with_columns(pl.col("customer") + f"/{copy}") for copy in range(10)]
+    rows = pl.concat(copies)
+    expected = model.predict(rows, positive="Yes", top=top)
+    monkeypatch.setattr(batches, "BATCH_CELLS", 200)
+    shuffled = rows.sample(fraction=1, shuffle=True, seed=2)
+    assert_frame_equal(model.predict(shuffled, positive="Yes", top=top), expected, check_exact=True)
+
+
+def test_a_note_says_when_the_cut_splits_a_tie(caplog):
+    model = nearkin.fit(pl.DataFrame({"x": [0.5, 9.5], "y": ["a", "b"]}), "y")
+    rows = pl.DataFrame({"x": [3.0, 1.0, 8.0, 2.0]})
+    assert model.predict(rows, positive="a", top=3)["x"].to_list() == [1, 2, 3]
+    assert "tie" not in caplog.text
+    assert model.predict(rows, positive="a", top=2)["x"].to_list() == [1, 2]
+    assert "splits a tie" in caplog.text
+
+
+def test_numbers_are_ranked_from_the_highest():
+    model, rows = nearkin.fit(spenders(300), "spend"), prospects(50)
+    best = model.predict(rows)["prediction"].sort(descending=True)[:5]
+    assert model.predict(rows, top=5)["prediction"].to_list() == best.to_list()
+
+
+def test_changing_the_named_column_moves_the_chance_as_the_reason_says(model):
+    ranked, ordinary = model.predict(prospects(150), positive="Yes"), prospects(30, seed=5)
+    claims = [
+        (row, word, column)
+        for row in ranked.iter_rows(named=True)
+        for word, causes in re.findall(
+            r"([Rr]aised|[Ll]owered) by ([^;]*?)(?:;|\. )", row["reason"]
+        )
+        for column in re.findall(r"(\w+) = ", causes)
+    ]
+    changed = pl.concat(
+        ordinary.with_columns(**{name: pl.lit(row[name], ordinary[name].dtype) for name in others})
+        for row, _, column in claims
+        for others in [set(ordinary.columns) - {column}]
+    )
+    after = (
+        model.predict(changed)["probability_Yes"].to_numpy().reshape(len(claims), -1).mean(axis=1)
+    )
+    agrees = [
+        (row["probability_Yes"] > chance) == (word.lower() == "raised")
+        for (row, word, _), chance in zip(claims, after, strict=True)
+    ]
+    assert len(claims) > 150
+    assert np.mean(agrees) > 0.85
+
+
+def test_the_reason_counts_the_voters_and_names_the_nearest(model):
+    rows = prospects(4)
+    ranked = model.predict(rows, positive="Yes")
+    for row, account in zip(
+        ranked.iter_rows(named=True), model.explain(rows, positive="Yes", show=2000), strict=True
+    ):
+        buyers = sum(voter.target == "Yes" for voter in account.voters)
+        assert (
+            f"{buyers} of its {len(account.voters)} nearest rows have bought = Yes" in row["reason"]
+        )
+        assert row["similar_rows"].split(", ") == [voter.name for voter in account.voters[:3]]
+
+
+def test_a_rare_class_points_to_ranking(caplog):
+    model = nearkin.fit(customers(1500, rarity=5), "bought", scale="minmax", k=60)
+    assert set(model.predict(prospects(400))["prediction"]) == {"No"}
+    assert '--positive "Yes"' in caplog.text
+
+
+def test_a_far_row_is_unusual_and_few_others_are(model):
+    rows = prospects(400).with_columns(prospects(400)["income"].scatter(7, 5e7))
+    unusual = model.predict(rows)["unusual"]
+    assert unusual[7]
+    assert unusual.mean() < 0.04
+
+
+def test_a_shifted_column_is_named(model, caplog):
+    model.predict(prospects(300))
+    assert "shifted" not in caplog.text
+    model.predict(prospects(900).filter(pl.col("age") > 62))
+    assert 'values of "age" have shifted' in caplog.text
+
+
+@pytest.mark.parametrize("factor", [1 / 1000, 1 / 12, 100])
+def test_a_column_in_another_unit_is_refused_from_thirty_rows(model, factor):
+    rows = prospects(30).with_columns(pl.col("income") * factor)
+    with pytest.raises(nearkin.InputError, match='--allow-shift "income"'):
+        model.predict(rows)
+    assert_frame_equal(
+        model.predict(rows, allow_shift="Income").head(29), model.predict(rows.head(29))
+    )
