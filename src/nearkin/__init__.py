@@ -7,10 +7,10 @@ from nearkin.errors import InputError
 
 if TYPE_CHECKING:
     from nearkin.evaluation import Evaluation, evaluate
-    from nearkin.model import Model, fit
+    from nearkin.model import Model, fit, load
     from nearkin.search import Index
 
-__all__ = ["Evaluation", "Index", "InputError", "Model", "evaluate", "fit"]
+__all__ = ["Evaluation", "Index", "InputError", "Model", "evaluate", "fit", "load"]
 
 # Imported on first use: `nearkin --help` needs no NumPy, and `Index` needs no Polars.
 _HOMES = {
@@ -19,6 +19,7 @@ _HOMES = {
     "Index": "search",
     "Model": "model",
     "fit": "model",
+    "load": "model",
 }
 
 

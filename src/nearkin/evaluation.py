@@ -1,15 +1,15 @@
 """The public evaluation: how good the predictions are, beside simple baselines."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from nearkin.model import Model, fit_table
+from nearkin.model import Model, Opened, open_known
 from nearkin.notices import collect_notes
 from nearkin.report.evaluation_text import evaluation_text, has_skill, verdicts
 from nearkin.report.words import text_width
 from nearkin.scores import Score
 from nearkin.settings import Reading, Settings, Trial, share_out
-from nearkin.tables import Table, read_table
+from nearkin.tables import read_table
 from nearkin.trials.run import score_known_rows, score_table, score_test_table
 from nearkin.trials.scorecard import Scorecard
 
@@ -64,32 +64,19 @@ def evaluate(data: Any, test: Any = None, **options: Any) -> Evaluation:
     `data`, fold by fold. The options are those of `fit`, and `group`, `time`, `positive`, `value`,
     `cost` and `allow_shift`.
     """
-    known: Table | Model
+    trial, settings, reading = share_out(options, Trial, Settings, Reading)
+    chosen = Trial(**trial)
+    opened = open_known(data, settings | reading)
+    return evaluate_opened(opened, chosen, test, opened.reading)
+
+
+def evaluate_opened(opened: Opened, trial: Trial, test: Any, test_reading: Reading) -> Evaluation:
     with collect_notes() as notes:
-        if isinstance(data, Model):
-            trial, reading = share_out(options, Trial, Reading)
-            known, settings = data, data.fitted.settings
-            chosen_reading = replace(data.reading, **reading)
+        if test is not None:
+            table = read_table(test, test_reading)
+            card = score_test_table(opened.model().fitted, table, test_reading, trial)
+        elif isinstance(opened.source, Model):
+            card = score_known_rows(opened.source.fitted, trial)
         else:
-            trial, reading, given = share_out(options, Trial, Reading, Settings)
-            chosen_reading, settings = Reading(**reading), Settings(**given)
-            known = read_table(data, chosen_reading)
-        tested = None if test is None else read_table(test, chosen_reading)
-        card = score(known, settings, chosen_reading, Trial(**trial), tested, chosen_reading)
-    return Evaluation(**vars(card), notes=tuple(notes))
-
-
-def score(
-    known: Table | Model,
-    settings: Settings,
-    reading: Reading,
-    trial: Trial,
-    test: Table | None,
-    test_reading: Reading,
-) -> Scorecard:
-    if test is not None:
-        model = known if isinstance(known, Model) else fit_table(known, settings, reading, ())
-        return score_test_table(model.fitted, test, test_reading, trial)
-    if isinstance(known, Model):
-        return score_known_rows(known.fitted, trial)
-    return score_table(known, settings, reading, trial)
+            card = score_table(opened.source, opened.settings, opened.reading, trial)
+    return Evaluation(**vars(card), notes=(*opened.notes, *notes))

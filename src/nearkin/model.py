@@ -1,8 +1,9 @@
 """The public model: fit it on a table, then predict and explain rows."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -17,9 +18,11 @@ from nearkin.inspection import describe_columns
 from nearkin.notices import collect_notes
 from nearkin.report.inspection_text import model_summary
 from nearkin.results import Result, added_columns, join_results, result_table
-from nearkin.settings import Explaining, Listing, Reading, Settings, share_out
+from nearkin.settings import Explaining, Listing, Reading, Settings, flag_of, share_out
 from nearkin.sources import encoded_batches
+from nearkin.store import is_model, load_model, save_model
 from nearkin.tables import Table, read_table
+from nearkin.tables.table import name_key
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +30,7 @@ class Model:
     """Known rows and the way to compare them. Make one with `nearkin.fit` or `nearkin.load`."""
 
     fitted: Fitted
-    reading: Reading  # how files of rows to predict are read, unless told otherwise
+    reading: Reading  # how the known table was read
     notes: tuple[str, ...] = ()  # the choices that were made in reading the known rows
     unknown: Table | None = None  # the rows of the known table that have no target
 
@@ -64,17 +67,73 @@ class Model:
         """How each column was read, and how much it counts."""
         return describe_columns(self.fitted)
 
+    def save(self, path: str | Path) -> None:
+        """Write the model, with the known rows' compared columns, identifiers and target."""
+        save_model(path, self.fitted, self.reading, self.notes)
+
+    def reading_with(self, given: Mapping[str, Any]) -> Reading:
+        """How to read another file. Its spelling is its own; only the marks for gaps carry over."""
+        return Reading(**{"missing": self.reading.missing, **given})
+
     def _results(self, rows: Any, options: dict[str, Any]) -> Iterator[Result]:
         listing, reading = share_out(options, Listing, Reading)
-        if rows is None and self.unknown is None:
+        if rows is not None:
+            return self.run(rows, Listing(**listing), self.reading_with(reading))
+        if self.unknown is None:
             raise InputError("Every known row has its target, so pass the rows to predict.")
-        source = self.unknown if rows is None else rows
-        return self.run(source, Listing(**listing), replace(self.reading, **reading))
+        return self.run(self.unknown, Listing(**listing), self.reading)
 
     def run(self, source: Any, listing: Listing, reading: Reading) -> Iterator[Result]:
         """Predict a source's rows batch by batch."""
         job = Job(self.fitted, listing)
         return job.gather(job.predict(encoded_batches(self.fitted.known, source, reading)))
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """The known rows as they were given, with the options that go with them."""
+
+    source: Table | Model
+    settings: Settings
+    reading: Reading
+    notes: tuple[str, ...]
+
+    def model(self, new: Table | None = None) -> Model:
+        """The model, fitted now if need be. The columns that `new` lacks tell the target."""
+        if isinstance(self.source, Model):
+            return self.source
+        with collect_notes() as notes:
+            known = understand(self.source, self.settings, self.reading, new)
+            fitted = fit_known(known, self.settings)
+        unknown = self.source.take(known.unknown_indices) if len(known.unknown_indices) else None
+        return Model(fitted, self.reading, (*self.notes, *notes), unknown)
+
+
+def open_known(data: Any, options: Mapping[str, Any]) -> Opened:
+    """Read a table or open a saved model, with the keywords of `Settings` and `Reading`."""
+    settings, reading = share_out(options, Settings, Reading)
+    chosen = Settings(**settings)
+    if not isinstance(data, Model) and not is_model(data):
+        with collect_notes() as notes:
+            table = read_table(data, Reading(**reading))
+        return Opened(table, chosen, Reading(**reading), tuple(notes))
+    model = data if isinstance(data, Model) else load(data, threads=chosen.threads)
+    fitted = model.fitted
+    for name in settings.keys() - {"threads"}:
+        value = getattr(chosen, name)
+        same_target = name == "target" and name_key(value or "") == name_key(
+            fitted.known.target.name
+        )
+        if (
+            settings[name] is not None
+            and value != getattr(fitted.settings, name)
+            and not same_target
+        ):
+            raise InputError(
+                f"{flag_of(name)} cannot change a model that is already fitted. "
+                "Leave it out, or fit again from the table."
+            )
+    return Opened(model, fitted.settings, model.reading_with(reading), model.notes)
 
 
 def fit(data: Any, target: str | None = None, **options: Any) -> Model:
@@ -83,21 +142,9 @@ def fit(data: Any, target: str | None = None, **options: Any) -> Model:
     The options are those of the command as keywords, such as `k=5`, `scale="minmax"`,
     `weight={"Age": 2}`, `ignore=["Notes"]` and `sheet="2026"`.
     """
-    settings, reading = share_out({"target": target, **options}, Settings, Reading)
-    with collect_notes() as notes:
-        table = read_table(data, Reading(**reading))
-        return fit_table(table, Settings(**settings), Reading(**reading), notes)
+    return open_known(data, {"target": target, **options}).model()
 
 
-def fit_table(
-    table: Table,
-    settings: Settings,
-    reading: Reading,
-    notes: Sequence[str],
-    new: Table | None = None,
-) -> Model:
-    """`notes` is the list that `collect_notes` has been filling since the table was read."""
-    known = understand(table, settings, reading, new)
-    unknown = table.take(known.unknown_indices) if len(known.unknown_indices) else None
-    fitted = fit_known(known, settings)
-    return Model(fitted, reading, tuple(notes), unknown)
+def load(path: str | Path, *, threads: int | None = None) -> Model:
+    """Open a saved model. Nothing in the file is run, and nothing is learned again."""
+    return Model(*load_model(path, Settings(threads=threads).threads))

@@ -3,6 +3,7 @@
 import click
 
 from nearkin.cli.evaluate import evaluate
+from nearkin.cli.fit import fit
 from nearkin.cli.inspect import inspect
 from nearkin.cli.predict import predict
 
@@ -13,5 +14,5 @@ def main() -> None:
     """Predict a column of a table from the rows most like it, and show those rows."""
 
 
-for verb in (predict, evaluate, inspect):
+for verb in (predict, evaluate, inspect, fit):
     main.add_command(verb)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nearkin.cli.options import chosen, declared
+from nearkin.cli.options import declared, given_to
 from nearkin.cli.output import check_outputs, format_option, output_option, send_table, table_format
 from nearkin.cli.terminal import verb
 from nearkin.report.words import text_width
@@ -24,27 +24,26 @@ def inspect(
     scaled: bool,
     output: Path | None,
     format: str | None,
-    notes: list[str],
     **given: Any,
 ) -> None:
     """Show how each column of KNOWN, a table or a saved model, was read and how much it counts."""
     from nearkin.columns import encode
-    from nearkin.inspection import scaled_table
-    from nearkin.model import fit_table
+    from nearkin.inspection import known_cells, scaled_table
+    from nearkin.model import Model, open_known
     from nearkin.report.inspection_text import columns_text
     from nearkin.report.table_text import frame_text
-    from nearkin.tables import read_table
 
     format = table_format(output, format, prefer_text=not scaled)
     check_outputs([output], [known])
-    reading = chosen(Reading, given)
-    table = read_table(known, reading)
-    model = fit_table(table, chosen(Settings, given), reading, notes)
-    if scaled:
-        values = encode(model.fitted.known.compared, table, reading)
-        frame = scaled_table(model.fitted, table.cells, values)
-    else:
+    opened = open_known(known, given_to(given, Settings, Reading))
+    model = opened.model()
+    if not scaled:
         frame = model.inspect()
+    elif isinstance(opened.source, Model):
+        frame = scaled_table(model.fitted, *known_cells(model.fitted))
+    else:
+        values = encode(model.fitted.known.compared, opened.source, opened.reading)
+        frame = scaled_table(model.fitted, opened.source.cells, values)
     if format != "text":
         send_table([frame], output, format)
     else:

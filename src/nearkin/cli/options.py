@@ -24,17 +24,17 @@ def second_file_options() -> Decorator:
 
 
 def chosen(group: type[Group], given: dict[str, Any]) -> Group:
-    return group(**given_to(group, given))
+    return group(**given_to(given, group))
 
 
 def second_file_reading(first: Reading, given: dict[str, Any]) -> Reading:
-    return replace(first, **given_to(Reading, given, "new_"))
+    return replace(first, **given_to(given, Reading, prefix="new_"))
 
 
-def given_to(group: type[Options], given: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """The group's options that the user typed."""
+def given_to(given: dict[str, Any], *groups: type[Options], prefix: str = "") -> dict[str, Any]:
+    """The options of these groups that the user typed, as Python's keywords."""
     typed = {}
-    for option in fields(group):
+    for option in (option for group in groups for option in fields(group)):
         value = given.get(prefix + option.name)
         if value is not None and value is not False and value != ():
             is_pairs = option.metadata["form"] == "pairs"

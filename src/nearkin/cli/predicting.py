@@ -8,12 +8,12 @@ from typing import Any
 import polars as pl
 
 from nearkin.accounts import give_accounts, voters_table
-from nearkin.cli.options import chosen, pairs, second_file_reading
+from nearkin.cli.options import chosen, given_to, pairs, second_file_reading
 from nearkin.cli.output import check_outputs, send_table, table_format
 from nearkin.errors import InputError
 from nearkin.explain import Explanation
 from nearkin.fitted import Fitted
-from nearkin.model import fit_table
+from nearkin.model import open_known
 from nearkin.report.table_text import result_text
 from nearkin.report.words import text_width
 from nearkin.results import Result, join_results, json_table, result_table
@@ -28,22 +28,19 @@ def run_predict(
     cells: tuple[str, ...],
     output: Path | None,
     format: str | None,
-    notes: list[str],
     **given: Any,
 ) -> None:
-    settings, reading = chosen(Settings, given), chosen(Reading, given)
     listing, explaining = chosen(Listing, given), chosen(Explaining, given)
     format = table_format(output, format, prefer_text=explaining.explain)
     check_outputs([output], [known, *new])
     source = _rows_named(new, cells)
-    new_reading = reading if source is None else second_file_reading(reading, given)
-
-    table = read_table(known, reading)
-    rows = None if source is None else read_table(source, new_reading)
-    model = fit_table(table, settings, reading, notes, rows)
+    opened = open_known(known, given_to(given, Settings, Reading))
+    reading = opened.reading if source is None else second_file_reading(opened.reading, given)
+    rows = None if source is None else read_table(source, reading)
+    model = opened.model(rows)
     if rows is None and model.unknown is None:
-        raise nothing_to_predict(model.fitted.known, table.name)
-    results = model.run(model.unknown if rows is None else rows, listing, new_reading)
+        raise nothing_to_predict(model.fitted.known, known)
+    results = model.run(model.unknown if rows is None else rows, listing, reading)
     _present(model.fitted, results, explaining, output, format)
 
 

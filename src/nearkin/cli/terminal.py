@@ -21,7 +21,7 @@ SECONDS_BEFORE_A_BAR = 1.0
 
 
 def verb(function: Callable[..., None]) -> Callable[..., None]:
-    """Run a verb, which is handed the growing list of notes."""
+    """Run a verb with its notes and progress on standard error."""
 
     @click.option("--quiet", "-q", is_flag=True, help="Print no notes and no progress.")
     @functools.wraps(function)
@@ -35,8 +35,8 @@ def verb(function: Callable[..., None]) -> Callable[..., None]:
         if sys.stderr.isatty() and not quiet:
             progress_display.set(_Bars().show)
         try:
-            with collect_notes() as notes:
-                function(notes=notes, **given)
+            with collect_notes():
+                function(**given)
             sys.stdout.flush()
         except InputError as error:
             _stop(str(error), 2)
