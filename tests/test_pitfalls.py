@@ -132,7 +132,7 @@ def test_amounts_are_numbers():
 @pytest.mark.parametrize("option", ["--id ref", "--ignore ref", "--weight ref=0"])
 def test_a_column_can_be_kept_out_of_the_distance(option):
     rows = "10,1,fig 11,8,fig 90,6,yew 91,7,yew 92,1.5,?"
-    assert answer(rows, *RAW, header="ref,x,y", *option.split())["prediction"] == "fig"
+    assert answer(rows, *RAW, *option.split(), header="ref,x,y")["prediction"] == "fig"
 
 
 def test_an_all_zero_row_is_at_cosine_distance_one():

@@ -118,22 +118,19 @@ def open_known(data: Any, options: Mapping[str, Any]) -> Opened:
             table = read_table(data, Reading(**reading))
         return Opened(table, chosen, Reading(**reading), tuple(notes))
     model = data if isinstance(data, Model) else load(data, threads=chosen.threads)
-    fitted = model.fitted
-    for name in settings.keys() - {"threads"}:
-        value = getattr(chosen, name)
-        same_target = name == "target" and name_key(value or "") == name_key(
-            fitted.known.target.name
-        )
-        if (
-            settings[name] is not None
-            and value != getattr(fitted.settings, name)
-            and not same_target
-        ):
+    _refuse_changes(model.fitted, chosen, settings.keys() - {"threads"})
+    return Opened(model, model.fitted.settings, model.reading_with(reading), model.notes)
+
+
+def _refuse_changes(fitted: Fitted, chosen: Settings, names: set[str]) -> None:
+    if name_key(chosen.target or "") == name_key(fitted.known.target.name):
+        names = names - {"target"}
+    for name in sorted(names):
+        if getattr(chosen, name) not in (None, getattr(fitted.settings, name)):
             raise InputError(
                 f"{flag_of(name)} cannot change a model that is already fitted. "
                 "Leave it out, or fit again from the table."
             )
-    return Opened(model, fitted.settings, model.reading_with(reading), model.notes)
 
 
 def fit(data: Any, target: str | None = None, **options: Any) -> Model:
