@@ -1,33 +1,60 @@
-"""Search by measuring every pair in NumPy."""
+"""Search by measuring every pair in NumPy. It defines the distances, and serves small jobs.
+
+A total is added up column by column, left to right, in float64. The compiled searches round in
+the same way, so they agree with this one to the last bit.
+"""
+
+import sys
 
 import numpy as np
+
+PAIRS = 2**15  # measured at a time
+# Loading the compiled search takes about half a second, and nothing after that.
+PATIENCE_SECONDS = 0.25
+
+_seconds_spent = 0.0
+
+
+def is_worth_it(points: np.ndarray, queries: np.ndarray, k: int) -> bool:
+    """Whether to search plainly: until the jobs of this process add up to a noticeable wait."""
+    global _seconds_spent
+    pairs, width = len(points) * len(queries), points.shape[1]
+    _seconds_spent += 1.5e-9 * pairs * (width + 4) + 2e-7 * len(queries) * k + 5e-6 * (width + 10)
+    return _seconds_spent < PATIENCE_SECONDS and "nearkin.search.compiled" not in sys.modules
 
 
 def nearest(
     points: np.ndarray, queries: np.ndarray, k: int, metric: str, caps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's k least distances and their rows. For cosine, it is the sum of squares."""
     distances = np.empty((len(queries), k))
     rows = np.empty((len(queries), k), np.int64)
-    columns = np.ascontiguousarray(points.T)
-    step = max(1, 2**16 // len(points))
-    for start in range(0, len(queries), step):
-        part = slice(start, start + step)
-        total = np.zeros((len(queries[part]), len(points)))
-        for asked, known, cap in zip(queries[part].T, columns, caps, strict=True):
-            if metric == "cosine":
-                total += asked[:, None] * known
-                continue
-            gap = np.minimum(np.abs(asked[:, None] - known), cap)
-            if metric == "chebyshev":
-                np.maximum(total, gap, out=total)
-            else:
-                total += gap * gap if metric == "euclidean" else gap
-        if metric == "euclidean":
-            total = np.sqrt(total)
-        elif metric == "cosine":
-            total = np.maximum(1 - total, 0)
-        for at, line in enumerate(total, start):
-            near = np.flatnonzero(line <= np.partition(line, k - 1)[k - 1])
-            rows[at] = near[np.argsort(line[near], kind="stable")[:k]]
-            distances[at] = line[rows[at]]
+    batch = max(1, PAIRS // len(points))
+    block = len(points) if batch > 1 else 1 + 4 * PAIRS // points.shape[1]
+    for start in range(0, len(queries), batch):
+        some = queries[start : start + batch]
+        blocks = [points[first : first + block] for first in range(0, len(points), block)]
+        measured = np.hstack([_measure(known, some, metric, caps) for known in blocks])
+        last = np.partition(measured, k - 1)[:, k - 1 : k]
+        asked, near = np.nonzero(measured <= last)
+        order = np.lexsort((measured[asked, near], asked))
+        firsts = np.searchsorted(asked, np.arange(len(some)))
+        chosen = order[firsts[:, None] + np.arange(k)]
+        rows[start : start + batch] = near[chosen]
+        distances[start : start + batch] = measured[asked[chosen], near[chosen]]
     return distances, rows
+
+
+@np.errstate(over="ignore", under="ignore")
+def _measure(points: np.ndarray, queries: np.ndarray, metric: str, caps: np.ndarray) -> np.ndarray:
+    totals = np.zeros((len(queries), len(points)))
+    gaps = np.empty_like(totals)
+    combine = np.maximum if metric == "chebyshev" else np.add
+    for known, asked, cap in zip(points.T, queries.T, caps, strict=True):
+        np.abs(np.subtract(known, asked[:, None], out=gaps), out=gaps)
+        if cap < np.inf:
+            np.minimum(gaps, cap, out=gaps)
+        if metric in ("euclidean", "cosine"):
+            gaps *= gaps
+        combine(totals, gaps, out=totals)
+    return np.sqrt(totals) if metric == "euclidean" else totals

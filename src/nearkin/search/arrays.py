@@ -1,0 +1,70 @@
+"""Checking the caller's numbers and putting them in the one form that the searches take."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nearkin.errors import InputError
+from nearkin.search.threads import share
+
+CELLS_AT_ONCE = 2**16  # few enough to stay in the cache between copying and checking
+CELLS_PER_THREAD = 2**19
+
+
+def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
+    """A 2-D array of real numbers of any type, or a refusal."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"The {name} must be a 2-D array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"The {name} must be real numbers, not {array.dtype}.")
+    if array.ndim != 2 or array.shape[1] == 0:
+        raise InputError(
+            f"The {name} must be a 2-D array with a row for each point and at least one column, "
+            f"not one of shape {array.shape}."
+        )
+    if array is not values and isinstance(values, np.ndarray) and np.ma.is_masked(values):
+        raise InputError(f"The {name} have masked cells. Fill them, or leave those rows out.")
+    return array
+
+
+def as_float64(
+    array: np.ndarray, name: str, threads: int, *, copy: bool, unit_rows: bool
+) -> tuple[np.ndarray, float]:
+    """A finite, C-ordered float64 array, and the greatest size of a value in it."""
+    if copy or unit_rows or array.dtype != np.float64 or not array.flags.carray:
+        result = np.empty(array.shape)
+    else:
+        result = array
+    peaks = [0.0]
+
+    def prepare(start: int, stop: int) -> None:
+        part = result[start:stop]
+        if result is not array:
+            part[:] = array[start:stop]
+        peaks.append(max(part.max(), -part.min()))
+        if unit_rows and peaks[-1] < np.inf:
+            _to_unit_length(part)
+
+    span = range(0, len(array), 1 + CELLS_AT_ONCE // array.shape[1])
+    share(prepare, span, min(threads, 1 + array.size // CELLS_PER_THREAD))
+    if not all(peak < np.inf for peak in peaks):
+        row, column = np.argwhere(~np.isfinite(array.astype(np.float64)))[0]
+        raise InputError(
+            f"The {name} must be finite, but {name}[{row}, {column}] is {array[row, column]}."
+        )
+    return result, max(peaks)
+
+
+@np.errstate(all="ignore")
+def _to_unit_length(rows: np.ndarray) -> None:
+    """Scale each row to length 1, in place. A row of zeros stays as it is."""
+    squares = np.einsum("ij,ij->i", rows, rows)
+    extreme = np.flatnonzero((squares < 1e-200) | (squares > 1e200))
+    if len(extreme):
+        _, exponents = np.frexp(np.abs(rows[extreme]).max(axis=1, keepdims=True))
+        rows[extreme] = tame = np.ldexp(rows[extreme], -exponents)
+        squares[extreme] = np.where(tame.any(axis=1), np.einsum("ij,ij->i", tame, tame), 1)
+    rows /= np.sqrt(squares)[:, None]

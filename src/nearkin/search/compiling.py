@@ -1,0 +1,117 @@
+"""Decorators that compile Python with Numba, and the cache that keeps what they compiled.
+
+Numba compiles again for a read-only or Fortran-ordered array, so callers hand a kernel
+`np.require(array, dtype, "CAW")`.
+"""
+
+import hashlib
+import inspect
+import os
+import pickle
+import sys
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import Context
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
+
+from nearkin import notices
+
+_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        compiled._cache = _Cache(function)
+    return compiled
+
+
+def routine(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call."""
+    return numba.njit(function, **_INNER)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """Compile a function into each kernel that calls it."""
+    return numba.njit(function, forceinline=True, **_INNER)
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CacheFiles(Path(self.cache_path), function)
+
+
+class _CacheFiles:
+    """One self-contained file for each signature and CPU.
+
+    Numba's own files go stale when a callee in another file changes, and share a numbered index
+    that processes compiling at once can mix up.
+    """
+
+    def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
+        self.folder = folder
+        self.name = f"{function.__module__}.{function.__name__}"
+        self.stamp = _digest(Path(__file__).parent) + _digest(
+            Path(inspect.getfile(function)).parent
+        )
+
+    def load(self, key: tuple) -> Any:
+        with (
+            suppress(OSError, EOFError, pickle.UnpicklingError),
+            self._path(key).open("rb") as file,
+        ):
+            if file.read(len(self.stamp)) == self.stamp:
+                return pickle.load(file)
+        return None
+
+    def save(self, key: tuple, compiled: Any) -> None:
+        draft = self.folder / f"{uuid.uuid4().hex}.tmp"
+        with suppress(
+            OSError
+        ):  # A full disk costs the next run a compile, not this run its answer.
+            try:
+                draft.write_bytes(self.stamp + dumps(compiled))
+                os.replace(draft, self._path(key))
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _path(self, key: tuple) -> Path:
+        signature, processor, _ = key
+        target = repr((signature, processor, numba.__version__, sys.version))
+        return self.folder / f"{self.name}.{hashlib.sha256(target.encode()).hexdigest()[:16]}.nbc"
+
+
+@cache
+def _digest(folder: Path) -> bytes:
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(b"".join(sources)).digest()
+
+
+class _Announcer(event.Listener):
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        module = compiling.data["dispatcher"].py_func.__module__ or ""
+        if not self.said and module.startswith("nearkin."):
+            self.said = True
+            # In a fresh context, as this is news of the run and not one of a model's notes.
+            Context().run(
+                notices.note,
+                "Compiling the search for this processor. That takes some seconds, once.",
+            )
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,135 @@
+"""Ordering rows so that near ones sit together: the shape of the tree."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.search.compiling import inline, kernel
+from nearkin.search.memory import load_first, pointers
+from nearkin.search.threads import share
+from nearkin.search.vectors import lane_at, largest, lowest_bit, minimum, splat
+
+CHILDREN = 16
+# Splitting until no piece is over some size leaves pieces of about 0.7 of that size.
+GROWTH = 11
+SAMPLE = 16
+STEP = 8
+ROWS_PER_TASK = 2**14
+
+
+class _Splitting(NamedTuple):
+    points: Any
+    width: int
+    caps: Any
+    order: Any
+    spare: Any
+    leaf: int
+
+
+def split_rows(
+    points: np.ndarray, caps: np.ndarray, leaf: int, threads: int
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The order of the rows, and for each level of nodes the edges between their children.
+
+    Child c of a node holds `order[edges[c]:edges[c + 1]]`. Children are aimed at `leaf` rows.
+    Those with more than twice as many are, in order, the nodes of the next level.
+    """
+    order = np.arange(len(points), dtype=np.int32)
+    splitting = _Splitting(points, points.shape[1], caps, order, np.empty_like(order), leaf)
+    starts, stops = np.array([0]), np.array([len(points)])
+    levels = []
+    while len(starts):
+        edges = _split_level(splitting, starts, stops, threads)
+        levels.append(edges)
+        large = np.diff(edges) > 2 * leaf
+        starts, stops = edges[:, :-1][large], edges[:, 1:][large]
+    return order, levels
+
+
+def level_span(edges: np.ndarray) -> range:
+    """A level's nodes, in steps that are worth a thread."""
+    rows = int((edges[:, -1] - edges[:, 0]).sum())
+    return range(0, len(edges), 1 + ROWS_PER_TASK * len(edges) // rows)
+
+
+def _split_level(
+    splitting: _Splitting, starts: np.ndarray, stops: np.ndarray, threads: int
+) -> np.ndarray:
+    edges = np.empty((len(starts), CHILDREN + 1), np.int32)
+    edges[:, 0], edges[:, 1:] = starts, stops[:, None]
+    share(lambda a, b: _split_nodes(splitting, edges[a:b]), level_span(edges), threads)
+    return edges
+
+
+@kernel
+def _split_nodes(arrays: _Splitting, edges: np.ndarray) -> None:
+    splitting = pointers(arrays)
+    for node in range(len(edges)):
+        # Aim at children that will fill their own nodes, so that the spare room is at the root.
+        aim = splitting.leaf
+        while aim * GROWTH < edges[node, CHILDREN] - edges[node, 0]:
+            aim *= GROWTH
+        for children in range(1, CHILDREN):
+            widest, size = 0, 0
+            for child in range(children):
+                if edges[node, child + 1] - edges[node, child] > size:
+                    widest, size = child, edges[node, child + 1] - edges[node, child]
+            if size <= aim:
+                break
+            for child in range(children, widest, -1):
+                edges[node, child + 1] = edges[node, child]
+            start = edges[node, widest]
+            edges[node, widest + 1] = start + _split(splitting, start, size)
+
+
+@inline
+def _split(splitting: _Splitting, start: int, size: int) -> int:
+    """Part some rows in two, keeping their order, and give the size of the first part.
+
+    The cut is at a mean, so never inside a run of equal values. A median would be, and then
+    both halves of a discrete column would have to be searched.
+    """
+    rows, spare = splitting.order + start, splitting.spare + start
+    stride = max(1, size // (SAMPLE if size < 1024 else 8 * SAMPLE))
+    while True:
+        column, mean = _widest_column(splitting, rows, size, stride)
+        if column >= 0:
+            values, low, high = splitting.points + column, 0, 0
+            for at in range(size):
+                row = rows[at]
+                rows[low], spare[high] = row, row
+                is_low = values[row * splitting.width] <= mean
+                low += is_low
+                high += 1 - is_low
+            for at in range(high):
+                rows[low + at] = spare[at]
+            if low and high:
+                return low
+        if stride == 1:
+            return size // 2  # The rows are all alike.
+        stride = 1
+
+
+@inline
+def _widest_column(splitting: _Splitting, rows: Any, size: int, stride: int) -> tuple[int, float]:
+    """The column of greatest variance in a sample, or -1, and its mean."""
+    points, width = splitting.points, splitting.width
+    share_of_each = 1 / ((size + stride - 1) // stride)
+    best, best_variance, best_mean = -1, 0.0, 0.0
+    for first in range(0, width, STEP):
+        origin = load_first(points, rows[0] * width + first, STEP, width - first)
+        sums, squares = splat(0.0, STEP), splat(0.0, STEP)
+        for at in range(stride, size, stride):
+            gaps = load_first(points, rows[at] * width + first, STEP, width - first) - origin
+            sums += gaps
+            squares += gaps * gaps
+        means = sums * share_of_each
+        caps = load_first(splitting.caps, first, STEP, width - first)
+        # However many levels a category has, a cut parts the halves by no more than its cap.
+        variances = minimum(squares * share_of_each - means * means, caps * caps * 0.25)
+        variance = largest(variances)
+        if variance > best_variance:
+            lane = lowest_bit(variances == variance)
+            best, best_variance = first + lane, variance
+            best_mean = lane_at(origin + means, lane)
+    return best, best_mean

@@ -1,0 +1,112 @@
+"""The tree and the scan against `plain`, bit for bit, and `plain` against scalar arithmetic."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nearkin.search import plain
+from nearkin.search.compiled import Searcher
+from nearkin.settings import METRICS
+
+
+def with_outlier(values, rng):
+    values[rng.integers(len(values))] = rng.choice([1e6, -1e25, 1e100])
+    return values
+
+
+def with_far_queries(values, rng):
+    values[-9:] *= 10.0 ** rng.integers(0, 45, (9, 1))
+    return values
+
+
+SPOILERS = {
+    "smooth": lambda x, rng: x,
+    "ties": lambda x, rng: np.round(x),
+    "rounded ties": lambda x, rng: np.round(x * 3) / 10 + 5e6,
+    "near ties": lambda x, rng: np.round(x) + x * 1e-8,
+    "copies": lambda x, rng: x[rng.integers(5, size=len(x))],
+    "all alike": lambda x, rng: np.full_like(x, 3.7),
+    "far offset": lambda x, rng: x + 1e12,
+    "outlier": with_outlier,
+    "far queries": with_far_queries,
+    "wild units": lambda x, rng: x * 10.0 ** rng.integers(-12, 12, x.shape[1]),
+    "clumps": lambda x, rng: x * 1e-10 + rng.integers(4, size=(len(x), 1)),
+    "heavy tails": lambda x, rng: np.exp(5 * x),
+    "past float32": lambda x, rng: x * 1e60,
+    "under float32": lambda x, rng: x * 1e-60,
+    "underflowing squares": lambda x, rng: x * 1e-161,
+    "sorted": lambda x, rng: np.sort(x, axis=0),
+}
+
+
+@st.composite
+def jobs(draw, spoil, most_rows):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    count = int(most_rows ** np.sqrt(rng.random()))
+    width, k = int(70 ** rng.random()), int((count + 1) ** rng.random())
+    values = spoil(rng.normal(size=(count + 13, width)), rng)
+    metric = draw(st.sampled_from(METRICS))
+    capped = draw(st.booleans()) & (rng.random(width) < 0.6)
+    caps = np.where(capped, rng.choice([0, 0.3, 1, 1], width), np.inf)
+    return values[:count], values[count - 1 :], k, metric, caps
+
+
+def assert_same(answer, expected):
+    np.testing.assert_array_equal(answer[0], expected[0], strict=True)
+    np.testing.assert_array_equal(answer[1], expected[1], strict=True)
+
+
+def scalar_distance(a, b, metric, caps):
+    total = 0.0
+    for gap in (min(abs(x - y), cap) for x, y, cap in zip(a, b, caps, strict=True)):
+        if metric == "chebyshev":
+            total = max(total, gap)
+        else:
+            total += gap if metric == "manhattan" else gap * gap
+    return math.sqrt(total) if metric == "euclidean" else total
+
+
+@given(st.sampled_from(list(SPOILERS.values())).flatmap(lambda spoil: jobs(spoil, 60)))
+def test_plain_search_is_scalar_arithmetic_and_a_sort(job):
+    points, queries, k, metric, caps = job
+    distances, rows = plain.nearest(*job)
+    for at, query in enumerate(queries.tolist()):
+        measured = [scalar_distance(query, p, metric, caps.tolist()) for p in points.tolist()]
+        expected = sorted((distance, row) for row, distance in enumerate(measured))[:k]
+        assert list(zip(distances[at], rows[at], strict=True)) == expected
+
+
+@pytest.mark.parametrize("kind", SPOILERS)
+@settings(max_examples=30)
+@given(data=st.data())
+def test_every_method_gives_the_plain_answer(kind, data):
+    points, queries, k, metric, caps = job = data.draw(jobs(SPOILERS[kind], 4000))
+    expected = plain.nearest(*job)
+    for method in "tree", "scan", None:
+        assert_same(Searcher(points, metric, caps, 1).nearest(queries, k, method), expected)
+
+
+@pytest.mark.parametrize("method", ["tree", "scan", None])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_large_job_is_shared_among_threads(method, threads):
+    rng = np.random.default_rng(1)
+    points, queries = rng.normal(size=(60_000, 5)), rng.normal(size=(3000, 5))
+    caps = np.full(5, np.inf)
+    distances, rows = Searcher(points, "euclidean", caps, threads).nearest(queries, 7, method)
+    expected = plain.nearest(points, queries[::50], 7, "euclidean", caps)
+    assert_same((distances[::50], rows[::50]), expected)
+    np.testing.assert_allclose(distances, np.linalg.norm(points[rows] - queries[:, None], axis=2))
+
+
+@pytest.mark.parametrize("method", ["tree", "scan"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_categories_of_many_levels(method, metric):
+    rng = np.random.default_rng(2)
+    caps = np.array([0.7, 1.0, 2.0, np.inf])
+    values = np.c_[rng.integers(-1, [5000, 40, 2], (5040, 3)) * caps[:3], rng.random(5040)]
+    points, queries = values[:5000], values[5000:]
+    answer = Searcher(points, metric, caps, 1).nearest(queries, 20, method)
+    assert_same(answer, plain.nearest(points, queries, 20, metric, caps))
