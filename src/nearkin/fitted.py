@@ -49,11 +49,6 @@ def fit_known(known: Known, settings: Settings) -> Fitted:
 
 def arrange(known: Known, *groups: pl.Series) -> tuple[Known, Integers]:
     """The rows in content order, so that nothing can depend on the file's, and their records."""
-    if len(known.target.levels) > MAX_CLASSES:
-        raise InputError(
-            f"Column {quote(known.target.name)} has {len(known.target.levels):,} different values, "
-            f"and the limit is {MAX_CLASSES:,} classes. Name another column with --target."
-        )
     labels = [*groups] if known.labels is None else [*groups, known.labels]
     order = content_order(known.values, known.targets, *labels)
     known = replace(
@@ -70,6 +65,11 @@ def arrange(known: Known, *groups: pl.Series) -> tuple[Known, Integers]:
 
 def rows_of(known: Known, records: Integers) -> KnownRows:
     classes = len(known.target.levels)
+    if classes > MAX_CLASSES:
+        raise InputError(
+            f"Column {quote(known.target.name)} has {classes:,} different values, "
+            f"and the limit is {MAX_CLASSES:,} classes. Name another column with --target."
+        )
     return KnownRows(known.values, _levels(known), known.weights, known.targets, classes, records)
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from nearkin.rows import Floats, Integers, sample_rows
+from nearkin.rows import Floats, Integers, hash_rows, sample_rows, take_rows
 from nearkin.search import Index
 from nearkin.space import EPSILON, Rounding, Space
 
@@ -33,11 +34,15 @@ class KnownPoints:
         self.space = space
         points = space.points(values)
         self.point_of_row, first_rows = _collapse(points)
-        self.points = points if len(first_rows) == len(points) else points[first_rows]
+        self.points = points if len(first_rows) == len(points) else take_rows(points, first_rows)
         self.counts = np.bincount(self.point_of_row)
-        self.members = np.argsort(self.point_of_row, kind="stable")  # rows, point after point
         self.starts = np.r_[0, np.cumsum(self.counts)]
         self.index = Index(self.points, space.metric, threads, caps=space.caps)
+
+    @cached_property
+    def members(self) -> Integers:
+        """The known rows, point after point."""
+        return np.argsort(self.point_of_row, kind="stable")
 
     def rows_at(self, points: Integers) -> Integers:
         """The known rows at these points, one point's after another's."""
@@ -54,7 +59,9 @@ class KnownPoints:
         self, values: Floats, k: int, block_rows: int = BLOCK_ENTRIES
     ) -> Iterator[Neighbours]:
         """Blocks that hold each row once. Rows with many ties come later, in wider blocks."""
-        pending, asked = np.arange(len(values)), k + 1
+        # Where rows repeat, most have ties, and a few spare neighbours save searching twice.
+        spare = 4 if len(self.points) < 0.99 * len(self.point_of_row) else 1
+        pending, asked = np.arange(len(values)), k + spare
         while len(pending):
             asked = min(asked, len(self.points))
             step = max(1, min(block_rows, BLOCK_ENTRIES // max(asked, len(self.space.owners))))
@@ -124,16 +131,13 @@ def ranges(starts: Integers, lengths: Integers) -> Integers:
 
 def _collapse(points: Floats) -> tuple[Integers, Integers]:
     """Each row's point, and each point's first row. Hashing is far faster than sorting rows."""
-    hashes = np.zeros(len(points), np.uint64)
-    for start in range(0, len(points), 4096):  # a block stays in the cache in either layout
-        block = hashes[start : start + 4096]
-        for coordinate in points[start : start + 4096].T:
-            block ^= coordinate.view(np.uint64)
-            block ^= block >> np.uint64(32)
-            block *= np.uint64(0x9E3779B97F4A7C15)
-    _, first_of_hash, hash_of_row = np.unique(hashes, return_index=True, return_inverse=True)
-    rows = np.arange(len(points))
-    first = first_of_hash[hash_of_row]
+    hashes, rows = hash_rows(points), np.arange(len(points))
+    ordered = np.sort(hashes)
+    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+    if len(starts) == len(rows):
+        return rows, rows
+    by_hash, first = np.argsort(hashes), rows.copy()
+    first[by_hash] = np.minimum.reduceat(by_hash, starts).repeat(np.diff(starts, append=len(rows)))
     copies = np.flatnonzero(first != rows)
     for coordinate in points.T:  # rows whose hashes merely collide stay points of their own
         different = copies[coordinate[copies] != coordinate[first[copies]]]

@@ -78,18 +78,16 @@ class Predictor:
 
     def hold(self, neighbours: Neighbours, values: Floats, voting: Voting) -> Election:
         row_shares = shares(neighbours, voting)
-        outcome = Predictions.empty(len(neighbours.rows), self.rows.classes)
-        outcome.distances[:] = neighbours.distances[:, 0]
+        low, high = np.full((2, len(neighbours.rows)), np.nan)
+        answers: NDArray[Any]
         if isinstance(self.ballots, ClassBallots):
-            outcome.answers[:], outcome.probabilities[:] = self.ballots.elect(
-                neighbours, row_shares
-            )
+            answers, probabilities = self.ballots.elect(neighbours, row_shares)
         else:
             means, spreads = self.ballots.tally(neighbours.points, row_shares * neighbours.counts)
             baseline = self.rule.space.baseline(values[neighbours.rows])
-            outcome.answers[:] = means if baseline is None else means + baseline
+            answers = means if baseline is None else means + baseline
+            probabilities = np.zeros((len(answers), 0))
             if self.rule.interval:
-                outcome.low[:], outcome.high[:] = self.rule.interval.around(
-                    outcome.answers, spreads
-                )
+                low, high = self.rule.interval.around(answers, spreads)
+        outcome = Predictions(answers, probabilities, low, high, neighbours.distances[:, 0].copy())
         return Election(neighbours, row_shares, outcome)

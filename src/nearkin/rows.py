@@ -50,6 +50,18 @@ def content_order(values: Floats, *tie_breakers: NDArray[Any] | pl.Series) -> In
     return order.to_series().to_numpy().astype(np.int64)
 
 
+def hash_rows(values: Floats) -> NDArray[np.uint64]:
+    """A number for each row, which equal rows share and others almost never do."""
+    hashes = np.zeros(len(values), np.uint64)
+    for start in range(0, len(values), 8192):  # a block stays in the cache in either layout
+        block = hashes[start : start + 8192]
+        for column in values[start : start + 8192].T:
+            block ^= column.view(np.uint64)
+            block ^= block >> np.uint64(32)
+            block *= np.uint64(0x9E3779B97F4A7C15)
+    return hashes
+
+
 def find_records(values: Floats, levels: Integers, *labels: pl.Series) -> Integers:
     """Number the records among rows in content order. Rows with one label are one record.
 

@@ -23,9 +23,9 @@ def votes(neighbours: Neighbours, k: int) -> Floats:
     """One vote for each row closer than the k-th distance; those at it share the rest."""
     kth = kth_distance(neighbours, k)[:, None]
     closer, tied = neighbours.distances < kth, neighbours.distances == kth
-    remaining = k - neighbours.counts.sum(axis=1, where=closer, keepdims=True)
-    each_tied = remaining / neighbours.counts.sum(axis=1, where=tied, keepdims=True)
-    return np.where(tied, each_tied, closer)
+    remaining = k - np.einsum("ij,ij->i", neighbours.counts, closer)
+    each_tied = remaining / np.einsum("ij,ij->i", neighbours.counts, tied)
+    return np.where(tied, each_tied[:, None], closer)
 
 
 def shares(neighbours: Neighbours, voting: Voting) -> Floats:
@@ -81,12 +81,15 @@ class ClassBallots:
 
     def elect(self, neighbours: Neighbours, row_shares: Floats) -> tuple[Integers, Floats]:
         """Each row's class, and the probabilities of all classes."""
-        probabilities = np.minimum(self.tally(neighbours.points, row_shares), 1)
-        winners = probabilities.argmax(axis=1)
-        top = probabilities >= probabilities.max(axis=1, keepdims=True) - LEVEL
-        level = np.flatnonzero(top.sum(axis=1) > 1)
+        probabilities = self.tally(neighbours.points, row_shares)
+        winners, rows = probabilities.argmax(axis=1), np.arange(len(probabilities))
+        probabilities[rows, winners] = most = np.minimum(probabilities[rows, winners], 1)
+        close = np.flatnonzero(most <= 0.5 + LEVEL)  # a majority has no equal
+        top = probabilities[close] >= most[close, None] - LEVEL
+        shared = top.sum(axis=1) > 1
+        top, level = top[shared], close[shared]
         if len(level):
-            top, points, voters = top[level], neighbours.points[level], row_shares[level] > 0
+            points, voters = neighbours.points[level], row_shares[level] > 0
             common = probabilities[level].mean(axis=1, where=top, keepdims=True)
             probabilities[level] = np.where(top, common, probabilities[level])
             total = self.tally(points, voters * neighbours.distances[level])

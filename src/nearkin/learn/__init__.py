@@ -12,6 +12,20 @@ ENOUGH_ROWS = 20  # with fewer, nothing is tuned: held-out rows would measure on
 
 
 def learn(rows: KnownRows, settings: Settings) -> Rule:
+    rule = plain_rule(rows, settings)
+    if len(rows) < ENOUGH_ROWS or (settings.k and rows.classes):
+        return rule
+    return tune_vote(rows, rule.space, rule.voting, settings)
+
+
+def learns_space(count: int, settings: Settings) -> bool:
+    """Whether the distance is learned, for that many known rows."""
+    by_default = count >= ENOUGH_ROWS and settings.metric == "euclidean"
+    return settings.scale == "learned" or (settings.scale == "auto" and by_default)
+
+
+def plain_rule(rows: KnownRows, settings: Settings) -> Rule:
+    """The rule as the settings give it, with nothing learned or tuned and no interval."""
     if settings.k is not None and settings.k > len(rows):
         raise InputError(
             f"-k {settings.k} asks for more voters than the {len(rows)} known rows. "
@@ -20,6 +34,4 @@ def learn(rows: KnownRows, settings: Settings) -> Rule:
     scale = "minmax" if settings.scale in ("auto", "learned") else settings.scale
     space = fit_scaled_space(rows, scale, settings.metric)
     voting = Voting(settings.k or 1, "equal" if settings.vote == "auto" else settings.vote)
-    if len(rows) < ENOUGH_ROWS or (settings.k and rows.classes):
-        return Rule(space, voting, interval=None)
-    return tune_vote(rows, space, voting, settings)
+    return Rule(space, voting, interval=None)

@@ -76,8 +76,9 @@ def _check_rows(known: Known, rows: int) -> None:
     for column, values in zip(known.compared, known.values.T, strict=True):
         _check_values(column, values)
     classes = len(known.target.levels)
+    require(classes <= MAX_CLASSES, "its classes are too many")
     if classes:
-        _indices(known.targets, "targets", (rows,), min(classes, MAX_CLASSES))
+        _indices(known.targets, "targets", (rows,), classes)
         require(np.bincount(known.targets, minlength=classes).all(), "a class has no rows")
     else:
         _floats(known.targets, "targets", (rows,))
