@@ -1,0 +1,13 @@
+"""scikit-learn estimators, described in docs/scikit-learn.md."""
+
+try:
+    import sklearn  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ImportError(
+        'nearkin.estimators needs scikit-learn. Install it with: pip install "nearkin[sklearn]"'
+    ) from error
+
+from nearkin.estimators.predicting import Classifier, Regressor
+from nearkin.estimators.transformer import NeighboursTransformer
+
+__all__ = ["Classifier", "NeighboursTransformer", "Regressor"]
