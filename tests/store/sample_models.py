@@ -17,7 +17,6 @@ import numpy as np
 import polars as pl
 
 import nearkin
-from nearkin.store import load_model, save_model
 from nearkin.store.container import VERSION
 from nearkin.store.records import array_type
 from nearkin.store.schema import RECORDS, stored_fields
@@ -62,15 +61,6 @@ def fit(name, table=None):
     return nearkin.fit(table, id="customer", ignore=["remark", *sorted(others)], **options)
 
 
-def save(model, path):
-    save_model(path, model.fitted, model.reading, model.notes)
-    return path
-
-
-def load(path):
-    return nearkin.Model(*load_model(path))
-
-
 def describe_schema():
     """Each record's fields and their types, in the words of docs/model-file.md."""
     return {
@@ -101,7 +91,7 @@ def write_samples(folder):
     rows.write_csv(folder / "rows.csv")
     for name in OPTIONS:
         model = fit(name)
-        save(model, folder / f"{name}.nearkin")
+        model.save(folder / f"{name}.nearkin")
         model.predict(folder / "rows.csv").drop(rows.columns).write_ndjson(folder / f"{name}.jsonl")
 
 
