@@ -1,128 +1,148 @@
 """From a table to its known rows as numbers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from nearkin.columns.cells import Cells
 from nearkin.columns.column import Column
+from nearkin.columns.detect import Detected, detect
+from nearkin.columns.encoding import labels_of
+from nearkin.columns.identifiers import is_unnamed, label_rank
+from nearkin.columns.target import choose_target, read_target
 from nearkin.errors import InputError
 from nearkin.notices import note
 from nearkin.settings import Reading, Settings
 from nearkin.tables.read import AS_DETECTED
-from nearkin.tables.table import Table, name_key, quote, quote_some
+from nearkin.tables.table import Table
+from nearkin.tables.words import name_key, quote, quote_some
 
 
 @dataclass(frozen=True, eq=False)
 class Known:
+    # Every column in the table's order, and those that are compared in the order of their names.
     columns: tuple[Column, ...]
     compared: tuple[Column, ...]
     weights: np.ndarray
+    # Known rows by compared columns, in Fortran order, with NaN for a missing number.
     values: np.ndarray
     target: Column
+    # Class indices or numbers. `class_values` are the classes in the source's own type.
     targets: np.ndarray
     class_values: pl.Series | None
     identifier: Column | None
     labels: pl.Series | None
     row_numbers: np.ndarray
+    # Positions in the table.
     known_indices: np.ndarray
     unknown_indices: np.ndarray
-
-
-def _text(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).fill_null("").str.strip_chars()
-
-
-def _numbers(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.String:
-        cells = cells.str.replace_all("[$, ]", "")
-    return cells.cast(pl.Float64, strict=False)
-
-
-def _detect(cells: pl.Series, kind: str | None) -> Column:
-    text = _text(cells)
-    gaps = int(text.is_in(["", "?", "NA"]).sum())
-    if kind in (None, "number") and cells.dtype not in (pl.Categorical, pl.Enum, pl.Boolean):
-        values = _numbers(cells).drop_nulls().to_numpy()
-        if len(values) and len(values) + gaps == len(cells):
-            low, high = float(values.min()), float(values.max())
-            return Column(cells.name, "number", "numbers", gaps, low=low, high=high)
-    return Column(cells.name, "category", "text", gaps, tuple(text.unique().sort()))
-
-
-def _encode(column: Column, table: Table) -> np.ndarray:
-    cells = table.cells[table.find(column.name)]
-    if not column.is_category:
-        return _numbers(cells).to_numpy()
-    text = _text(cells)
-    codes = text.cast(pl.Enum(column.levels), strict=False).to_physical().cast(pl.Float64)
-    if codes.has_nulls():
-        unseen = quote_some(text.filter(codes.is_null()).unique().sort())
-        note(f"No known row has {unseen} in column {quote(column.name)}.")
-    return codes.fill_null(-1).to_numpy()
-
-
-def encode(compared: Sequence[Column], table: Table, reading: Reading = AS_DETECTED) -> np.ndarray:
-    return np.array([_encode(column, table) for column in compared]).T
-
-
-def encode_target(target: Column, table: Table, reading: Reading = AS_DETECTED) -> np.ndarray:
-    return _encode(target, table)
-
-
-def labels_of(identifier: Column | None, table: Table) -> pl.Series | None:
-    header = identifier and table.match(identifier.name)
-    return _text(table.cells[header]) if header else None
 
 
 def understand(
     table: Table, settings: Settings, reading: Reading = AS_DETECTED, new: Table | None = None
 ) -> Known:
-    headers = table.cells.columns
-    lacking = [name for name in headers if new is not None and not new.match(name)]
-    name = table.find(settings.target or (lacking or headers)[-1])
-    unknown = _text(table.cells[name]).is_in(["", "?", settings.unknown or ""]).to_numpy()
-    rows = table.take(np.flatnonzero(~unknown))
-    if not len(rows):
-        raise InputError(f"{table.name} has no known rows.")
-    target = _detect(rows.cells[name], settings.task)
-    if not settings.task and rows.cells[name].n_unique() <= min(10, len(rows) - 1):
-        target = _detect(rows.cells[name], "category")
-    kinds = {table.find(key): kind for key, kind in settings.kind.items()}
-    weights = {table.find(key): weight for key, weight in settings.weight.items()}
-    weights |= {table.find(key): 0 for key in settings.ignore}
-    identifier = Column(table.find(settings.id), "identifier") if settings.id else None
-    columns = []
-    for header in headers:
-        if header == name:
-            columns.append(target)
-        elif identifier and header == identifier.name:
-            columns.append(identifier)
-        elif weights.get(header) == 0:
-            columns.append(Column(header, "ignored"))
-        elif rows.cells[header].n_unique() == 1:
-            columns.append(Column(header, "constant"))
-        else:
-            columns.append(_detect(rows.cells[header], kinds.get(header)))
-    compared = [c for c in columns if c.kind in ("number", "category") and c is not target]
-    compared.sort(key=lambda column: name_key(column.name))
-    targets = _encode(target, rows)
-    class_values = None
-    if target.is_category:
-        targets = targets.astype(np.int64)
-        class_values = rows.cells[name].gather(np.unique(targets, return_index=True)[1])
+    """`new` holds the rows to predict, and only helps to choose the target."""
+    if not len(table):
+        raise InputError(f"{table.name} is empty: it has column names but no rows.")
+    kinds = {table.find(name): kind for name, kind in settings.kind.items()}
+    weights = {table.find(name): weight for name, weight in settings.weight.items()}
+    left_out = _left_out_by_options(table, settings, weights)
+    header, why = choose_target(table, settings, reading, new, set(left_out))
+    if header in left_out:
+        raise InputError(
+            f"{quote(header)} is the column to predict, so it cannot be {left_out[header].reason}."
+        )
+    target = read_target(table, header, why, kinds.get(header), settings, reading)
+    rows = table.take(target.rows)
+
+    keeps_constants = settings.scale == "none" and settings.metric == "cosine"
+    found = {
+        name: _detect(Cells(rows, name, reading), kinds.get(name), keeps_constants)
+        for name in table.cells.columns
+        if name != header and name not in left_out
+    }
+    detected = {name: column for name, (column, _) in found.items()}
+    columns = detected | left_out | {header: target.column}
+    compared = sorted(
+        (column for column in detected.values() if column.is_compared),
+        key=lambda column: (name_key(column.name), column.name),
+    )
+    if not compared:
+        raise _nothing_to_compare(table, header, [*detected.values(), *left_out.values()])
+    _note_left_out(list(detected.values()))
+
+    values = np.empty((len(rows), len(compared)), order="F")
+    for position, column in enumerate(compared):
+        values[:, position] = found.pop(column.name)[1]
+    named = [column for column in columns.values() if column.kind == "identifier"]
+    identifier = min(named, key=lambda c: (c.name not in left_out, label_rank(c)), default=None)
+    is_unknown = np.ones(len(table), dtype=bool)
+    is_unknown[target.rows] = False
     return Known(
-        tuple(columns),
-        tuple(compared),
-        np.array([weights.get(column.name, 1.0) for column in compared]),
-        encode(compared, rows),
-        target,
-        targets,
-        class_values,
-        identifier,
-        labels_of(identifier, rows),
-        rows.row_numbers,
-        np.flatnonzero(~unknown),
-        np.flatnonzero(unknown),
+        columns=tuple(columns[name] for name in table.cells.columns),
+        compared=tuple(compared),
+        weights=np.array([weights.get(column.name, 1.0) for column in compared]),
+        values=values,
+        target=target.column,
+        targets=target.values,
+        class_values=target.class_values,
+        identifier=identifier,
+        labels=labels_of(identifier, rows),
+        row_numbers=rows.row_numbers,
+        known_indices=target.rows,
+        unknown_indices=np.flatnonzero(is_unknown),
+    )
+
+
+def _left_out_by_options(
+    table: Table, settings: Settings, weights: dict[str, float]
+) -> dict[str, Column]:
+    columns = [Column(name, "ignored", "given --weight 0") for name in weights if not weights[name]]
+    columns += [
+        Column(table.find(name), "ignored", "named by --ignore") for name in settings.ignore
+    ]
+    if settings.id is not None:
+        columns.append(Column(table.find(settings.id), "identifier", "named by --id"))
+    return {column.name: column for column in columns}
+
+
+def _detect(cells: Cells, kind: str | None, keeps_constants: bool) -> Detected:
+    column, values = detect(cells, kind)
+    if values is None:
+        return column, None
+    if column.gaps == len(values):
+        return Column(column.name, "empty", "it has no values", column.gaps), None
+    if kind is None and is_unnamed(column.name) and 2 * column.gaps > len(values):
+        return Column(column.name, "text", "remarks beside the table", column.gaps), None
+    has_one_value = len(column.levels) == 1 if column.is_category else column.low == column.high
+    if has_one_value and not column.gaps and not keeps_constants:
+        return Column(column.name, "constant", "it has one value in every known row"), None
+    return column, values
+
+
+def _note_left_out(columns: list[Column]) -> None:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for column in columns:
+        if not column.is_compared:
+            groups.setdefault((column.kind, column.reason), []).append(column.name)
+    for (kind, reason), names in groups.items():
+        what = f"an identifier: {reason}" if kind == "identifier" else reason
+        can_compare = kind in ("identifier", "text")
+        note(
+            f"Not comparing {quote_some(names)} ({what})."
+            + (" Pass --kind COLUMN=KIND to compare such a column." if can_compare else "")
+        )
+
+
+def _nothing_to_compare(table: Table, target: str, others: list[Column]) -> InputError:
+    if not others:
+        return InputError(
+            f"{table.name} has no usable column: its only column is {quote(target)}. If it should "
+            "have more, pass --delimiter with the character between its cells."
+        )
+    reasons = "; ".join(f"{quote(column.name)}: {column.reason}" for column in others[:6])
+    return InputError(
+        f"{table.name} has no usable column to compare rows by ({reasons}). "
+        "Add one, or pass --kind COLUMN=KIND to compare one that was taken for an identifier."
     )

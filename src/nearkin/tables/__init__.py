@@ -1,6 +1,7 @@
 """Files and frames in and out. Nothing here knows of prediction."""
 
-from nearkin.tables.read import read_table
-from nearkin.tables.table import Table, fold
+from nearkin.tables.read import find_parts, read_batches, read_table
+from nearkin.tables.table import Table
+from nearkin.tables.words import fold
 
-__all__ = ["Table", "fold", "read_table"]
+__all__ = ["Table", "find_parts", "fold", "read_batches", "read_table"]

@@ -1,64 +1,75 @@
 """A table's cells as typed, and where each came from."""
 
 import difflib
-import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import polars as pl
 
 from nearkin.errors import InputError
+from nearkin.tables.words import fold, name_key, quote, quote_some
 
-
-def fold(text: str) -> str:
-    """One form for texts that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def name_key(name: str) -> str:
-    """One form for the headers that are the same column."""
-    return fold(name).replace(" ", "").replace("_", "")
-
-
-def quote(text: object) -> str:
-    """A user's text for a message: short, and with no character that a terminal would obey."""
-    shown = str(text)
-    if len(shown) > 60:
-        shown = shown[:57] + "..."
-    return '"' + "".join(c if c.isprintable() else repr(c)[1:-1] for c in shown) + '"'
-
-
-def quote_some(texts: Iterable[object], most: int = 8) -> str:
-    listed = list(texts)
-    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(map(quote, listed[:most])) + more
+GIVEN_ROW = "the given row"
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """Rows of a file or frame: all of them, a batch, or a selection made with `take`."""
+
     name: str
     cells: pl.DataFrame
     row_numbers: np.ndarray
+    # Each row's line in a text file or row in a sheet, and each header's letters in a sheet.
     lines: np.ndarray | None = None
+    letters: Mapping[str, str] | None = None
+    # Columns of numbers that a frame declares to be categories.
+    categorical: frozenset[str] = frozenset()
+    # How numbers and dates are spelled is settled by the whole source, whichever rows are in
+    # hand. So a table keeps the source's first batch, a way to stream it again if there are
+    # more, and a memo, shared by all its batches, of what has been settled.
+    origin: "Table | None" = None
+    stream: "Callable[[], Iterator[Table]] | None" = None
+    settled: dict[Any, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.cells.height
 
+    @property
+    def first_batch(self) -> "Table":
+        return self if self.origin is None else self.origin
+
+    def all_batches(self) -> Iterator["Table"]:
+        """Every row of the source that these rows came from."""
+        return iter([self.first_batch]) if self.stream is None else self.stream()
+
     def take(self, indices: npt.ArrayLike) -> "Table":
         """These rows, which keep their numbers and places."""
         rows = np.asarray(indices, dtype=np.int64)
-        lines = None if self.lines is None else self.lines[rows]
+        is_run = len(rows) > 0 and rows[0] >= 0 and bool((np.diff(rows) == 1).all())
         return replace(
-            self, cells=self.cells[rows], row_numbers=self.row_numbers[rows], lines=lines
+            self,
+            cells=self.cells.slice(int(rows[0]), len(rows)) if is_run else self.cells[rows],
+            row_numbers=self.row_numbers[rows],
+            lines=None if self.lines is None else self.lines[rows],
+            origin=self.first_batch,
         )
 
     def place(self, row: int, column: str | None = None) -> str:
         """Where the row at this position is, as an editor counts."""
-        where = f"row {self.row_numbers[row]}" if self.lines is None else f"line {self.lines[row]}"
-        return f"{self.name}, {where}" + ("" if column is None else f", column {quote(column)}")
+        parts = [self.name]
+        if self.lines is None:
+            parts += [] if self.name == GIVEN_ROW else [f"row {self.row_numbers[row]}"]
+        elif self.letters is None:
+            parts.append(f"line {self.lines[row]}")
+        elif column is not None:
+            parts.append(f"cell {self.letters[column]}{self.lines[row]}")
+        else:
+            parts.append(f"row {self.lines[row]}")
+        return ", ".join(parts if column is None else [*parts, f"column {quote(column)}"])
 
     @cached_property
     def _headers(self) -> dict[str, list[str]]:
@@ -69,8 +80,11 @@ class Table:
 
     def match(self, name: str) -> str | None:
         """The header that is `name` apart from case and spacing, if there is one."""
-        headers = self._headers.get(name_key(name), [])
-        return name if name in headers else next(iter(headers), None)
+        return min(
+            self._headers.get(name_key(name), []),
+            key=lambda header: (header != name, fold(header) != fold(name), header),
+            default=None,
+        )
 
     def find(self, name: str) -> str:
         """As `match`, but a missing column is refused."""

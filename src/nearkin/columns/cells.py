@@ -1,0 +1,170 @@
+"""One column's cells, and what every kind of column needs to parse them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.notices import note
+from nearkin.settings import Reading
+from nearkin.tables.table import Table
+from nearkin.tables.words import GAP_WORDS, fold, quote
+
+# Up to this many cells, plain Python is quicker than a call of Polars' string functions.
+FEW = 256
+
+
+def text_of(cells: pl.Series) -> pl.Series:
+    """Any column as text. A whole float has no `.0`, and NaN is null."""
+    if cells.dtype == pl.String:
+        return cells
+    if cells.dtype.is_float():
+        return (cells.fill_nan(None) + 0.0).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
+        texts = [None if cell is None else str(cell) for cell in cells.to_list()]
+        return pl.Series(cells.name, texts, pl.String)
+    return cells.cast(pl.String)
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """The distinct texts of some cells, and each cell's index among them. Null is empty text."""
+
+    texts: list[str]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, text: pl.Series) -> "Spellings":
+        seen: dict[str, int] = {}
+        top = [seen.setdefault(cell or "", len(seen)) for cell in text.head(FEW).to_list()]
+        if len(text) <= FEW:
+            return cls(list(seen), np.array(top, dtype=np.intp))
+        # Most columns show all their values at the top, and then need only one pass.
+        text = text.fill_null("") if text.has_nulls() else text
+        texts = list(seen)
+        codes = text.cast(pl.Enum(texts), strict=False).to_physical()
+        if codes.has_nulls():
+            texts += text.filter(codes.is_null()).unique(maintain_order=True).to_list()
+            codes = text.cast(pl.Enum(texts)).to_physical()
+        return cls(texts, codes.to_numpy())
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.texts))
+
+    def spread(self, per_text: Iterable[object], dtype: type = float) -> np.ndarray:
+        """From one value for each distinct text to one for each cell."""
+        return np.array(list(per_text), dtype=dtype).take(self.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    table: Table
+    header: str
+    reading: Reading
+    # Gap texts that the column had among the known rows, if these are new ones.
+    also_missing: tuple[str, ...] = ()
+
+    @cached_property
+    def typed(self) -> pl.Series:
+        return self.table.cells.get_column(self.header)
+
+    @cached_property
+    def text(self) -> pl.Series:
+        return text_of(self.typed)
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings.of(self.text)
+
+    @cached_property
+    def missing(self) -> tuple[str, ...]:
+        return tuple(sorted({*map(fold, self.reading.missing), *self.also_missing}))
+
+    @cached_property
+    def gap_words(self) -> frozenset[str]:
+        """What marks a gap among numbers or dates."""
+        return GAP_WORDS.union(self.missing)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Some cells from the top. They may choose a short cut, but never decide a result."""
+        top = self.text.drop_nulls().head(16).to_list()
+        return [cell for cell in top if fold(cell) not in self.gap_words]
+
+    def at(self, rows: np.ndarray) -> pl.Series:
+        return self.text if len(rows) == len(self.text) else self.text.gather(rows)
+
+    def describe(self, row: int | np.integer) -> str:
+        """A cell's place and its text, to begin a message with."""
+        text = text_of(self.typed.slice(int(row), 1))[0] or ""
+        return f"{self.table.place(int(row), self.header)}: {quote(text.strip())}"
+
+    @property
+    def place(self) -> str:
+        return f"{self.table.name}, column {quote(self.header)}"
+
+    def flag(self, option: str, value: str | None = None) -> str:
+        """An option about this column, as it is typed in a shell."""
+        argument = self.header if value is None else f"{self.header}={value}"
+        is_one_word = all(char.isalnum() or char in "_.=-" for char in argument)
+        return f"{option} {argument if is_one_word else quote(argument)}"
+
+    def note(self, topic: str, text: str) -> None:
+        """A streamed file repeats its first note on a topic, so that it is heard only once."""
+        if self.table.stream is not None:
+            text = self.table.settled.setdefault((topic, self.header), text)
+        note(text)
+
+
+def _no_rows() -> np.ndarray:
+    return np.empty(0, dtype=np.intp)
+
+
+@dataclass
+class Parsed:
+    """Cells read as numbers or dates, before it is decided that this is what they are."""
+
+    cells: Cells
+    kind: str
+    # NaN for gaps and for words.
+    values: np.ndarray
+    # The rows that are neither a value nor a gap, and those such as 90+.
+    words: np.ndarray = field(default_factory=_no_rows)
+    bounds: np.ndarray = field(default_factory=_no_rows)
+    prefix: str = ""
+    suffix: str = ""
+    decimal: str = ""
+    # Why the values cannot be trusted without an option.
+    doubt: str | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        is_gap = np.isnan(self.values)
+        return self.values[~is_gap] if is_gap.any() else self.values
+
+    def accept(self, fix: str) -> np.ndarray:
+        """The values, unless anything is wrong with them. `fix` ends the message about a word."""
+        if self.doubt:
+            raise InputError(self.doubt)
+        if len(self.words):
+            count, more = len(self.present), len(self.words) - 1
+            others = "1 other cell is" if count == 1 else f"{count:,} other cells are"
+            raise InputError(
+                f"{self.cells.describe(self.words[0])} is not a {self.kind}"
+                + (f", though {others}" if count else "")
+                + (f" ({more:,} more {'is' if more == 1 else 'are'} not)" if more else "")
+                + f". Correct the cell, {fix}"
+            )
+        if (is_infinite := np.isinf(self.values)).any():
+            raise InputError(
+                f"{self.cells.describe(is_infinite.argmax())} is infinite, so no distance to it "
+                "can be measured. Correct the cell, or pass it to --missing to make it a gap."
+            )
+        for topic, text in self.notes.items():
+            self.cells.note(topic, text)
+        return self.values

@@ -1,0 +1,166 @@
+"""Which mark is decimal in a column: by its cells, else the file's, else the known rows' range.
+
+The evidence is always the whole source's, so it does not matter which rows are in hand.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from nearkin.columns.cells import FEW, Cells
+from nearkin.columns.column import Column
+from nearkin.columns.number_spelling import OTHER_MARK, Spelled, spell
+from nearkin.tables.table import Table
+from nearkin.tables.words import GAP_WORDS, fold, quote
+
+MARK_NAMES = {".": "point", ",": "comma"}
+_AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
+# How far outside the known range the usual reading must lie to give way to the other.
+_FAR = math.log(3)
+
+
+@dataclass(frozen=True)
+class Mark:
+    mark: str = "."
+    # Whether a cell, in this column or another, or an option says so.
+    is_shown: bool = False
+    is_assumed: bool = False
+    doubt: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class _Signs:
+    """The first cell that can be read only one way, and the largest that can be read both."""
+
+    mark: str = ""
+    proof: str = ""
+    ambiguous: tuple[str, ...] = ()
+
+    def then(self, later: "_Signs") -> "_Signs":
+        if self.mark or later.mark:
+            return self if self.mark else later
+        return _Signs(ambiguous=_largest([*self.ambiguous, *later.ambiguous]))
+
+
+def _largest(cells: list[str]) -> tuple[str, ...]:
+    """The largest with a point and the largest with a comma."""
+    groups = ([cell for cell in cells if mark in _spelled(cell).digits] for mark in ".,")
+    return tuple(max(group, key=lambda cell: (len(cell), cell)) for group in groups if group)
+
+
+def _spelled(cell: str) -> Spelled:
+    spelled = spell(cell)
+    assert spelled is not None
+    return spelled
+
+
+def _signs_among(cells: list[str]) -> _Signs:
+    ambiguous = []
+    for cell in cells:
+        if ("." in cell or "," in cell) and (spelled := spell(cell)):
+            if len(spelled.marks) == 1:
+                return _Signs(spelled.marks, cell.strip())
+            ambiguous += [cell] if spelled.is_ambiguous else []
+    return _Signs(ambiguous=_largest(ambiguous))
+
+
+def _signs_in(text: pl.Series) -> _Signs:
+    signs = _signs_among(text.drop_nulls().head(FEW).to_list())
+    if signs.mark or len(text) <= FEW:
+        return signs
+    marked = text.filter(text.str.contains("[.,]"))
+    is_ambiguous = marked.str.contains(_AMBIGUOUS)
+    others = marked.filter(~is_ambiguous).unique(maintain_order=True).to_list()
+    ambiguous = marked.filter(is_ambiguous)
+    for mark in ".,":
+        group = ambiguous.filter(ambiguous.str.contains(mark, literal=True))
+        lengths = group.str.len_chars()
+        others += group.filter(lengths == (lengths.max() or 0)).top_k(1).to_list()
+    return signs.then(_signs_among(others))
+
+
+def _first_signs(table: Table, header: str) -> _Signs:
+    key = ("first signs", header)
+    if key not in table.settled:
+        cells = table.first_batch.cells.get_column(header)
+        is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum)
+        table.settled[key] = _signs_in(cells.cast(pl.String)) if is_text else _Signs()
+    return table.settled[key]
+
+
+def _may_hold_numbers(cells: pl.Series) -> bool:
+    if cells.dtype != pl.String:
+        return False
+    top = [cell for cell in cells.drop_nulls().head(24).to_list() if fold(cell) not in GAP_WORDS]
+    return 2 * sum(spell(cell) is not None for cell in top) >= len(top)
+
+
+def _all_signs(table: Table) -> dict[str, _Signs]:
+    """The signs in every column of numbers. This reads a streamed file through, once."""
+    if "signs" not in table.settled:
+        headers = [cells.name for cells in table.first_batch.cells if _may_hold_numbers(cells)]
+        signs = {header: _first_signs(table, header) for header in headers}
+        for batch in table.all_batches() if table.stream else ():
+            for header in (header for header in headers if not signs[header].mark):
+                signs[header] = signs[header].then(_signs_in(batch.cells.get_column(header)))
+        proofs = {signs[header].mark: (header, signs[header].proof) for header in reversed(headers)}
+        table.settled["signs"] = signs
+        table.settled["proofs"] = {mark: proof for mark, proof in proofs.items() if mark}
+    return table.settled["signs"]
+
+
+def settle_mark(cells: Cells, known: Column | None) -> Mark:
+    table, given = cells.table, cells.reading.decimal
+    own = _first_signs(table, cells.header)
+    if not own.mark and table.stream:
+        own = _all_signs(table).get(cells.header, own)
+    if own.mark:
+        return Mark(own.mark, is_shown=True)
+    if given or not own.ambiguous:
+        return Mark(given or ".", is_shown=bool(given))
+    _all_signs(table)
+    proofs = table.settled["proofs"]
+    example = own.ambiguous[-1].strip()
+    if len(proofs) == 1:
+        return Mark(next(iter(proofs)), is_shown=True)
+    if proofs or len(own.ambiguous) == 2:
+        shown = [f"{quote(cell)} in column {quote(header)}" for header, cell in proofs.values()]
+        conflict = " and ".join(shown or [quote(cell.strip()) for cell in own.ambiguous])
+        return Mark(
+            doubt=f"{cells.place}: {quote(example)} may hold a decimal mark or a thousands mark, "
+            f"and the file has both {conflict}. Pass --decimal . or --decimal , to say which."
+        )
+    return _without_signs(cells, example, known)
+
+
+def _without_signs(cells: Cells, example: str, known: Column | None) -> Mark:
+    spelled = _spelled(example)
+    written = "." if "." in spelled.digits else ","
+    # Nobody writes euros to three places with a decimal point.
+    is_euros = written == "." and (spelled.affix.unit == "€" or spelled.affix.suffix[:1] == " ")
+    mark = Mark("," if is_euros else ".", is_assumed=written == "." and not is_euros)
+    if known is not None:
+        usual = known.decimal if known.decimal == "," and written == "." else mark.mark
+        usual = OTHER_MARK[written] if known.whole else usual
+        miss = {other: _miss(spelled.value(other), known) for other in ".,"}
+        is_far = miss[usual] > _FAR and miss[OTHER_MARK[usual]] < miss[usual]
+        mark = Mark(OTHER_MARK[usual] if is_far else usual)
+    if written == mark.mark == ".":
+        return mark
+    role = "the decimal mark" if written == mark.mark else "a thousands mark"
+    return replace(
+        mark,
+        note=f"{cells.place}: the {MARK_NAMES[written]} in {quote(example)} is read as {role}. "
+        f"Pass --decimal {OTHER_MARK[mark.mark]} if that is wrong.",
+    )
+
+
+def _miss(value: float, known: Column) -> float:
+    """By what factor, as a logarithm, a value's size lies outside the known sizes."""
+    low, high = known.low or 0.0, known.high or 0.0
+    smallest, largest = sorted((abs(low), abs(high)))
+    smallest = 0.0 if low <= 0 <= high else smallest
+    nearest = min(max(abs(value), smallest), largest)
+    return abs(math.log(abs(value) / nearest)) if nearest else 0.0

@@ -1,0 +1,39 @@
+"""The sizes past which a file is refused. docs/files.md states them."""
+
+from collections.abc import Iterator
+from typing import IO
+
+from nearkin.errors import InputError
+
+MOST_COLUMNS = 20_000
+MOST_CELL_BYTES = 1_000_000
+MOST_ROW_BYTES = 32_000_000
+MOST_UNPACKED_BYTES = 2_000_000_000
+MOST_SHEET_CELLS = 50_000_000
+MOST_PACKED_CELLS = 500_000_000
+
+
+def check_columns(count: int, place: str) -> None:
+    if count > MOST_COLUMNS:
+        raise InputError(f"{place} has {count:,} columns, and the limit is {MOST_COLUMNS:,}.")
+
+
+def check_cell_count(rows: int, columns: int, most: int, place: str) -> None:
+    if rows * columns > most:
+        raise InputError(
+            f"{place} spans {rows:,} rows and {columns:,} columns, and the limit is {most:,} "
+            "cells. Remove what is not needed, such as a stray cell far from the table."
+        )
+
+
+def check_unpacked(size: int, name: str) -> None:
+    if size > MOST_UNPACKED_BYTES:
+        raise InputError(
+            f"{name} unpacks to more than the limit of {MOST_UNPACKED_BYTES / 1e9:g} GB. "
+            "Save it as plain CSV or Parquet."
+        )
+
+
+def chunks_of(stream: IO[bytes], size: int = 1 << 20) -> Iterator[bytes]:
+    while chunk := stream.read(size):
+        yield chunk

@@ -1,0 +1,147 @@
+"""Delimited text cut into records, each with its line and its true number of cells.
+
+Polars parses the cells, but pads short rows silently and knows nothing of lines.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.tables import limits
+
+_QUOTE, _LINE_FEED = b'"\n'
+
+
+@dataclass(frozen=True)
+class Records:
+    """Complete records with regular quoting. `ends` are offsets just past each one."""
+
+    data: bytes
+    ends: np.ndarray
+    widths: np.ndarray
+    lines: np.ndarray
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.ends, prepend=0)
+
+    def text_of(self, record: int) -> bytes:
+        return self.data[self.ends[record - 1] if record else 0 : self.ends[record]]
+
+    def where(self, keep: np.ndarray) -> "Records":
+        if keep.all():
+            return self
+        sizes = self.sizes
+        data = np.frombuffer(self.data, np.uint8)[np.repeat(keep, sizes)].tobytes()
+        return Records(data, np.cumsum(sizes[keep]), self.widths[keep], self.lines[keep])
+
+    def cells(self, delimiter: str, width: int) -> pl.DataFrame:
+        # Polars takes the width from the first line, and the compression from the first bytes.
+        header = delimiter.join(f'"{position}"' for position in range(width)) + "\n"
+        return pl.read_csv(
+            header.encode() + self.data,
+            separator=delimiter,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        )
+
+
+def sample_rows(text: str, delimiter: str, most: int) -> list[tuple[int, list[str]]]:
+    """The first rows that hold anything, each with its line. Lenient, and only for sniffing."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != " ")
+    rows: list[tuple[int, list[str]]] = []
+    line = 1
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                rows.append((line, [cell.strip() for cell in row]))
+            if len(rows) == most:
+                break
+            line = reader.line_num + 1
+    except csv.Error:
+        pass  # A very long cell ends the sample; `read_records` judges it.
+    return rows
+
+
+def read_records(blocks: Iterable[str], delimiter: str, name: str, line: int) -> Iterator[Records]:
+    """Cut blocks of text that start at `line`. An open quote carries over to the next block."""
+    rest = b""
+    for block in blocks:
+        data, unclosed = rest + block.encode(errors="replace"), b""
+        if not _has_regular_quotes(data, delimiter):
+            data, unclosed = _requote(data, delimiter)
+        records = _cut(data, delimiter, line)
+        rest = data[len(records.data) :] + unclosed
+        if len(records.ends):
+            line = int(records.lines[-1]) + records.text_of(len(records.ends) - 1).count(b"\n")
+            yield records
+        if len(rest) > limits.MOST_ROW_BYTES:
+            break
+    if rest:
+        raise InputError(
+            f'{name}, line {line}: a quote (") opens a cell and is never closed. Close it at '
+            'the end of the cell, and write a quote within a quoted cell twice ("").'
+        )
+
+
+def _cut(data: bytes, delimiter: str, first_line: int) -> Records:
+    chars = np.frombuffer(data, np.uint8)
+    has_quotes = b'"' in data
+    is_feed = chars == _LINE_FEED
+    is_mark = is_feed | (chars == ord(delimiter))
+    if has_quotes:
+        is_mark |= chars == _QUOTE
+    marks = chars[is_mark]
+    feeds = np.flatnonzero(is_feed)
+    ends_record = np.arange(len(feeds))
+    if has_quotes:
+        is_quote = marks == _QUOTE
+        is_quoted = np.logical_xor.accumulate(is_quote) | is_quote
+        ends_record = ends_record[~is_quoted[marks == _LINE_FEED]]
+        marks = marks[~is_quoted]
+    ends = feeds[ends_record] + 1
+    widths = np.diff(np.flatnonzero(marks == _LINE_FEED), prepend=-1)
+    lines = first_line + np.concatenate([[0], ends_record + 1])[:-1]
+    return Records(data[: ends[-1] if len(ends) else 0], ends, widths, lines)
+
+
+def _has_regular_quotes(data: bytes, delimiter: str) -> bool:
+    """Whether quotes stand only at the edges of cells, or doubled within them."""
+    if b'"' not in data:
+        return True
+    chars = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(chars == _QUOTE)
+    is_edge = np.zeros(256, dtype=bool)
+    is_edge[[_QUOTE, _LINE_FEED, ord(delimiter)]] = True
+    # The data ends in a line feed, so index -1 serves as what precedes the first byte.
+    return bool(is_edge[chars[quotes[0::2] - 1]].all() and is_edge[chars[quotes[1::2] + 1]].all())
+
+
+def _requote(data: bytes, delimiter: str) -> tuple[bytes, bytes]:
+    """Mend `5" nail` and spaces around a quoted cell. Also returns all from an unclosed quote."""
+    edge = re.escape(delimiter) + r"\n"
+    pad = "" if delimiter == " " else " *+"
+    cell_with_quote = re.compile(
+        rf"""(?<![^{edge}])(?:
+            (?-x:{pad})(?P<quoted>"(?:[^"]++|"")*+")(?-x:{pad})(?=[{edge}])
+          | (?P<unclosed>(?-x:{pad})"(?:[^"{edge}]++|"")*+[{edge}](?s:.*))
+          | (?P<stray>[^"{edge}]*+"[^{edge}]*+)
+        )""".encode(),
+        re.VERBOSE,
+    )
+    unclosed = b""
+
+    def mend(match: re.Match[bytes]) -> bytes:
+        nonlocal unclosed
+        if match["stray"]:
+            return b'"' + match["stray"].replace(b'"', b'""') + b'"'
+        unclosed = match["unclosed"] or b""
+        return match["quoted"] or b""
+
+    return cell_with_quote.sub(mend, data), unclosed

@@ -1,0 +1,46 @@
+"""Users' text: when two texts are the same, what marks a gap, and how a message quotes it."""
+
+import unicodedata
+from collections.abc import Iterable
+
+GAP_WORDS = frozenset(
+    {"", "?", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "unknown"}
+)
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+
+
+def plain(text: str) -> str:
+    """The text in one Unicode form, with single spaces and nothing invisible."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """One form for texts that differ only in case, spacing or Unicode form."""
+    return plain(text).casefold()
+
+
+def name_key(name: str) -> str:
+    """One form for the headers that name the same column."""
+    return fold(name).replace(" ", "").replace("_", "")
+
+
+def printable(text: str) -> str:
+    """The text with no character that a terminal would obey."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def quote(text: object) -> str:
+    shown = str(text)
+    return f'"{printable(shown if len(shown) <= 60 else shown[:57] + "...")}"'
+
+
+def quote_some(texts: Iterable[object], most: int = 8) -> str:
+    listed = list(texts)
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(map(quote, listed[:most])) + more
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
