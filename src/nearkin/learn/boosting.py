@@ -1,0 +1,98 @@
+"""Add trees to the additive model, where held-out rows show that columns act together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nearkin.learn.additive import Additive
+from nearkin.learn.features import Feature, Singles
+from nearkin.rows import Floats
+from nearkin.space.grid import CategoryGrid
+from nearkin.space.score import Bytes, Score, Trees, bin_rows
+
+FEWEST_ROWS = 300  # with fewer, trees seldom help, and nobody should wait for them to compile
+DEPTH = 6
+RATE = 0.12
+LEAF_PENALTY = 4.0
+MOST_TREES = 400
+MOST_LEAF_UPDATES = 40_000_000  # trees × outputs × rows
+PATIENCE = 20  # trees without a gain
+WORTHWHILE = 0.9995
+# Trees start from this share of the additive model: in full, they spend themselves undoing it.
+KEPT_SHARE = 0.4
+ROW_SHARE, COLUMN_SHARE = 0.8, 0.5  # what each tree may choose its questions from
+
+
+def fit_scores(features: list[Feature], additive: Additive) -> tuple[list[Score], Singles]:
+    """Each model's score, and its value at each row."""
+    goal, models = additive.goal, range(len(additive.scores))
+    share, scores = 1.0, additive.scores
+    forests: Sequence[Trees | None] = [None] * len(models)
+    if scores.shape[2] >= FEWEST_ROWS:
+        grown, boosted = _boost(features, additive)
+        gains = goal.errors(scores) - goal.errors(boosted)
+        if gains.sum() > np.sqrt(gains @ gains):  # by more than its standard error
+            share, forests, scores = KEPT_SHARE, grown, boosted
+    intercepts = goal.prior() + share * (additive.intercepts - goal.prior())
+    return [
+        Score(intercepts[i], tuple(share * term[i] for term in additive.terms), forests[i])
+        for i in models
+    ], scores
+
+
+def _boost(features: list[Feature], additive: Additive) -> tuple[list[Trees], Singles]:
+    from nearkin.learn.tree_growth import choose_splits, fit_leaves  # Numba is slow to import
+
+    goal, (models, outputs, rows) = additive.goal, additive.scores.shape
+    pairs = list(zip(features, additive.terms, strict=True))
+    bin_of_place = [tuple(_bins(f, term[i], rows) for f, term in pairs) for i in range(models)]
+    bins = [bin_rows(each, [feature.located for feature in features]) for each in bin_of_place]
+    bin_counts = [each.max(axis=1).astype(np.int64) + 1 for each in bins]
+
+    most = min(MOST_TREES, MOST_LEAF_UPDATES // (outputs * rows))
+    columns = np.zeros((models, most, DEPTH), np.int64)
+    thresholds = np.zeros((models, most, DEPTH), np.uint8)
+    leaves = np.zeros((models, most, outputs, 2**DEPTH))
+    leaf_rows = np.zeros((models, most, 2**DEPTH))
+    prior = goal.prior()[:, None]
+    scores = prior + KEPT_SHARE * (additive.scores - prior)
+    random, penalty = np.random.default_rng(0), np.float32(LEAF_PENALTY)
+    kept, kept_scores, kept_loss = 0, scores, np.inf
+    for tree in range(most):
+        residuals, curvature = goal.slopes(scores)
+        offered = random.permutation(len(features))[: max(4, round(COLUMN_SHARE * len(features)))]
+        sampled = random.random(rows, np.float32) < ROW_SHARE
+        output = tree % outputs  # classes take turns to choose the questions, and all use them
+        for i in range(models):
+            leaf_of_row = choose_splits(
+                bins[i],
+                bin_counts[i],
+                offered,
+                residuals[i, output] * sampled,
+                curvature[i, output] * sampled,
+                penalty,
+                columns[i, tree],
+                thresholds[i, tree],
+            )
+            fit_leaves(
+                leaf_of_row, residuals[i], curvature[i], penalty, RATE, leaves[i, tree], scores[i]
+            )
+            leaf_rows[i, tree] = np.bincount(leaf_of_row, minlength=2**DEPTH)
+        loss = goal.loss(scores)
+        if loss < WORTHWHILE * kept_loss:
+            kept, kept_scores, kept_loss = tree + 1, scores.copy(), loss
+        elif tree + 1 - kept >= PATIENCE:
+            break
+    arrays = (columns, thresholds, leaves, leaf_rows)
+    forests = [Trees(bin_of_place[i], *(a[i, :kept].copy() for a in arrays)) for i in range(models)]
+    return forests, kept_scores
+
+
+def _bins(feature: Feature, term: Floats, rows: int) -> Bytes:
+    """Each place's bin. A category's values are put in the order of their additive term."""
+    ranks = np.arange(feature.grid.size)
+    if isinstance(feature.grid, CategoryGrid):
+        main_direction = np.linalg.eigh(feature.covariance(term))[1][:, -1]
+        ranks = np.unique(main_direction @ term, return_inverse=True)[1]
+    count = ranks.max() + 1
+    return (ranks * min(count, np.clip(rows // 16, 32, 128)) // count).astype(np.uint8)

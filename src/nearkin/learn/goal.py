@@ -1,0 +1,89 @@
+"""What a score is fitted to, and on which rows.
+
+Several models are fitted side by side: one without each held-out fold, and last one on all rows.
+So scores are arrays of models × outputs × rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nearkin.learn.features import Singles, snapped, standardised, without_strays
+from nearkin.rows import Floats, Integers, KnownRows
+from nearkin.space.learned import Link
+
+MOST_OUTPUTS = 32  # rarer classes share the last output; in the vote they stay apart
+
+
+@dataclass(frozen=True)
+class Goal:
+    truth: Singles  # outputs × rows: 0 or 1 for a class, a standard score for a number
+    taught: Singles  # models × 1 × rows: 1 where the model may see the row
+    towards: Floats  # classes × outputs
+    link: Link | None  # for a number: from a score to the target's own standard score
+
+    def expected(self, scores: Singles) -> Singles:
+        """The chances of the classes, or the scores themselves."""
+        if self.link:
+            return scores
+        if len(self.truth) == 1:
+            return (1 + np.tanh(scores / 2)) / 2
+        odds = np.exp(np.maximum(scores - scores.max(axis=-2, keepdims=True), -30))
+        return odds / odds.sum(axis=-2, keepdims=True)
+
+    def slopes(self, scores: Singles) -> tuple[Singles, Singles]:
+        """Each taught row's residual, and the curvature of its loss."""
+        expected = self.expected(scores)
+        curvature = self.taught if self.link else expected * (1 - expected) * self.taught
+        return (self.truth - expected) * self.taught, curvature
+
+    def errors(self, scores: Singles) -> Singles:
+        """Each row's squared error under the model that did not see it; 0 if there is none."""
+        return ((self.expected(scores[:-1]) - self.truth) ** 2 * (1 - self.taught[:-1])).sum((0, 1))
+
+    def loss(self, scores: Singles) -> float:
+        return float(self.errors(scores).sum())
+
+    def prior(self) -> Singles:
+        """Each output's score when nothing is known of a row."""
+        mean = self.truth.mean(axis=1)
+        if self.link:
+            return mean
+        mean = np.clip(mean, 1e-6, 1 - 1e-6)
+        return np.log(mean / (1 - mean) if len(mean) == 1 else mean)
+
+
+def set_goal(rows: KnownRows, folds: Integers, held_out: int) -> Goal:
+    """The goal of a model for each of the first `held_out` folds, and of one for all rows."""
+    taught = (folds != np.r_[np.arange(held_out), -1][:, None, None]).astype(np.float32)
+    if not rows.classes:
+        truth = standardised(without_strays(rows.targets))[0]
+        link = Link(float(truth.min()), float(truth.max()), growth=0.0, unit=1.0, origin=0.0)
+        return Goal(truth[None].astype(np.float32), taught, np.ones((1, 1)), link)
+
+    sizes = np.bincount(rows.targets, minlength=rows.classes)
+    outputs = int(np.clip(np.count_nonzero(sizes), 2, MOST_OUTPUTS))
+    output_of_class = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), outputs - 1)
+    members = np.eye(outputs)[output_of_class]
+    towards = members - sizes @ members / len(rows)
+    if outputs == 2:  # one output says it all
+        members, towards = members[:, 1:], 2 * members[:, 1:] - 1
+    return Goal(members.T.astype(np.float32).take(rows.targets, axis=1), taught, towards, None)
+
+
+def logarithmic_goals(goal: Goal) -> list[Goal]:
+    """For a number with a long upper tail, such as a price: goals in which columns multiply.
+
+    The logarithm's zero is set by the numbers' own range, so their unit and origin do not matter.
+    """
+    numbers = goal.truth[0].astype(float)
+    lowest, median = numbers.min(), np.median(numbers)
+    if goal.link is None or median >= 0:
+        return []
+    goals = []
+    for margin in (1, 0.25):
+        zero = float(lowest - margin * (median - lowest or 1))
+        truth, mean, deviation = standardised(snapped(np.log(numbers - zero)))
+        link = Link(float(truth.min()), float(truth.max()), deviation, float(np.exp(mean)), zero)
+        goals.append(replace(goal, truth=truth[None].astype(np.float32), link=link))
+    return goals

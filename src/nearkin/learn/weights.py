@@ -1,0 +1,111 @@
+"""Weigh the coordinates by gradient descent on the error of a soft vote of held-out rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.learn.coordinates import Coordinates
+from nearkin.learn.features import Singles
+from nearkin.learn.goal import Goal
+from nearkin.rows import Floats, sample_rows
+
+STEPS = 60
+ASKING_ROWS, VOTING_ROWS = 256, 3000  # in each step
+MOST_ROWS = 20_000
+RATE = 0.3
+PULL = 32.0  # towards the starting weights, at 1,000 rows; without it small tables overfit
+ADJUSTMENT_START, ADJUSTMENT_PACE = 0.5, 0.3
+
+
+@dataclass(frozen=True)
+class Weighing:
+    weights: Floats  # of each group of coordinates
+    adjustment: float  # the share of the baselines' difference that moves a voter's number
+    voter_distance: float  # the mean square, by share of the vote
+
+
+def fit_weights(coordinates: Coordinates, goal: Goal, baselines: Singles) -> Weighing:
+    """A step takes its asking rows from one fold and its voters from the others, placed by the
+    model that never saw that fold, so that no row informs its own coordinates."""
+    rows = sample_rows(goal.truth.shape[1], MOST_ROWS)
+    truth, groups = goal.truth.T[rows], coordinates.group_of_coordinate
+    folds = [
+        (coordinates.unweighted(model, rows), baselines[model].T[rows], taught[0, rows] > 0)
+        for model, taught in enumerate(goal.taught[:-1])
+    ]
+    pull = PULL / 1000 * (1000 / goal.truth.shape[1]) ** 1.5
+    random = np.random.default_rng(0)
+    # The logarithms of the groups' weights and of one overall scale, then the adjustment.
+    moves = _Adam(len(coordinates.starts) + 2)
+    usual_loss = voter_distance = 0.0
+
+    def current() -> tuple[Floats, float]:
+        weights = coordinates.starts * np.exp(moves.position[:-2] + moves.position[-2])
+        return weights, float(
+            np.clip(ADJUSTMENT_START + ADJUSTMENT_PACE * moves.position[-1], 0, 1)
+        )
+
+    for step in range(STEPS):
+        points, baseline, taught = folds[step % len(folds)]
+        asking = random.permutation(np.flatnonzero(~taught))[:ASKING_ROWS]
+        voting = random.permutation(np.flatnonzero(taught))[:VOTING_ROWS]
+        weights, adjustment = current()
+        scales, ballots = weights[groups].astype(np.float32), truth - adjustment * baseline
+        vote = SoftVote(points[asking] * scales, points[voting] * scales)
+        errors, by_coordinate = vote.errors_and_slopes(ballots[asking], ballots[voting])
+        by_adjustment = 2 * (errors * (baseline[asking] - vote.shares @ baseline[voting])).sum()
+        gradient = np.r_[
+            np.bincount(groups, by_coordinate), by_coordinate.sum(), ADJUSTMENT_PACE * by_adjustment
+        ]
+        # Dividing by the loss gives the gradient of its logarithm, whatever the target's noise.
+        usual_loss += ((errors**2).sum() - usual_loss) / min(step + 1, 5)
+        gradient /= usual_loss + 1e-6
+        gradient[:-2] += pull * moves.position[:-2]
+        moves.step(gradient, RATE * (1 - step / STEPS))
+        if step >= STEPS - len(folds):
+            voter_distance += vote.mean_square_distance() / len(folds)
+    return Weighing(*current(), voter_distance)
+
+
+class SoftVote:
+    """Every voter has a share in proportion to exp(−distance), which makes the error smooth."""
+
+    def __init__(self, asking: Singles, voting: Singles) -> None:
+        self.asking, self.voting = asking, voting
+        squares = (-2 * asking) @ voting.T
+        squares += np.einsum("ij,ij->i", asking, asking)[:, None]
+        squares += np.einsum("ij,ij->i", voting, voting)
+        self.distances = np.sqrt(np.maximum(squares, 1e-4, out=squares), out=squares)
+        shares = self.distances.min(axis=1, keepdims=True) - self.distances
+        np.exp(np.maximum(shares, -30, out=shares), out=shares)  # subnormal numbers are slow
+        shares /= shares.sum(axis=1, keepdims=True)
+        self.shares = shares
+
+    def errors_and_slopes(self, truth: Singles, ballots: Singles) -> tuple[Singles, Singles]:
+        """The errors, and the slope of their summed squares by each coordinate's log weight."""
+        outcomes = self.shares @ ballots
+        errors = outcomes - truth
+        by_pair = np.c_[-2 * errors, 2 * (errors * outcomes).sum(axis=1)] @ np.vstack(
+            [ballots.T, np.ones_like(ballots.T[0])]
+        )
+        by_pair *= self.shares
+        by_pair /= self.distances
+        # The sum over pairs of by_pair × (asking − voting)², without forming the differences.
+        slopes = by_pair.sum(axis=1) @ self.asking**2 + by_pair.sum(axis=0) @ self.voting**2
+        return errors, slopes - 2 * (by_pair @ self.voting * self.asking).sum(axis=0)
+
+    def mean_square_distance(self) -> float:
+        return float((self.shares * self.distances**2).sum() / len(self.shares))
+
+
+class _Adam:
+    def __init__(self, size: int) -> None:
+        self.position, self.mean, self.square = np.zeros((3, size))
+        self.steps = 0
+
+    def step(self, gradient: Floats, rate: float) -> None:
+        self.steps += 1
+        self.mean += 0.2 * (gradient - self.mean)
+        self.square += 0.05 * (gradient**2 - self.square)
+        size = np.sqrt(self.square / (1 - 0.95**self.steps))
+        self.position -= rate * self.mean / (1 - 0.8**self.steps) / (size + 1e-6)
