@@ -9,8 +9,8 @@ from nearkin.learn.goal import Goal, logarithmic_goals
 from nearkin.rows import Floats
 
 PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1)
-VALUE_PENALTIES = (1e9, 100, 30, 10, 3, 1, 0.3)  # for a category of many values
-WORTHWHILE = 0.9995  # a weaker penalty must bring the held-out loss below this share
+VALUE_PENALTIES = (100, 30, 10, 3, 1, 0.3)  # for a category of many values
+OVERFITTED = 1.001  # penalties weaken until the held-out loss is this many times its least
 MOST_ITERATIONS = 40
 CONVERGED = 3e-5  # a step's gain, as a share of the loss
 
@@ -94,13 +94,13 @@ def _walk_penalties(design: _Design, goal: Goal) -> _Fit:
     start = np.zeros((len(goal.taught), len(goal.truth), len(design.matrix)), np.float32)
     start[..., 0] = goal.prior()
     even = np.ones((len(goal.taught), sum(design.widths)))
-    best, best_loss = _Fit(start, design.scores(start), 0), np.inf
+    # If no penalty beats knowing nothing, there are no terms: a vote would magnify even tiny ones.
+    best = fit = _Fit(start, design.scores(start), PENALTIES[0])
     for penalty in PENALTIES if goal.link else PENALTIES[2:]:
-        fit = _solve(design, goal, replace(best, penalty=penalty), even)
-        loss = goal.loss(fit.scores)
-        if loss > WORTHWHILE * best_loss:
+        fit = _solve(design, goal, replace(fit, penalty=penalty), even)
+        best = min(best, fit, key=lambda each: goal.loss(each.scores))
+        if goal.loss(fit.scores) > OVERFITTED * goal.loss(best.scores):
             break
-        best, best_loss = fit, loss
     return best
 
 
@@ -158,4 +158,5 @@ def _with_value_terms(model: Additive, index: int, feature: Feature) -> Additive
         scores = model.scores + feature.located.read(term.astype(np.float32))
         return replace(model, terms=terms, scores=scores)
 
-    return min(map(shrunk, VALUE_PENALTIES), key=lambda each: model.goal.loss(each.scores))
+    best = min(map(shrunk, VALUE_PENALTIES), key=lambda each: model.goal.loss(each.scores))
+    return best if model.goal.is_gain(model.scores, best.scores, margin=2) else model

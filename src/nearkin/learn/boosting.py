@@ -30,8 +30,7 @@ def fit_scores(features: list[Feature], additive: Additive) -> tuple[list[Score]
     forests: Sequence[Trees | None] = [None] * len(models)
     if scores.shape[2] >= FEWEST_ROWS:
         grown, boosted = _boost(features, additive)
-        gains = goal.errors(scores) - goal.errors(boosted)
-        if gains.sum() > np.sqrt(gains @ gains):  # by more than its standard error
+        if goal.is_gain(scores, boosted, margin=1):
             share, forests, scores = KEPT_SHARE, grown, boosted
     intercepts = goal.prior() + share * (additive.intercepts - goal.prior())
     return [

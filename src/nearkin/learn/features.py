@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from nearkin.rows import Floats, KnownRows
 from nearkin.space.grid import CategoryGrid, Located, NumberGrid
 
-Singles = NDArray[np.float32]
+Singles = NDArray[Any]  # float32, which is twice as fast and precise enough to learn with
 
 MOST_KNOTS = 127
 MOST_PLACES = 5000  # of a category
@@ -93,7 +94,7 @@ def _category(codes: Floats, levels: int) -> Feature:
     place_of_code[commonest] = np.arange(len(commonest))
     grid = CategoryGrid(place_of_code)
     located = grid.locate(codes)
-    common = np.count_nonzero(counts >= np.clip(len(codes) // 50, 2, 5))
+    common = int(np.count_nonzero(counts >= np.clip(len(codes) // 50, 2, 5)))
     plain = [np.eye(min(common, MOST_ONE_HOT), grid.size)] if common else []
     basis = np.eye(grid.size if grid.size <= MOST_IN_BASIS else 0, grid.size)
     return Feature(grid, located, _shares(located, grid.size), plain, basis)

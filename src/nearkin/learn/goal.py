@@ -19,6 +19,7 @@ MOST_OUTPUTS = 32  # rarer classes share the last output; in the vote they stay 
 class Goal:
     truth: Singles  # outputs × rows: 0 or 1 for a class, a standard score for a number
     taught: Singles  # models × 1 × rows: 1 where the model may see the row
+    records: Integers  # numbered from 0; a record's rows are one piece of evidence
     towards: Floats  # classes × outputs
     link: Link | None  # for a number: from a score to the target's own standard score
 
@@ -44,6 +45,11 @@ class Goal:
     def loss(self, scores: Singles) -> float:
         return float(self.errors(scores).sum())
 
+    def is_gain(self, before: Singles, after: Singles, margin: float) -> bool:
+        """Whether the held-out error falls by more than `margin` standard errors."""
+        gains = np.bincount(self.records, self.errors(before) - self.errors(after))
+        return bool(gains.sum() > margin * np.sqrt(gains @ gains))
+
     def prior(self) -> Singles:
         """Each output's score when nothing is known of a row."""
         mean = self.truth.mean(axis=1)
@@ -56,10 +62,11 @@ class Goal:
 def set_goal(rows: KnownRows, folds: Integers, held_out: int) -> Goal:
     """The goal of a model for each of the first `held_out` folds, and of one for all rows."""
     taught = (folds != np.r_[np.arange(held_out), -1][:, None, None]).astype(np.float32)
+    records = np.unique(rows.records, return_inverse=True)[1]
     if not rows.classes:
         truth = standardised(without_strays(rows.targets))[0]
         link = Link(float(truth.min()), float(truth.max()), growth=0.0, unit=1.0, origin=0.0)
-        return Goal(truth[None].astype(np.float32), taught, np.ones((1, 1)), link)
+        return Goal(truth[None].astype(np.float32), taught, records, np.ones((1, 1)), link)
 
     sizes = np.bincount(rows.targets, minlength=rows.classes)
     outputs = int(np.clip(np.count_nonzero(sizes), 2, MOST_OUTPUTS))
@@ -68,7 +75,9 @@ def set_goal(rows: KnownRows, folds: Integers, held_out: int) -> Goal:
     towards = members - sizes @ members / len(rows)
     if outputs == 2:  # one output says it all
         members, towards = members[:, 1:], 2 * members[:, 1:] - 1
-    return Goal(members.T.astype(np.float32).take(rows.targets, axis=1), taught, towards, None)
+    return Goal(
+        members.T.astype(np.float32).take(rows.targets, axis=1), taught, records, towards, None
+    )
 
 
 def logarithmic_goals(goal: Goal) -> list[Goal]:

@@ -53,7 +53,7 @@ class Trees:
         bins = bin_rows(self.bin_of_place, located)
         totals = np.zeros((rows, bins.shape[1]))
         arrays = (self.columns, self.thresholds, amounts, destinations)
-        add_leaves(bins, *(np.require(array, requirements="CW") for array in arrays), totals)
+        add_leaves(bins, *(np.require(array, None, ["C", "A", "W"]) for array in arrays), totals)
         return totals
 
 

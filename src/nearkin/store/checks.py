@@ -118,8 +118,8 @@ def _check_space(space: Space, known: Known) -> None:
     _floats(space.importance, "columns' shares", (columns,), 0, 1 + 1e-9)
     if space.caps is not None:
         _floats(space.caps, "caps", (width,), 0, math.inf)
-    assert isinstance(space, ScaledSpace)
-    _check_scaled(space, known)
+    if isinstance(space, ScaledSpace):
+        _check_scaled(space, known)
 
 
 def _check_scaled(space: ScaledSpace, known: Known) -> None:

@@ -8,9 +8,12 @@ from nearkin.columns import Column, Known
 from nearkin.rows import Integers
 from nearkin.rule import Interval, Rule
 from nearkin.settings import Reading, Settings
+from nearkin.space.grid import CategoryGrid, NumberGrid
+from nearkin.space.learned import LearnedSpace, Link
 from nearkin.space.linear import Linear
 from nearkin.space.rank import Rank
 from nearkin.space.scaled import CategoryAxis, NumberAxis, ScaledSpace
+from nearkin.space.score import Score, Trees
 from nearkin.vote import Voting
 
 
@@ -42,6 +45,12 @@ RECORDS: dict[str, type] = {
     "category axis": CategoryAxis,
     "linear": Linear,
     "rank": Rank,
+    "learned space": LearnedSpace,
+    "number grid": NumberGrid,
+    "category grid": CategoryGrid,
+    "score": Score,
+    "trees": Trees,
+    "link": Link,
 }
 RECORD_NAMES = {record: name for name, record in RECORDS.items()}
 # How many threads to use is for the machine that opens the file to say.
