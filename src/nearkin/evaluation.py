@@ -1,7 +1,7 @@
 """The public evaluation: how good the predictions are, beside simple baselines."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nearkin.model import Model, Opened, open_known
 from nearkin.notices import collect_notes
@@ -12,6 +12,9 @@ from nearkin.settings import Reading, Settings, Trial, share_out
 from nearkin.tables import read_table
 from nearkin.trials.run import score_known_rows, score_table, score_test_table
 from nearkin.trials.scorecard import Scorecard
+
+if TYPE_CHECKING:
+    from nearkin.report.page import Report
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +30,17 @@ class Evaluation(Scorecard):
 
     def __repr__(self) -> str:
         return evaluation_text(self, text_width())
+
+    def _repr_html_(self) -> str:
+        from nearkin.report.notebook import evaluation_html
+
+        return evaluation_html(self)
+
+    def report(self) -> "Report":
+        """The page that `evaluate --report` writes. Write it with its `save(path)`."""
+        from nearkin.report.page import evaluation_report
+
+        return evaluation_report(self, self.notes)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `evaluate --format json` prints."""

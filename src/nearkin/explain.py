@@ -27,3 +27,8 @@ class Explanation(Sequence[Account]):
         width = text_width()
         texts = (account_text(account, self.fitted, width) for account in self.accounts)
         return f"\n\n{'-' * min(width, 100)}\n\n".join(texts)
+
+    def _repr_html_(self) -> str:
+        from nearkin.report.notebook import explanation_html
+
+        return explanation_html(self.fitted, self.accounts)

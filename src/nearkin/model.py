@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -17,12 +17,17 @@ from nearkin.fitted import Fitted, fit_known
 from nearkin.inspection import describe_columns
 from nearkin.notices import collect_notes
 from nearkin.report.inspection_text import model_summary
+from nearkin.report.preview import Preview
 from nearkin.results import Result, added_columns, join_results, result_table
-from nearkin.settings import Explaining, Listing, Reading, Settings, flag_of, share_out
+from nearkin.settings import Explaining, Listing, Plotting, Reading, Settings, flag_of, share_out
 from nearkin.sources import encoded_batches
 from nearkin.store import is_model, load_model, save_model
 from nearkin.tables import Table, read_table
 from nearkin.tables.table import name_key
+
+if TYPE_CHECKING:
+    from nearkin.report.page import Report
+    from nearkin.report.plot import Plot
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +68,26 @@ class Model:
         parts = [give_accounts(self.fitted, part, show) for part in self._results(rows, options)]
         return Explanation(self.fitted, [account for part in parts for account in part])
 
+    def report(self, rows: Any = None, *, show: int = Explaining.show, **options: Any) -> "Report":
+        """The page that `predict --report` writes. Write it with its `save(path)`."""
+        from nearkin.report.page import prediction_report
+
+        show = Explaining(show=show).show
+        with collect_notes() as notes:
+            preview = self._preview(rows, options)
+        return prediction_report(preview, [*self.notes, *notes], show)
+
+    def plot(self, rows: Any = None, *, columns: Any = (), **options: Any) -> "Plot":
+        """A Matplotlib figure of the known rows on two columns, with the first row's neighbours."""
+        from nearkin.report.plot import draw_plot
+
+        columns = Plotting(columns).plot_column
+        if rows is None and self.unknown is None:
+            listing = Listing(**share_out(options, Listing)[0])
+            return draw_plot(self.fitted, None, columns, Preview(self.fitted, listing).positive)
+        preview = self._preview(rows, options)
+        return draw_plot(self.fitted, preview.first_rows, columns, preview.positive)
+
     def inspect(self) -> pl.DataFrame:
         """How each column was read, and how much it counts."""
         return describe_columns(self.fitted)
@@ -75,18 +100,29 @@ class Model:
         """How to read another file. Its spelling is its own; only the marks for gaps carry over."""
         return Reading(**{"missing": self.reading.missing, **given})
 
-    def _results(self, rows: Any, options: dict[str, Any]) -> Iterator[Result]:
+    def _preview(self, rows: Any, options: dict[str, Any]) -> Preview:
+        preview = Preview(self.fitted, Listing(**share_out(options, Listing, Reading)[0]))
+        for _ in self._results(rows, options, preview):
+            pass
+        return preview
+
+    def _results(
+        self, rows: Any, options: dict[str, Any], preview: Preview | None = None
+    ) -> Iterator[Result]:
         listing, reading = share_out(options, Listing, Reading)
         if rows is not None:
-            return self.run(rows, Listing(**listing), self.reading_with(reading))
+            return self.run(rows, Listing(**listing), self.reading_with(reading), preview)
         if self.unknown is None:
             raise InputError("Every known row has its target, so pass the rows to predict.")
-        return self.run(self.unknown, Listing(**listing), self.reading)
+        return self.run(self.unknown, Listing(**listing), self.reading, preview)
 
-    def run(self, source: Any, listing: Listing, reading: Reading) -> Iterator[Result]:
-        """Predict a source's rows batch by batch."""
+    def run(
+        self, source: Any, listing: Listing, reading: Reading, preview: Preview | None = None
+    ) -> Iterator[Result]:
+        """Predict a source's rows batch by batch, showing them to `preview` as they pass."""
         job = Job(self.fitted, listing)
-        return job.gather(job.predict(encoded_batches(self.fitted.known, source, reading)))
+        batches = job.predict(encoded_batches(self.fitted.known, source, reading))
+        return preview.keep(job.gather(preview.count(batches))) if preview else job.gather(batches)
 
 
 @dataclass(frozen=True, eq=False)

@@ -188,6 +188,15 @@ class Explaining(Options):
 
 
 @dataclass(frozen=True)
+class Plotting(Options):
+    plot_column: tuple[str, ...] = option(
+        "One of the plot's two columns. By default, those that count most.",
+        form="list",
+        metavar="COLUMN",
+    )
+
+
+@dataclass(frozen=True)
 class Trial(NewRows):
     """How predictions are tested."""
 

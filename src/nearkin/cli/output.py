@@ -24,6 +24,9 @@ output_option = click.option(
     metavar="FILE",
     help="Write a .csv, .tsv, .xlsx, .parquet or .json file instead of printing.",
 )
+report_option = click.option(
+    "--report", type=Path, metavar="FILE.html", help="Also write a page to hand to others."
+)
 
 
 def format_option(*formats: str, help: str) -> Any:

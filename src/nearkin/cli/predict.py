@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from nearkin.cli.options import declared, second_file_options
-from nearkin.cli.output import format_option, output_option
+from nearkin.cli.options import chosen, declared, second_file_options
+from nearkin.cli.output import check_outputs, format_option, output_option, report_option
 from nearkin.cli.terminal import verb
-from nearkin.settings import Explaining, Listing, Reading, Settings
+from nearkin.settings import Explaining, Listing, Plotting, Reading, Settings
 
 
 @click.command(short_help="Predict a column from the most similar known rows.")
@@ -17,10 +17,12 @@ from nearkin.settings import Explaining, Listing, Reading, Settings
 @click.option("--set", "cells", multiple=True, metavar="COLUMN=VALUE ...", help="A row to predict.")
 @output_option
 @format_option("text", "csv", "json", help="By default text on a terminal, else csv.")
-@declared(Explaining, Listing, Settings, Reading)
+@report_option
+@click.option("--plot", type=Path, metavar="FILE.png|.svg", help="Also draw the neighbours.")
+@declared(Plotting, Explaining, Listing, Settings, Reading)
 @second_file_options()
 @verb
-def predict(output: Path | None, **given: Any) -> None:
+def predict(output: Path | None, report: Path | None, plot: Path | None, **given: Any) -> None:
     """Predict a column from KNOWN, a table or a saved model.
 
     It predicts the rows of NEW, or the one row given by --set, or else the rows of KNOWN whose
@@ -29,6 +31,9 @@ def predict(output: Path | None, **given: Any) -> None:
     The options for reading apply to both files; --new-sheet, --new-decimal and so on apply to NEW
     alone.
     """
+    from nearkin.cli.pictures import drafts
     from nearkin.cli.predicting import run_predict
 
-    run_predict(output=output, **given)
+    check_outputs([output, report, plot], [given["known"], *given["new"]])
+    with drafts(report, plot, chosen(Plotting, given).plot_column) as pictures:
+        run_predict(output=output, pictures=pictures, **given)

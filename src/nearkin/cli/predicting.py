@@ -9,17 +9,20 @@ import polars as pl
 
 from nearkin.accounts import give_accounts, voters_table
 from nearkin.cli.options import chosen, given_to, pairs, second_file_reading
-from nearkin.cli.output import check_outputs, send_table, table_format
+from nearkin.cli.output import destination, send_table, table_format
+from nearkin.cli.pictures import Pictures
 from nearkin.errors import InputError
 from nearkin.explain import Explanation
 from nearkin.fitted import Fitted
 from nearkin.model import open_known
+from nearkin.report.sheet import sheet_batch
 from nearkin.report.table_text import result_text
 from nearkin.report.words import text_width
 from nearkin.results import Result, join_results, json_table, result_table
 from nearkin.settings import Explaining, Listing, Reading, Settings
 from nearkin.sources import nothing_to_predict
 from nearkin.tables import read_table
+from nearkin.tables.workbook_out import check_fits, write_workbook
 
 
 def run_predict(
@@ -28,19 +31,24 @@ def run_predict(
     cells: tuple[str, ...],
     output: Path | None,
     format: str | None,
+    pictures: Pictures,
     **given: Any,
 ) -> None:
     listing, explaining = chosen(Listing, given), chosen(Explaining, given)
     format = table_format(output, format, prefer_text=explaining.explain)
-    check_outputs([output], [known, *new])
     source = _rows_named(new, cells)
     opened = open_known(known, given_to(given, Settings, Reading))
     reading = opened.reading if source is None else second_file_reading(opened.reading, given)
     rows = None if source is None else read_table(source, reading)
+    if format == "xlsx" and rows is not None:
+        check_fits([rows], listing.top)
     model = opened.model(rows)
-    if rows is None and model.unknown is None:
-        raise nothing_to_predict(model.fitted.known, known)
-    results = model.run(model.unknown if rows is None else rows, listing, reading)
+    if rows is None:
+        if (rows := model.unknown) is None:
+            raise nothing_to_predict(model.fitted.known, known)
+        if format == "xlsx":
+            check_fits([rows], listing.top)
+    results = pictures.run(model, rows, listing, reading, explaining.show)
     _present(model.fitted, results, explaining, output, format)
 
 
@@ -72,7 +80,10 @@ def _present(
         return
     if explaining.explain or format == "text":
         results = list(results)
-    if format != "text":
+    if format == "xlsx":
+        with destination(output) as file:
+            write_workbook((sheet_batch(part, fitted.known) for part in results), file)
+    elif format != "text":
         send_table((result_table(part, fitted.known) for part in results), output, format)
     if explaining.explain:
         accounts = [one for part in results for one in give_accounts(fitted, part, explaining.show)]

@@ -12,8 +12,10 @@ from typing import BinaryIO
 import polars as pl
 
 from nearkin.errors import InputError
+from nearkin.tables.sheet_cells import as_text
+from nearkin.tables.workbook_out import write_workbook
 
-FORMATS = ("csv", "tsv", "parquet", "json")
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "json")
 
 # A spreadsheet runs a cell that starts with = + - or @. After a sign, though, numbers, amounts and
 # telephone numbers have no letters to name a function or a cell with, and must stay as typed.
@@ -25,9 +27,14 @@ _HARMLESS = (
 
 
 def format_of(path: Path) -> str:
-    suffix = path.suffix.lower().removeprefix(".")
-    if suffix not in FORMATS:
-        endings = ", ".join(f".{name}" for name in FORMATS)
+    return check_ending(path, *FORMATS)
+
+
+def check_ending(path: Path | None, *formats: str) -> str:
+    """Which of these formats the file's name asks for, if there is a file."""
+    suffix = "" if path is None else path.suffix.lower().removeprefix(".")
+    if path is not None and suffix not in formats:
+        endings = ", ".join(f".{name}" for name in formats[:-1]) + f" or .{formats[-1]}"
         raise InputError(
             f"Cannot tell which format to write {path} in. End its name with {endings}."
         )
@@ -59,6 +66,8 @@ def write_frames(frames: Iterable[pl.DataFrame], file: BinaryIO, format: str) ->
                 _write_text(frame, file, "," if format == "csv" else "\t", header=index == 0)
         case "json":
             _write_json(frames, file)
+        case "xlsx":
+            write_workbook(((frame, {}) for frame in frames), file)
         case "parquet":
             _write_parquet(frames, file)
 
@@ -77,13 +86,9 @@ def _write_text(frame: pl.DataFrame, file: BinaryIO, separator: str, header: boo
 
 
 def _as_cells(column: pl.Series) -> pl.Series:
-    dtype = column.dtype
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
-        texts = [None if cell is None else str(cell) for cell in column.to_list()]
-        column = pl.Series(column.name, texts, pl.String)
-    elif dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
         return column
-    column = column.cast(pl.String)
+    column = as_text(column)
     if not column.str.contains(_FORMULA_START).any():
         return column
     return column.to_frame().select(_guarded(pl.first())).to_series().alias(column.name)

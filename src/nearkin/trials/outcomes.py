@@ -40,6 +40,7 @@ class Tested:
     by_method: dict[str, Outcomes]  # "model" first
     error_by_k: dict[int, float]  # the model's mean squared error, had that many rows voted
     ks: list[int]  # the model's k in each split
+    importance: Floats  # how much each column counted, on average over the splits
 
 
 def run_splits(
@@ -59,7 +60,7 @@ def run_splits(
     scales = BASELINE_SCALES if baselines else {}
     parts: dict[str, list[Outcomes]] = {name: [] for name in ("model", "the average", *scales)}
     curve_ks = [k for k in CURVE_KS if k <= fewest]
-    curves, ks = [], []
+    curves, ks, importances = [], [], []
     with progress("Evaluating", len(splits) * (2 + len(scales))) as advance:
         for split in splits:
             rows = split.training()
@@ -69,6 +70,7 @@ def run_splits(
             parts["the average"] += _try(_Average(rows), split, positive)
             curves.append(_errors_by_k(model, split, curve_ks, CURVE_ROWS // len(splits)))
             ks.append(model.rule.voting.k)
+            importances.append(model.rule.space.importance)
             advance(1)
             rows = replace(rows, weights=np.ones_like(rows.weights))
             for name, scale in scales.items():
@@ -77,7 +79,9 @@ def run_splits(
                 advance(1)
     errors = np.hstack(curves).mean(axis=1).tolist()
     joined = {name: _joined(outcomes) for name, outcomes in parts.items()}
-    return Tested(joined, dict(zip(curve_ks, errors, strict=True)), ks)
+    return Tested(
+        joined, dict(zip(curve_ks, errors, strict=True)), ks, np.mean(importances, axis=0)
+    )
 
 
 @dataclass(frozen=True)

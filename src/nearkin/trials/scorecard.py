@@ -60,6 +60,8 @@ class Scorecard:
     calibration: list[Bin]  # of the positive class, else of the predicted class or number
     error_by_k: dict[int, float]
     k: int  # the middle one of those chosen
+    importance: dict[str, float]  # how much each compared column counted
+    ignored: tuple[str, ...]  # the columns that options left out
     giveaways: dict[str, float]  # columns, with their skill alone
     copied_share: float  # of the tested rows, that are copies of otherwise distinct known rows
     one_valued: bool  # the tested rows all have the same target
@@ -90,6 +92,7 @@ def score_card(
         calibration = _bins(model.answer_chances, model.answers == truths)
     else:
         calibration = _bins(model.answers, truths)
+    names = [column.name for column in known.compared]
     return Scorecard(
         target=known.target.name,
         classes=classes,
@@ -104,6 +107,8 @@ def score_card(
         calibration=calibration,
         error_by_k=tested.error_by_k,
         k=sorted(tested.ks)[len(tested.ks) // 2],
+        importance=dict(zip(names, tested.importance.tolist(), strict=True)),
+        ignored=tuple(column.name for column in known.columns if column.kind == "ignored"),
         one_valued=bool(truths.min() == truths.max()),
         **findings,
     )

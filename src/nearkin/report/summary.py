@@ -1,0 +1,133 @@
+"""The opening of a page: the answer in plain words, and a few figures to remember."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.accounts import give_accounts
+from nearkin.report.account_text import headline, shown_target
+from nearkin.report.evaluation_text import (
+    best_list_sentence,
+    has_skill,
+    ranks_well,
+    tested_sentence,
+    verdicts,
+)
+from nearkin.report.markup import shortened
+from nearkin.report.preview import Preview
+from nearkin.report.words import count, figure, percent
+from nearkin.trials.scorecard import Gain, Scorecard
+
+MOST_WARNINGS = 8
+MOST_CLASSES_NAMED = 3
+
+
+class Tile(NamedTuple):
+    figure: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    sentences: list[str]
+    tiles: list[Tile]
+    warnings: list[str]
+
+
+def prediction_summary(preview: Preview, card: Scorecard | None) -> Summary:
+    fitted, first = preview.fitted, preview.first_rows.take(np.arange(1))
+    target, warnings = shortened(fitted.known.target.name), _warnings(card) if card else []
+    if preview.predicted == 1:
+        account = give_accounts(fitted, first, 1)[0]
+        answer = shortened(shown_target(account.prediction, fitted))
+        return Summary(f"{target}: {answer}", [headline(account, fitted)], [], warnings)
+    if preview.positive is not None:
+        return _ranked_summary(preview, preview.positive, card, warnings)
+    rows = count(preview.predicted, "row")
+    title = f"{target}, predicted for {rows}"
+    if fitted.classes:
+        sizes = preview.class_sizes
+        commonest = [i for i in np.argsort(-sizes, kind="stable")[:MOST_CLASSES_NAMED] if sizes[i]]
+        named = [(f"{sizes[i]:,}", shortened(fitted.classes[i])) for i in commonest]
+        if rest := int(sizes.sum() - sizes[commonest].sum()):
+            named.append((f"{rest:,}", "another class"))
+        parts = ", ".join(f"{name} for {size}" for size, name in named)
+        said = [f"The prediction is {parts}."]
+        tiles = [Tile(size, f"predicted to be {name}") for size, name in named]
+    else:
+        numbers = (preview.lowest, preview.highest, preview.merit / preview.listed)
+        low, high, mean = (shown_target(number, fitted) for number in numbers)
+        said = [f"The predictions run from {low} to {high}, and average {mean}."]
+        tiles = [Tile(mean, f"average predicted {target}")]
+        if "rank" in first.extras:
+            title = f"The {count(preview.listed, 'row')} with the highest predicted {target}"
+            said.insert(0, f"They were chosen from {rows}.")
+    return Summary(title, said, tiles + (_tested_tiles(card)[:1] if card else []), warnings)
+
+
+def _ranked_summary(
+    preview: Preview, positive: int, card: Scorecard | None, warnings: list[str]
+) -> Summary:
+    fitted, listed, everyone = preview.fitted, preview.listed, preview.predicted
+    outcome = f"{shortened(fitted.known.target.name)} = {shortened(fitted.classes[positive])}"
+    usual = preview.chances[positive] / everyone
+    expected = f"{preview.merit:,.0f}" if preview.merit >= 10 else figure(preview.merit, 2)
+    if listed < everyone:
+        title = f"The {count(listed, 'row')} most likely to have {outcome}"
+        at_random = f"{usual * listed:,.0f}" if usual * listed >= 10 else figure(usual * listed, 2)
+        said = (
+            f"Start at the top. By their chances, about {expected} of these {listed:,} will have "
+            f"{outcome}, against {at_random} of as many picked at random."
+        )
+        tiles = [
+            Tile(f"{listed:,}", f"on the list, of {everyone:,} rows"),
+            Tile(
+                percent(preview.merit / listed),
+                f"average chance on the list, against {percent(usual)} for all rows",
+            ),
+        ]
+    else:
+        title = f"{count(listed, 'row')}, by their chance of {outcome}"
+        said = f"Start at the top. By their chances, about {expected} of them will have {outcome}."
+        tiles = [Tile(f"{listed:,}", "rows ranked"), Tile(percent(usual), "average chance")]
+    if card and card.gains:
+        tenth = max(round(10 * listed / everyone), 1) if listed < 0.95 * everyone else 2
+        tiles.append(_lift_tile(card.gains[tenth - 1]))
+    return Summary(title, [said], tiles, warnings)
+
+
+def evaluation_summary(card: Scorecard) -> Summary:
+    warnings = _warnings(card)
+    said = [verdict for verdict in verdicts(card)[:1] if verdict not in warnings]
+    said += [best_list_sentence(card)] if card.best_list else []
+    tiles = _tested_tiles(card) + [_lift_tile(gain) for gain in card.gains[1:2]]
+    title = f"How well {shortened(card.target)} can be predicted"
+    return Summary(title, [*said, tested_sentence(card)], tiles, warnings)
+
+
+def _warnings(card: Scorecard) -> list[str]:
+    """The verdicts, less the first if it is good news."""
+    return verdicts(card)[has_skill(card) or ranks_well(card) :][:MOST_WARNINGS]
+
+
+def _lift_tile(gain: Gain) -> Tile:
+    margin = gain.margin / gain.listed
+    return Tile(
+        f"{gain.lift:.1f}×",
+        f"a random pick's hit rate, for the best {gain.listed:.0%} in tests (±\xa0{margin:.1f})",
+    )
+
+
+def _tested_tiles(card: Scorecard) -> list[Tile]:
+    scores, guess = card.scores, card.baselines["the average"]
+    if card.classes:
+        right, by_guessing = (percent(one["accuracy"].value) for one in (scores, guess))
+        first = Tile(right, f"right in tests, against {by_guessing} for the commonest class")
+    else:
+        miss, by_guessing = (figure(one["mae"].value, 3) for one in (scores, guess))
+        first = Tile(miss, f"average miss in tests, against {by_guessing} for guessing the average")
+    skill = scores["skill"]
+    meaning = f"skill (±\xa0{skill.margin:.2f}), where 0 is guessing and 1 is perfect"
+    return [first, Tile(f"{round(skill.value, 2) + 0.0:.2f}", meaning)]

@@ -1,0 +1,136 @@
+"""Results into a workbook: numbers as numbers, and text that stays text."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from functools import cache
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.tables.sheet_cells import Numbers, sheet_cells
+from nearkin.tables.table import Table
+from nearkin.tables.words import quote
+
+MOST_ROWS = 1_048_575  # under the header
+MOST_COLUMNS = 16_384
+LONGEST_CELL = 32_767
+FEWEST_ADDED_COLUMNS = 4
+NARROWEST, WIDEST = 8, 70
+MEASURED_ROWS = 1000
+_OTHER_FORMAT = "write a .csv or .parquet file instead."
+_OPTIONS = {"constant_memory": True, "use_zip64": True}
+_HEADER = {"bold": True, "bg_color": "#E1EEF8", "bottom": 1}
+
+# A frame, and for some of its columns the numbers that their cells stand for.
+SheetBatch = tuple[pl.DataFrame, Mapping[str, Numbers]]
+
+
+def check_fits(tables: Iterable[Table], top: int | None) -> None:
+    """Refuse, before they are predicted, rows whose result no sheet could hold."""
+    rows = 0
+    for table in tables:
+        rows += len(table)
+        _check_shape(min(rows, top or rows), table.cells.width + FEWEST_ADDED_COLUMNS)
+        for column in table.cells.select(pl.col(pl.String)):
+            _check_lengths(column, table.place)
+
+
+def write_workbook(batches: Iterable[SheetBatch], file: BinaryIO) -> None:
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with TemporaryDirectory(prefix="nearkin-") as folder:
+        book = Workbook(file, _OPTIONS | {"tmpdir": folder})
+        book.set_properties({"created": datetime(2000, 1, 1)})  # so that files are repeatable
+        sheet = _Sheet(book)
+        try:
+            for frame, parsed in batches:
+                sheet.append(frame, parsed)
+            sheet.finish()
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            sheet.cells.row_data_fh.close()
+
+
+class _Sheet:
+    def __init__(self, book: Any) -> None:
+        self.cells = book.add_worksheet("Results")
+        self.header = book.add_format(_HEADER)
+        self.style = cache(lambda format: book.add_format({"num_format": format}))
+        self.wrapping = book.add_format({"text_wrap": True})
+        self.text_styles: list[Any] = []  # of each column
+        self.rows = self.columns = 0
+
+    def append(self, frame: pl.DataFrame, parsed: Mapping[str, Numbers]) -> None:
+        def place(row: int, name: str) -> str:
+            return f"Row {self.rows + row + 1:,} of the result, column {quote(name)}"
+
+        _check_shape(self.rows + frame.height, frame.width)
+        columns = [sheet_cells(column, parsed.get(column.name)) for column in frame]
+        for name, column in zip(frame.columns, columns, strict=True):
+            _check_lengths(column.texts.alias(name), place)
+        if not self.columns:
+            self._begin(frame.columns, [column.width(MEASURED_ROWS) for column in columns])
+        styles = [self.style(column.format) if column.format else None for column in columns]
+        text, number, truth = self._text, self.cells.write_number, self.cells.write_boolean
+        for start in range(0, frame.height, step := 1 + 200_000 // frame.width):
+            values = zip(*(column.values(start, step) for column in columns), strict=True)
+            for row, cells in enumerate(values, self.rows + start + 1):
+                for index, cell in enumerate(cells):
+                    if type(cell) is float:
+                        number(row, index, cell, styles[index])
+                    elif type(cell) is bool:
+                        truth(row, index, cell)
+                    elif cell:
+                        text(row, index, cell, self.text_styles[index])
+        self.rows += frame.height
+
+    def _begin(self, names: list[str], widths: list[int]) -> None:
+        _check_lengths(pl.Series(names), lambda index, _: f"Header {quote(names[index])}")
+        self.columns = len(names)
+        for index, (name, width) in enumerate(zip(names, widths, strict=True)):
+            # A header needs room for bold letters and the filter's button.
+            width = max(width + 2, min(len(name) + 4, WIDEST // 2), NARROWEST)
+            self.cells.set_column(index, index, min(width, WIDEST))
+            self.text_styles.append(self.wrapping if WIDEST < width < 4 * WIDEST else None)
+            self._text(0, index, name, self.header)
+
+    def _text(self, row: int, column: int, text: str, style: Any) -> None:
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would copy this into the file as markup; in two runs it is escaped.
+            self.cells.write_rich_string(row, column, text[0], self.style(""), text[1:])
+        else:
+            self.cells.write_string(row, column, text, style)
+
+    def finish(self) -> None:
+        self.cells.freeze_panes(1, 0)
+        self.cells.repeat_rows(0)
+        self.cells.autofilter(0, 0, self.rows, self.columns - 1)
+        self.cells.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+
+
+def _check_shape(rows: int, columns: int) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(
+            f"The result has more than the {MOST_ROWS:,} rows that a workbook's sheet holds under "
+            f"its header. Keep fewer with --top N, or {_OTHER_FORMAT}"
+        )
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"The result has more than the {MOST_COLUMNS:,} columns that a workbook's sheet "
+            f"holds. Drop some columns, or {_OTHER_FORMAT}"
+        )
+
+
+def _check_lengths(texts: pl.Series, place: Callable[[int, str], str]) -> None:
+    for row in (texts.str.len_bytes() > LONGEST_CELL).arg_true():
+        length = len(texts[row].encode("utf-16-le")) // 2  # as a spreadsheet counts
+        if length > LONGEST_CELL:
+            raise InputError(
+                f"{place(row, texts.name)}: {quote(texts[row])} has {length:,} characters, and a "
+                f"workbook's cell holds {LONGEST_CELL:,}. Shorten it, or {_OTHER_FORMAT}"
+            )
