@@ -135,6 +135,8 @@ class Parsed:
     # The rows that are neither a value nor a gap, and those such as 90+.
     words: np.ndarray = field(default_factory=_no_rows)
     bounds: np.ndarray = field(default_factory=_no_rows)
+    # The rows that spell out the unit, which is the prefix or the suffix.
+    with_unit: np.ndarray = field(default_factory=_no_rows)
     prefix: str = ""
     suffix: str = ""
     decimal: str = ""

@@ -67,6 +67,7 @@ MAY_BE_DATE = rf"^[^0-9A-Za-z]*[0-9]{{1,4}}[-/.:] ?[0-9]|(?i:{_MONTH})t?[^A-Za-z
 _ORDERED = r"^\s*([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
 _VERSION = re.compile(r"\s*(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}\s*")
 _MAY_BE_YEAR_FIRST = r"^\s*[0-9]{2}-[0-9]{2}-(?:[0-2][0-9]|3[01])(?:$|[^0-9])"
+_FORMAT = re.compile(r"(?:[^%]*%[-.:]?[YymbBdejaAHIMSfpzZFTRDs%])+[^%]*")
 _MOST_SHAPES = 64
 _DAY = 86_400e6
 
@@ -153,14 +154,18 @@ def parse_dates(cells: Cells, *, certain: bool = False) -> Parsed:
 def _by_given_format(text: pl.Series, format: str) -> np.ndarray:
     text = text.str.strip_chars()
     try:
-        if "%" not in format:
-            raise ValueError
         # Python's %f is what Polars calls %.f, with the point.
-        days = _days_by_format(text, format.replace(".%f", "%.f"))
-    except (ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        days = (
+            _days_by_format(text, format.replace(".%f", "%.f"))
+            if _FORMAT.fullmatch(format)
+            else None
+        )
+    except pl.exceptions.PolarsError:
+        days = None
+    if days is None:
         raise InputError(
             f"--date-format {quote(format)} is not a format. Write it as in %d/%m/%Y or %m/%d/%y."
-        ) from None
+        )
     # %Y takes 24 for the year 24. Such cells are left to the usual shapes.
     return np.where(days < -400_000, np.nan, days)
 

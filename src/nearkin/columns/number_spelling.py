@@ -18,6 +18,7 @@ _AFFIX = re.compile(
 )
 _PARTS = re.compile(r"([^0-9]{0,9}?)([.,]?[0-9](?:[0-9.,' ]*[0-9])?)(\.|[eE][-+]?[0-9]+|)([^0-9]*)")
 _ACCOUNTANTS_ZERO = re.compile(rf"({_CURRENCY}) ?--?|--? ?({_CURRENCY})")
+_RAISED_DIGIT = re.compile("[²³¹⁰-₉①-⒛]")
 _LOOKALIKES = str.maketrans("−–‒’‘ʼ", "---'''")
 
 
@@ -89,11 +90,9 @@ def _affix(before: str, after: str) -> Affix | None:
 
 def spell(cell: str) -> Spelled | None:
     """The parts of a number, or None if the cell is not one."""
-    if len(cell) > 400:
+    if len(cell) > 400 or (not cell.isascii() and _RAISED_DIGIT.search(cell)):
         return None
-    text = plain(cell)
-    if not text.isascii():
-        text = text.translate(_LOOKALIKES) if not re.search("[²³¹⁰-⁹①-⒛]", cell) else ""
+    text = plain(cell) if cell.isascii() else plain(cell).translate(_LOOKALIKES)
     match = _PARTS.fullmatch(text)
     if match is None:
         zero = _ACCOUNTANTS_ZERO.fullmatch(text)

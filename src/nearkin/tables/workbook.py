@@ -25,6 +25,7 @@ _LOCK_MARK = "EncryptedPackage".encode("utf-16-le")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$"
 _LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_DECIMAL_COMMA = r"^\W*[0-9][0-9. ]*,([0-9]{1,2}|[0-9]{4,})\W*$"
 _MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
 _DAMAGE = (
     fastexcel.FastExcelError,
@@ -152,11 +153,13 @@ def _restore_types(
         if dates is not None:
             is_doubtful = column.str.contains(_LIKE_THOUSANDS)
             is_number &= ~is_doubtful | dates[column.name].is_not_null()
-        columns.append(_typed(column, number, is_number, pad=has_commas))
+        columns.append(_typed(column, number, is_number, has_commas=has_commas))
     return columns
 
 
-def _typed(text: pl.Series, number: pl.Series, is_number: pl.Series, *, pad: bool) -> pl.Series:
+def _typed(
+    text: pl.Series, number: pl.Series, is_number: pl.Series, *, has_commas: bool
+) -> pl.Series:
     if text.null_count() == len(text):
         return text
     # Longer whole numbers are text, such as account numbers, which a float would round.
@@ -173,6 +176,9 @@ def _typed(text: pl.Series, number: pl.Series, is_number: pl.Series, *, pad: boo
                 return moments.dt.time()
             return moments.dt.date() if text.str.ends_with(" 00:00:00").all() else moments
     exact = number.cast(pl.String).str.strip_suffix(".0")
-    if pad:
+    # Numbers that share a column with text are spelled so that they agree with it.
+    if has_commas:
         exact = exact.str.replace(_LIKE_THOUSANDS, "${0}0")
+    if text.str.contains(_DECIMAL_COMMA).any():
+        exact = exact.str.replace(".", ",", literal=True)
     return exact.zip_with(is_number.fill_null(False), text.str.strip_suffix(" 00:00:00"))

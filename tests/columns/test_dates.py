@@ -1,0 +1,92 @@
+from datetime import date, datetime, time
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nearkin import InputError
+from nearkin.columns import encode, encode_ordered, understand
+from nearkin.settings import Reading, Settings
+from nearkin.tables import read_table
+
+
+def shown(cells, kind=None, **reading):
+    table = read_table({"x": cells, "y": "class"})
+    known = understand(table, Settings(kind=kind and {"x": kind}), Reading(**reading))
+    assert known.compared[0].kind == "date"
+    return [known.compared[0].show(value) for value in known.values[:, 0]]
+
+
+DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%d-%m-%Y"]
+NAMED_DAYS = ["%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%A, %d %B %Y", "%d%b%Y"]
+
+
+@given(
+    moments=st.lists(st.datetimes(datetime(1971, 1, 1), datetime(2060, 1, 1)), min_size=1),
+    day=st.sampled_from(DAYS + NAMED_DAYS),
+    clock=st.sampled_from(["", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %H:%M:%S.%f"]),
+)
+@settings(max_examples=100)
+def test_what_strftime_writes_is_read_back(moments, day, clock):
+    cells = [moment.strftime(day + clock) for moment in [*moments, datetime(2024, 3, 25)]]
+    seconds = [
+        (datetime.strptime(cell, day + clock) - datetime(1970, 1, 1)).total_seconds()
+        for cell in cells
+    ]
+    days = encode_ordered(read_table({"x": cells}), "x")
+    np.testing.assert_allclose(days * 86400, seconds, rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("2024-03-01T12:00:00+02:00", "2024-03-01 10:00:00"),
+        ("2024-03-01T12:00:00Z", "2024-03-01 12:00:00"),
+        ("1st Sept 2024", "2024-09-01"),
+        ("MARCH 3RD, 2024", "2024-03-03"),
+        (" 3/25/2024 1:05 pm ", "2024-03-25 13:05:00"),
+        ("2024-03", "2024-03-01"),
+        ("Mar 2024", "2024-03-01"),
+        ("05/05/2024", "2024-05-05"),
+        ("N/A", "blank"),
+    ],
+)
+def test_spellings_may_be_mixed(cell, expected):
+    assert shown([cell, "2020-01-02", "2020-01-03"])[0] == expected
+
+
+def test_typed_dates_and_times_equal_their_text():
+    assert shown([date(2024, 3, 1), None, date(1960, 1, 2)]) == [
+        "2024-03-01",
+        "blank",
+        "1960-01-02",
+    ]
+    assert shown([time(9, 30), time(17)]) == shown(["9:30", "17:00"]) == ["09:30:00", "17:00:00"]
+
+
+@pytest.mark.parametrize("cells", [["01/02/2024", "03/04/2024"], ["24-03-15", "23-01-02"]])
+def test_the_order_is_never_guessed(cells):
+    with pytest.raises(InputError, match=r'row 1, column "x".*--date-format "%d.%m.%[Yy]"'):
+        shown(cells)
+
+
+def test_options_settle_the_spelling():
+    assert shown(["01/02/2024", "3/4/24"], date_format="%m/%d/%Y") == ["2024-01-02", "2024-03-04"]
+    assert shown(["24-03-15", "23-01-02"], date_format="%y-%m-%d") == ["2024-03-15", "2023-01-02"]
+    assert shown([20240301, 20240402], kind="date") == ["2024-03-01", "2024-04-02"]
+    assert shown([20240301, 20240402], date_format="%Y%m%d") == ["2024-03-01", "2024-04-02"]
+    with pytest.raises(InputError, match="is not a format"):
+        shown(["01/02/2024", "03/04/2024"], date_format="%Q")
+
+
+@pytest.mark.parametrize("slip", ["31/02/2024", "03/25/2024", "soon"])
+def test_a_slip_among_dates_is_refused(slip):
+    with pytest.raises(InputError, match=f'row 3, column "x": "{slip}" is not a date'):
+        shown(["25/03/2024", "01/02/2024", slip])
+
+
+def test_a_second_file_has_its_own_order():
+    known = understand(read_table({"x": ["25/03/2024", "01/02/2024"], "y": "a"}), Settings())
+    new = encode(known.compared, read_table({"x": ["03/25/2024", "02/01/2024"]}))
+    assert np.array_equal(new, known.values)
