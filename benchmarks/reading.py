@@ -1,0 +1,99 @@
+"""Time reading and understanding a CSV file against pandas.read_csv, which only reads it.
+
+python benchmarks/reading.py [SHAPE ...]
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from nearkin.columns import understand
+from nearkin.notices import collect_notes
+from nearkin.settings import Settings
+from nearkin.tables import read_table
+
+REPEATS = 3
+
+
+def mixed(rows, random):
+    """An identifier, 10 number columns (2 with gaps), a date, 7 categories and a target."""
+
+    def choice(levels):
+        return pl.Series(levels).gather(random.integers(0, len(levels), rows))
+
+    def with_gaps(values):
+        return pl.Series(np.where(random.random(rows) < 0.05, np.nan, values), nan_to_null=True)
+
+    columns = {"customer": "C" + pl.Series(random.permutation(rows)).cast(pl.String).str.zfill(8)}
+    columns |= {f"count{n}": random.integers(0, 10 ** (n + 2), rows) for n in range(4)}
+    columns |= {f"size{n}": random.lognormal(3, 1, rows).round(n + 1) for n in range(4)}
+    columns |= {f"score{n}": with_gaps(random.normal(size=rows).round(4)) for n in range(2)}
+    columns["joined"] = pl.Series(random.integers(15_000, 20_000, rows)).cast(pl.Date)
+    for levels in 3, 5, 12, 50, 1000:
+        columns[f"group{levels}"] = choice([f"group {n}" for n in range(levels)])
+    columns |= {name: choice(["Yes", "No"]) for name in ("member", "married", "bought")}
+    return pl.DataFrame(columns)
+
+
+def messy(rows, random):
+    """As `mixed`, with spellings that pandas leaves as text."""
+    table = mixed(rows, random)
+    return table.with_columns(
+        size1=pl.Series([f"${size * 100:,.2f}" for size in table["size1"]]),
+        size0=pl.col("size0").cast(pl.String) + "%",
+        score0=pl.col("score0").cast(pl.String).fill_null("?"),
+        joined=pl.col("joined").dt.strftime("%d/%m/%Y"),
+    )
+
+
+def wide(rows, random):
+    return pl.DataFrame(random.normal(size=(rows, 5000)).round(4))
+
+
+def tiny(rows, random):
+    return messy(rows, random).select("count0", "size1", "bought")
+
+
+SHAPES = {
+    "mixed": (mixed, 1_000_000),
+    "messy": (messy, 1_000_000),
+    "medium": (mixed, 20_000),
+    "wide": (wide, 300),
+    "tiny": (tiny, 11),
+}
+
+
+def seconds(job, path):
+    start = time.perf_counter()
+    job(path)
+    return time.perf_counter() - start
+
+
+def read_and_understand(path):
+    with collect_notes(silent=True):
+        understand(read_table(path), Settings())
+
+
+def main(names):
+    print("| table | rows | columns | nearkin | pandas | ratio |\n|---|--:|--:|--:|--:|--:|")
+    for name in names:
+        make, rows = SHAPES[name]
+        table = make(rows, np.random.default_rng(0))
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "table.csv"
+            table.write_csv(path)
+            jobs = read_and_understand, pd.read_csv
+            ours, theirs = np.min([[seconds(job, path) for job in jobs] for _ in range(REPEATS)], 0)
+        print(
+            f"| {name} | {rows:,} | {table.width:,} | {ours:.3f} s | {theirs:.3f} s "
+            f"| {theirs / ours:.2f}× |"
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or SHAPES)
