@@ -38,18 +38,13 @@ class Spellings:
 
     @classmethod
     def of(cls, text: pl.Series) -> "Spellings":
-        seen: dict[str, int] = {}
-        top = [seen.setdefault(cell or "", len(seen)) for cell in text.head(FEW).to_list()]
         if len(text) <= FEW:
-            return cls(list(seen), np.array(top, dtype=np.intp))
-        # Most columns show all their values at the top, and then need only one pass.
-        text = text.fill_null("") if text.has_nulls() else text
-        texts = list(seen)
-        codes = text.cast(pl.Enum(texts), strict=False).to_physical()
-        if codes.has_nulls():
-            texts += text.filter(codes.is_null()).unique(maintain_order=True).to_list()
-            codes = text.cast(pl.Enum(texts)).to_physical()
-        return cls(texts, codes.to_numpy())
+            seen: dict[str, int] = {}
+            codes = [seen.setdefault(cell or "", len(seen)) for cell in text.to_list()]
+            return cls(list(seen), np.array(codes, dtype=np.intp))
+        categories = pl.Categories.random()
+        coded = (text.fill_null("") if text.has_nulls() else text).cast(pl.Categorical(categories))
+        return cls(categories.to_series().to_list(), coded.to_physical().to_numpy().astype(np.intp))
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -94,6 +89,13 @@ class Cells:
         """Some cells from the top. They may choose a short cut, but never decide a result."""
         top = self.text.drop_nulls().head(16).to_list()
         return [cell for cell in top if fold(cell) not in self.gap_words]
+
+    @cached_property
+    def seldom_repeats(self) -> bool:
+        """Whether `spellings` would be slow, as it is for a million identifiers."""
+        top = self.text.head(50_000) if len(self.text) > 50_000 else None
+        is_varied = len(set(self.sample)) == len(self.sample)
+        return is_varied and top is not None and 2 * top.n_unique() > len(top)
 
     def at(self, rows: np.ndarray) -> pl.Series:
         return self.text if len(rows) == len(self.text) else self.text.gather(rows)

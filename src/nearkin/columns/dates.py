@@ -126,14 +126,9 @@ def parse_dates(cells: Cells, *, certain: bool = False) -> Parsed:
     """If it is `certain` that the column holds dates, 20240301 is one too."""
     if cells.typed.dtype in (pl.Date, pl.Datetime, pl.Time):
         return Parsed(cells, "date", _days(cells.typed))
-    # Days repeat, so each is parsed once. Times seldom do, and then the saving is not sought.
-    has_times = any(":" in cell for cell in cells.sample)
-    spellings = None if has_times else cells.spellings
-    text = (
-        cells.text.fill_null("")
-        if spellings is None
-        else pl.Series(spellings.texts, dtype=pl.String)
-    )
+    # Days repeat, so each is parsed only once.
+    spellings = None if cells.seldom_repeats else cells.spellings
+    text = pl.Series(spellings.texts, dtype=pl.String) if spellings else cells.text.fill_null("")
     parsed = Parsed(cells, "date", np.full(len(text), np.nan))
     if format := cells.reading.date_format:
         parsed.values = _by_given_format(text, format).copy()

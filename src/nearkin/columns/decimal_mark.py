@@ -106,8 +106,8 @@ def _all_signs(table: Table) -> dict[str, _Signs]:
             for header in (header for header in headers if not signs[header].mark):
                 signs[header] = signs[header].then(_signs_in(batch.cells.get_column(header)))
         proofs = {signs[header].mark: (header, signs[header].proof) for header in reversed(headers)}
-        table.settled["signs"] = signs
         table.settled["proofs"] = {mark: proof for mark, proof in proofs.items() if mark}
+        table.settled["signs"] = signs
     return table.settled["signs"]
 
 

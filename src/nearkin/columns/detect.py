@@ -121,7 +121,7 @@ def read_values(cells: Cells) -> Parsed | str:
 
 def _any_matches(cells: Cells, pattern: str) -> bool:
     """A quick test that spares most columns of text from being parsed."""
-    if len(set(cells.sample)) == len(cells.sample) > 8 and len(cells.text) > FEW:
+    if cells.seldom_repeats:
         text = cells.text
     elif any(char.isdigit() for cell in cells.spellings.texts for char in cell):
         text = pl.Series(cells.spellings.texts)
@@ -169,4 +169,4 @@ def _has_leading_zeros(parsed: Parsed) -> bool:
     if len(text) <= FEW:
         cells = (cell.strip() for cell in text.drop_nulls().to_list())
         return any(cell.startswith("0") and cell[1:].isdigit() for cell in cells)
-    return bool(text.str.contains(r"^\s*0[0-9]+\s*$").any())
+    return bool(text.filter(text < "1").str.contains(r"^\s*0[0-9]+\s*$").any())

@@ -2,9 +2,10 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
-from nearkin.columns.cells import FEW, Cells
+from nearkin.columns.cells import Cells
 from nearkin.columns.column import Column
 from nearkin.tables.words import fold
 
@@ -48,14 +49,10 @@ def label_rank(column: Column) -> tuple[bool, bool, bool, str]:
 
 def why_not_compared(cells: Cells) -> tuple[str, str] | None:
     """The kind and the reason, if this column of text is an identifier or free text."""
-    if is_nearly_distinct := len(set(cells.sample)) == len(cells.sample) and len(cells.text) > FEW:
-        # A million identifiers are counted without being brought into Python.
-        is_nearly_distinct = 2 * cells.text.head(20 * FEW).n_unique() > min(
-            len(cells.text), 20 * FEW
-        )
-    if is_nearly_distinct:
+    if cells.seldom_repeats:
         text = cells.text.filter(cells.text.str.strip_chars() != "")
-        filled, distinct = len(text), text.n_unique()
+        hashes = np.sort(text.hash().to_numpy())  # Ten times as fast as n_unique.
+        filled, distinct = len(text), 1 + np.count_nonzero(hashes[1:] != hashes[:-1])
     else:
         counts = zip(cells.spellings.texts, cells.spellings.counts.tolist(), strict=True)
         repeats = [count for cell, count in counts if cell.strip()]

@@ -1,5 +1,6 @@
 """From a table to its known rows as numbers."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +13,13 @@ from nearkin.columns.encoding import labels_of
 from nearkin.columns.identifiers import is_unnamed, label_rank
 from nearkin.columns.target import choose_target, read_target
 from nearkin.errors import InputError
-from nearkin.notices import note
+from nearkin.notices import collect_notes, note
 from nearkin.settings import Reading, Settings
 from nearkin.tables.read import AS_DETECTED
 from nearkin.tables.table import Table
 from nearkin.tables.words import name_key, quote, quote_some
+
+_ROWS_WORTH_THREADS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,25 +59,14 @@ def understand(
     target = read_target(table, header, why, kinds.get(header), settings, reading)
     rows = table.take(target.rows)
 
-    keeps_constants = settings.scale == "none" and settings.metric == "cosine"
-    found = {
-        name: _detect(Cells(rows, name, reading), kinds.get(name), keeps_constants)
-        for name in table.cells.columns
-        if name != header and name not in left_out
-    }
-    detected = {name: column for name, (column, _) in found.items()}
-    columns = detected | left_out | {header: target.column}
-    compared = sorted(
-        (column for column in detected.values() if column.is_compared),
-        key=lambda column: (name_key(column.name), column.name),
-    )
+    others = [name for name in table.cells.columns if name != header and name not in left_out]
+    detected, values = _detect_all(rows, others, kinds, settings, reading)
+    compared = [column for column in detected if column.is_compared]
     if not compared:
-        raise _nothing_to_compare(table, header, [*detected.values(), *left_out.values()])
-    _note_left_out(list(detected.values()))
+        raise _nothing_to_compare(table, header, [*detected, *left_out.values()])
+    _note_left_out(detected)
 
-    values = np.empty((len(rows), len(compared)), order="F")
-    for position, column in enumerate(compared):
-        values[:, position] = found.pop(column.name)[1]
+    columns = {column.name: column for column in detected} | left_out | {header: target.column}
     named = [column for column in columns.values() if column.kind == "identifier"]
     identifier = min(named, key=lambda c: (c.name not in left_out, label_rank(c)), default=None)
     is_unknown = np.ones(len(table), dtype=bool)
@@ -105,6 +97,30 @@ def _left_out_by_options(
     if settings.id is not None:
         columns.append(Column(table.find(settings.id), "identifier", "named by --id"))
     return {column.name: column for column in columns}
+
+
+def _detect_all(
+    rows: Table, headers: list[str], kinds: dict[str, str], settings: Settings, reading: Reading
+) -> tuple[list[Column], np.ndarray]:
+    """The columns in the order of their names, and the values of those that are compared."""
+    headers = sorted(headers, key=lambda header: (name_key(header), header))
+    keeps_constants = settings.scale == "none" and settings.metric == "cosine"
+
+    def detect_one(header: str) -> tuple[Detected, list[str]]:
+        with collect_notes(silent=True) as notes:
+            return _detect(Cells(rows, header, reading), kinds.get(header), keeps_constants), notes
+
+    columns, values, count = [], np.empty((len(rows), len(headers)), order="F"), 0
+    with ThreadPoolExecutor(settings.threads or pl.thread_pool_size()) as pool:
+        is_long = len(rows) >= _ROWS_WORTH_THREADS
+        found = pool.map(detect_one, headers) if is_long else map(detect_one, headers)
+        for (column, encoded), notes in found:
+            columns.append(column)
+            if encoded is not None:
+                values[:, count], count = encoded, count + 1
+            for text in notes:
+                note(text)
+    return columns, values[:, :count]
 
 
 def _detect(cells: Cells, kind: str | None, keeps_constants: bool) -> Detected:

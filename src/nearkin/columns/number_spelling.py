@@ -1,4 +1,4 @@
-"""How one number may be written. The patterns are valid both in Python and in Polars."""
+"""How one number may be written. The public patterns are for Polars too."""
 
 import re
 from functools import lru_cache
@@ -33,8 +33,9 @@ def _digits_pattern(mark: str, thousands: str) -> str:
 OTHER_MARK = {".": ",", ",": "."}
 DIGITS = {mark: _digits_pattern(mark, other) for mark, other in OTHER_MARK.items()}
 _DIGITS = {mark: re.compile(pattern) for mark, pattern in DIGITS.items()}
-# Every number matches this, and few identifiers do.
-MAY_BE_NUMBER = rf"^(?:[^0-9A-Za-z]|{_CURRENCY})*(?:[0-9０-９](?:[^A-Za-z]|[eE]|{_CURRENCY})*)?$"
+# Every number matches this, and few identifiers or dates do.
+_AROUND = rf"(?:[^0-9A-Za-z]|{_CURRENCY})*"
+MAY_BE_NUMBER = rf"^{_AROUND}[0-9０-９][^A-Za-z:/-]*(?:[eE][-+]?[0-9]+)?{_AROUND}$"
 
 
 class Affix(NamedTuple):

@@ -61,9 +61,10 @@ class _TextNumbers:
         parsed = Parsed(self.cells, "number", np.full(len(text), np.nan), doubt=self.mark.doubt)
         if self.mark.mark == ".":
             parsed.values = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
-        rows = np.flatnonzero(np.isnan(parsed.values))
-        if text.has_nulls():
-            rows = rows[self.cells.at(rows).is_not_null().to_numpy()]
+        is_left = np.isnan(parsed.values)
+        rows = np.flatnonzero(
+            is_left & text.is_not_null().to_numpy() if text.has_nulls() else is_left
+        )
         affix_of = np.zeros(len(text), dtype=np.int16)
         if len(rows) > 4 * FEW:
             rows = self._parse_common_shapes(rows, parsed.values, affix_of)

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -96,8 +97,13 @@ class Delimited:
             blocks = (block.replace("\\|", _ESCAPED_PIPE) for block in blocks)
         # The header is cut like any record, since its cells may hold line breaks.
         line = self.header.line
-        for records in read_records(_from_line(blocks, line), self.delimiter, self.file.name, line):
-            yield self._grid(records)
+        cut = read_records(_from_line(blocks, line), self.delimiter, self.file.name, line)
+        with ThreadPoolExecutor(1) as cutter:
+            records = next(cut, None)
+            while records is not None:
+                following = cutter.submit(next, cut, None)  # While Polars parses this block.
+                yield self._grid(records)
+                records = following.result()
 
     def _grid(self, records: Records) -> Grid:
         keep = (records.lines >= self.header.first_line) & (records.sizes > 1)

@@ -15,7 +15,7 @@ from typing import IO, cast
 from nearkin.errors import InputError
 from nearkin.tables import limits
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 _GZIP_MARK = b"\x1f\x8b"
 _GZIP_BEST_RATIO = 1032
 

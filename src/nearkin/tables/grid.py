@@ -14,7 +14,7 @@ from nearkin.tables.words import count_of, name_key, quote, quote_some
 
 
 def is_blank(cells: pl.Series) -> np.ndarray:
-    return (cells.str.strip_chars().str.len_bytes().fill_null(0) == 0).to_numpy()
+    return ~cells.str.contains(r"^\s*\S").fill_null(False).to_numpy()
 
 
 @dataclass(frozen=True)
