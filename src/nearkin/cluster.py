@@ -1,0 +1,124 @@
+"""Spread the parts of a long list over a Dask cluster. Workers run the code of one machine."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+from uuid import uuid4
+
+from nearkin.batches import Batch, Job
+from nearkin.errors import InputError
+from nearkin.model import load
+from nearkin.notices import collect_notes, note, progress
+from nearkin.search import usable_threads
+from nearkin.settings import Listing, Reading
+from nearkin.sources import encoded_batches
+
+SECONDS_TO_CONNECT = 5
+SECONDS_WITHOUT_WORKERS = 60
+_loading = Lock()
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that a worker is sent, besides a part's path. Data sent along would die with a worker."""
+
+    model: Path
+    listing: Listing
+    reading: Reading
+    threads: int
+    run: str  # new each time, so that no worker reuses a model that has been replaced since
+
+
+@contextmanager
+def connect(address: str, threads: int | None = None) -> Iterator[Any]:
+    """A client of the scheduler at that address, or of a new cluster on loopback for "local"."""
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install nearkin's `cluster` extra.") from None
+    with ExitStack() as stack:
+        scheduler: Any = address
+        if address == "local":
+            cluster = LocalCluster(
+                host="127.0.0.1",
+                n_workers=usable_threads(threads),
+                threads_per_worker=1,
+                memory_limit=0,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # else port 8787 listens
+                silence_logs=logging.CRITICAL,
+            )
+            scheduler = stack.enter_context(cluster)
+        try:
+            client = Client(scheduler, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address} ({error}). "
+                "Start one with `dask scheduler`, or pass --scheduler local."
+            ) from None
+        stack.callback(client.close)
+        yield client
+
+
+def predict_parts(
+    client: Any, model: Path, parts: Sequence[Path], listing: Listing, reading: Reading, threads: int
+) -> Iterator[Batch]:
+    """The parts' batches in order. Only a few parts are ever ahead of the reader."""
+    order = Order(model.resolve(), listing, reading, threads, uuid4().hex)
+    waiting, running = deque(parts), deque[Any]()
+    with progress("Predicting", len(parts)) as advance:
+        while waiting or running:
+            ahead = 2 * max(1, sum(client.nthreads().values()))
+            while waiting and len(running) < ahead:
+                part = waiting.popleft().resolve()
+                running.append(client.submit(_predict_part, order, part, pure=False))
+            batches, notes = _outcome(client, running.popleft())
+            for text in notes:
+                note(text)
+            yield from batches
+            advance(1)
+
+
+def _outcome(client: Any, future: Any) -> tuple[list[Batch], list[str]]:
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker
+
+    last_seen = time.monotonic()
+    while True:
+        try:
+            return future.result(timeout=5)
+        except TimeoutError:
+            if client.nthreads():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
+                raise OSError("The scheduler has no workers. Start some with `dask worker`") from None
+        except KilledWorker:
+            raise OSError("A part killed every worker that tried it. Try smaller parts") from None
+        except CancelledError:
+            raise OSError("The connection to the scheduler was lost") from None
+
+
+def _predict_part(order: Order, part: Path) -> tuple[list[Batch], list[str]]:
+    for path in (order.model, part):
+        if not path.exists():
+            raise InputError(
+                f"A worker cannot see {path}. Keep the parts, and a model saved with "
+                "`nearkin fit`, in a folder that has the same path on every machine."
+            )
+    with collect_notes(silent=True) as notes:
+        with _loading:  # a worker's threads share one copy
+            job = _job(order)
+        return list(job.predict(encoded_batches(job.fitted.known, part, order.reading))), notes
+
+
+@lru_cache(maxsize=1)
+def _job(order: Order) -> Job:
+    return Job(load(order.model, threads=order.threads).fitted, order.listing)
