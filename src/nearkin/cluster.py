@@ -68,7 +68,12 @@ def connect(address: str, threads: int | None = None) -> Iterator[Any]:
 
 
 def predict_parts(
-    client: Any, model: Path, parts: Sequence[Path], listing: Listing, reading: Reading, threads: int
+    client: Any,
+    model: Path,
+    parts: Sequence[Path],
+    listing: Listing,
+    reading: Reading,
+    threads: int,
 ) -> Iterator[Batch]:
     """The parts' batches in order. Only a few parts are ever ahead of the reader."""
     order = Order(model.resolve(), listing, reading, threads, uuid4().hex)
@@ -99,7 +104,9 @@ def _outcome(client: Any, future: Any) -> tuple[list[Batch], list[str]]:
             if client.nthreads():
                 last_seen = time.monotonic()
             elif time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
-                raise OSError("The scheduler has no workers. Start some with `dask worker`") from None
+                raise OSError(
+                    "The scheduler has no workers. Start some with `dask worker`"
+                ) from None
         except KilledWorker:
             raise OSError("A part killed every worker that tried it. Try smaller parts") from None
         except CancelledError:
