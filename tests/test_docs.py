@@ -1,0 +1,67 @@
+"""The manual's commands and examples run, and print what it says they print."""
+
+import doctest
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from commands import ROOT
+
+from nearkin.cli import main
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(sh|console|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def shell(script):
+    # `nearkin` and `python` are those of the environment under test.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "COLUMNS": "100"}
+    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, f"{script}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(text_of(page))], ids=lambda page: page.name
+)
+def test_examples_run(page):
+    """Blocks marked `bash`, which install things or run benchmarks, are left out."""
+    shutil.copytree(ROOT / "examples", "examples")
+    names = {}
+    for language, code in BLOCK.findall(text_of(page)):
+        if language == "python":
+            exec(code, names)
+        elif language == "sh":
+            shell(code)
+        else:
+            for command, shown in re.findall(r"^\$ (.*)\n((?:[^$\n].*\n|\n)*)", code, re.MULTILINE):
+                printed = shell(command)
+                assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", text_of(page)):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_reference_has_every_option():
+    reference = text_of(ROOT / "docs" / "reference.md")
+    for command in main.commands.values():
+        for option in command.params:
+            if option.opts[0].startswith("-") and not option.hidden:
+                assert re.search(rf"{option.opts[-1]}(?![\w-])", reference), option.opts
+
+
+def test_ci_runs_the_test_command_of_the_readme():
+    [command] = [line for line in text_of(ROOT / "README.md").splitlines() if "bin/pytest" in line]
+    assert command in text_of(ROOT / ".ci" / "run")
