@@ -171,9 +171,8 @@ def growth(options: argparse.Namespace) -> None:
         for (few, small), (many, large) in pairwise(sized):
             if many == 10 * few:
                 slower = f"{'' if large.finished else '>'}{large.seconds / small.seconds:.1f}x"
-                print(
-                    f"| {shape} | {name} | {many:,} | {slower} | {large.megabytes / small.megabytes:.1f}x |"
-                )
+                larger = f"{large.megabytes / small.megabytes:.1f}x"
+                print(f"| {shape} | {name} | {many:,} | {slower} | {larger} |")
 
 
 def formats(options: argparse.Namespace) -> None:

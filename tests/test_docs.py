@@ -45,7 +45,9 @@ def test_examples_run(page):
         else:
             for command, shown in re.findall(r"^\$ (.*)\n((?:[^$\n].*\n|\n)*)", code, re.MULTILINE):
                 printed = shell(command)
-                assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
+                assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), (
+                    printed
+                )
 
 
 def test_links_lead_somewhere():

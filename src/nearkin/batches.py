@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from nearkin.columns import labels_of
+from nearkin.columns import encode, labels_of
 from nearkin.errors import InputError
 from nearkin.fitted import Fitted
 from nearkin.notices import note
@@ -15,10 +15,10 @@ from nearkin.ranking import Ranking
 from nearkin.reasons import EVIDENCE_WIDTH, gather_evidence
 from nearkin.results import Result
 from nearkin.rows import Floats, Integers
-from nearkin.settings import Listing
+from nearkin.settings import Listing, Reading
 from nearkin.shift import ENOUGH_TO_JUDGE, Census, Yardstick, find_unusual
 from nearkin.tables import Table
-from nearkin.tables.table import quote
+from nearkin.tables.words import name_key, quote, quote_some
 
 BATCH_CELLS = 4_000_000  # values and probabilities held at once
 
@@ -38,14 +38,15 @@ class Job:
     """Predicts rows with one model. Batches may be predicted anywhere, then gathered in order."""
 
     def __init__(self, fitted: Fitted, listing: Listing) -> None:
-        self.fitted = fitted
+        self.fitted, self.listing = fitted, listing
         ranked = listing.positive is not None or listing.top is not None
         self.ranking = Ranking(fitted, listing) if ranked else None
         self.yardstick = Yardstick(fitted.known, listing.allow_shift)
 
-    def predict(self, encoded: Iterable[tuple[Table, Floats]]) -> Iterator[Batch]:
+    def predict(self, tables: Iterable[Table], reading: Reading) -> Iterator[Batch]:
         step = max(1, BATCH_CELLS // (len(self.fitted.known.compared) + len(self.fitted.classes)))
-        for table, values in encoded:
+        for table in tables:
+            values = encode(self.fitted.known.compared, table, reading)
             if len(table) <= step:
                 yield self._batch(table, values)
                 continue
@@ -82,8 +83,10 @@ class Job:
 
     def _judged(self, batches: Iterable[Batch]) -> Iterator[Result]:
         total = None
+        headers: list[str] = []
         for batch in batches:
-            yield batch.result
+            headers = headers or batch.result.cells.columns
+            yield _with_headers(batch, headers)
             total = batch if total is None else _added(total, batch)
         if total is None:
             raise InputError("There are no rows to predict.")
@@ -99,6 +102,23 @@ class Job:
                 f"No row is predicted to be {rare}, though about {overlooked.max():,.0f} should "
                 f"be. To list the likeliest first, pass --positive {rare}."
             )
+
+
+def _with_headers(batch: Batch, headers: list[str]) -> Result:
+    """The result with the first part's columns, which other parts may order or spell otherwise."""
+    cells = batch.result.cells
+    if cells.columns == headers:
+        return batch.result
+    own = {name_key(name): name for name in cells.columns}
+    wanted = {name_key(name): name for name in headers}
+    if own.keys() != wanted.keys() or not len(own) == cells.width == len(headers):
+        odd = [(own | wanted)[key] for key in sorted(own.keys() ^ wanted.keys())]
+        raise InputError(
+            f"{batch.name} and the first part differ in their columns: "
+            f"{quote_some(odd or headers)}. Give every part the same ones."
+        )
+    columns = [cells[own[key]].alias(name) for key, name in wanted.items()]
+    return replace(batch.result, cells=pl.DataFrame(columns))
 
 
 def _added(total: Batch, batch: Batch) -> Batch:

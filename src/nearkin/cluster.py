@@ -8,17 +8,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any
 from uuid import uuid4
 
 from nearkin.batches import Batch, Job
 from nearkin.errors import InputError
-from nearkin.model import load
+from nearkin.model import Model, load
 from nearkin.notices import collect_notes, note, progress
 from nearkin.search import usable_threads
-from nearkin.settings import Listing, Reading
-from nearkin.sources import encoded_batches
+from nearkin.settings import Listing, Reading, Settings
+from nearkin.tables import read_batches
 
 SECONDS_TO_CONNECT = 5
 SECONDS_WITHOUT_WORKERS = 60
@@ -36,16 +37,51 @@ class Order:
     run: str  # new each time, so that no worker reuses a model that has been replaced since
 
 
+@dataclass(frozen=True)
+class Cluster:
+    client: Any
+    is_local: bool
+    threads: int  # for each part; Dask itself runs a part on each of a worker's threads
+    cleanup: ExitStack
+
+    def lend(self, model: Model, output: Path | None) -> Path:
+        """Save a model for as long as the job lasts, where the workers are likeliest to see it."""
+        beside = None if self.is_local or output is None else output.resolve().parent
+        folder = self.cleanup.enter_context(TemporaryDirectory(prefix=".nearkin-", dir=beside))
+        path = Path(folder, "model.nearkin")
+        model.save(path)
+        return path
+
+    def predict_parts(
+        self, model: Path, parts: Sequence[Path], listing: Listing, reading: Reading
+    ) -> Iterator[Batch]:
+        """The parts' batches in order. Only a few parts are ever ahead of the reader."""
+        order = Order(model.resolve(), listing, reading, self.threads, uuid4().hex)
+        waiting, running = deque(parts), deque[Any]()
+        with progress("Predicting parts", len(parts)) as advance:
+            while waiting or running:
+                ahead = 2 * max(1, sum(self.client.nthreads().values()))
+                while waiting and len(running) < ahead:
+                    part = waiting.popleft().resolve()
+                    running.append(self.client.submit(_predict_part, order, part, pure=False))
+                batches, notes = _outcome(self.client, running.popleft())
+                for text in notes:
+                    note(text)
+                yield from batches
+                advance(1)
+
+
 @contextmanager
-def connect(address: str, threads: int | None = None) -> Iterator[Any]:
-    """A client of the scheduler at that address, or of a new cluster on loopback for "local"."""
+def connect(address: str, threads: int | None = None) -> Iterator[Cluster]:
+    """The cluster whose scheduler is at that address, or for "local" a new one on loopback."""
     try:
         from distributed import Client, LocalCluster
     except ImportError:
         raise InputError("--scheduler needs Dask. Install nearkin's `cluster` extra.") from None
+    is_local, threads = address == "local", Settings(threads=threads).threads
     with ExitStack() as stack:
         scheduler: Any = address
-        if address == "local":
+        if is_local:
             cluster = LocalCluster(
                 host="127.0.0.1",
                 n_workers=usable_threads(threads),
@@ -55,7 +91,7 @@ def connect(address: str, threads: int | None = None) -> Iterator[Any]:
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # else port 8787 listens
                 silence_logs=logging.CRITICAL,
             )
-            scheduler = stack.enter_context(cluster)
+            scheduler, threads = stack.enter_context(cluster), 1
         try:
             client = Client(scheduler, timeout=SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
@@ -64,31 +100,7 @@ def connect(address: str, threads: int | None = None) -> Iterator[Any]:
                 "Start one with `dask scheduler`, or pass --scheduler local."
             ) from None
         stack.callback(client.close)
-        yield client
-
-
-def predict_parts(
-    client: Any,
-    model: Path,
-    parts: Sequence[Path],
-    listing: Listing,
-    reading: Reading,
-    threads: int,
-) -> Iterator[Batch]:
-    """The parts' batches in order. Only a few parts are ever ahead of the reader."""
-    order = Order(model.resolve(), listing, reading, threads, uuid4().hex)
-    waiting, running = deque(parts), deque[Any]()
-    with progress("Predicting", len(parts)) as advance:
-        while waiting or running:
-            ahead = 2 * max(1, sum(client.nthreads().values()))
-            while waiting and len(running) < ahead:
-                part = waiting.popleft().resolve()
-                running.append(client.submit(_predict_part, order, part, pure=False))
-            batches, notes = _outcome(client, running.popleft())
-            for text in notes:
-                note(text)
-            yield from batches
-            advance(1)
+        yield Cluster(client, is_local, threads or 1, stack)
 
 
 def _outcome(client: Any, future: Any) -> tuple[list[Batch], list[str]]:
@@ -123,7 +135,7 @@ def _predict_part(order: Order, part: Path) -> tuple[list[Batch], list[str]]:
     with collect_notes(silent=True) as notes:
         with _loading:  # a worker's threads share one copy
             job = _job(order)
-        return list(job.predict(encoded_batches(job.fitted.known, part, order.reading))), notes
+        return list(job.predict(read_batches(part, order.reading), order.reading)), notes
 
 
 @lru_cache(maxsize=1)

@@ -15,15 +15,15 @@ from nearkin.errors import InputError
 from nearkin.explain import Explanation
 from nearkin.fitted import Fitted, fit_known
 from nearkin.inspection import describe_columns
-from nearkin.notices import collect_notes
+from nearkin.notices import collect_notes, progress
 from nearkin.report.inspection_text import model_summary
 from nearkin.report.preview import Preview
 from nearkin.results import Result, added_columns, join_results, result_table
 from nearkin.settings import Explaining, Listing, Plotting, Reading, Settings, flag_of, share_out
-from nearkin.sources import encoded_batches
+from nearkin.sources import Source
 from nearkin.store import is_model, load_model, save_model
 from nearkin.tables import Table, read_table
-from nearkin.tables.table import name_key
+from nearkin.tables.words import name_key
 
 if TYPE_CHECKING:
     from nearkin.report.page import Report
@@ -96,10 +96,6 @@ class Model:
         """Write the model, with the known rows' compared columns, identifiers and target."""
         save_model(path, self.fitted, self.reading, self.notes)
 
-    def reading_with(self, given: Mapping[str, Any]) -> Reading:
-        """How to read another file. Its spelling is its own; only the marks for gaps carry over."""
-        return Reading(**{"missing": self.reading.missing, **given})
-
     def _preview(self, rows: Any, options: dict[str, Any]) -> Preview:
         preview = Preview(self.fitted, Listing(**share_out(options, Listing, Reading)[0]))
         for _ in self._results(rows, options, preview):
@@ -111,17 +107,17 @@ class Model:
     ) -> Iterator[Result]:
         listing, reading = share_out(options, Listing, Reading)
         if rows is not None:
-            return self.run(rows, Listing(**listing), self.reading_with(reading), preview)
+            return self.run(Source(rows, Reading(**reading)), Listing(**listing), preview)
         if self.unknown is None:
             raise InputError("Every known row has its target, so pass the rows to predict.")
-        return self.run(self.unknown, Listing(**listing), self.reading, preview)
+        return self.run(Source(self.unknown, self.reading), Listing(**listing), preview)
 
     def run(
-        self, source: Any, listing: Listing, reading: Reading, preview: Preview | None = None
+        self, source: Source, listing: Listing, preview: Preview | None = None
     ) -> Iterator[Result]:
         """Predict a source's rows batch by batch, showing them to `preview` as they pass."""
         job = Job(self.fitted, listing)
-        batches = job.predict(encoded_batches(self.fitted.known, source, reading))
+        batches = source.predicted(job)
         return preview.keep(job.gather(preview.count(batches))) if preview else job.gather(batches)
 
 
@@ -138,7 +134,7 @@ class Opened:
         """The model, fitted now if need be. The columns that `new` lacks tell the target."""
         if isinstance(self.source, Model):
             return self.source
-        with collect_notes() as notes:
+        with collect_notes() as notes, progress("Fitting"):
             known = understand(self.source, self.settings, self.reading, new)
             fitted = fit_known(known, self.settings)
         unknown = self.source.take(known.unknown_indices) if len(known.unknown_indices) else None
@@ -150,12 +146,12 @@ def open_known(data: Any, options: Mapping[str, Any]) -> Opened:
     settings, reading = share_out(options, Settings, Reading)
     chosen = Settings(**settings)
     if not isinstance(data, Model) and not is_model(data):
-        with collect_notes() as notes:
+        with collect_notes() as notes, progress("Reading"):
             table = read_table(data, Reading(**reading))
         return Opened(table, chosen, Reading(**reading), tuple(notes))
     model = data if isinstance(data, Model) else load(data, threads=chosen.threads)
     _refuse_changes(model.fitted, chosen, settings.keys() - {"threads"})
-    return Opened(model, model.fitted.settings, model.reading_with(reading), model.notes)
+    return Opened(model, model.fitted.settings, Reading(**reading), model.notes)
 
 
 def _refuse_changes(fitted: Fitted, chosen: Settings, names: set[str]) -> None:

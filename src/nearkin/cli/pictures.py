@@ -11,8 +11,8 @@ from nearkin.model import Model
 from nearkin.notices import collect_notes
 from nearkin.report.preview import Preview
 from nearkin.results import Result
-from nearkin.settings import Listing, Reading
-from nearkin.tables import Table
+from nearkin.settings import Listing
+from nearkin.sources import Source
 from nearkin.tables.write import check_ending, whole_file
 
 
@@ -24,18 +24,16 @@ class Pictures:
     columns: tuple[str, ...]
     notes: list[str]
 
-    def run(
-        self, model: Model, source: Table, listing: Listing, reading: Reading, show: int
-    ) -> Iterator[Result]:
+    def run(self, model: Model, source: Source, listing: Listing, show: int) -> Iterator[Result]:
         """The model's results. The pictures are drawn once the last has passed."""
         if self.report is None and self.plot is None:
-            return model.run(source, listing, reading)
+            return model.run(source, listing)
         if self.plot:
             from nearkin.report.plane import named_columns
 
             named_columns(model.fitted, self.columns)  # a wrong name is refused before the work
         preview = Preview(model.fitted, listing)
-        return self._then_draw(model.run(source, listing, reading, preview), preview, model, show)
+        return self._then_draw(model.run(source, listing, preview), preview, model, show)
 
     def _then_draw(
         self, results: Iterable[Result], preview: Preview, model: Model, show: int

@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +13,17 @@ from nearkin.accounts import give_accounts, voters_table
 from nearkin.cli.options import chosen, given_to, pairs, second_file_reading
 from nearkin.cli.output import destination, send_table, table_format
 from nearkin.cli.pictures import Pictures
+from nearkin.cluster import connect
 from nearkin.errors import InputError
 from nearkin.explain import Explanation
 from nearkin.fitted import Fitted
-from nearkin.model import open_known
+from nearkin.model import Model, open_known
 from nearkin.report.sheet import sheet_batch
 from nearkin.report.table_text import result_text
 from nearkin.report.words import text_width
 from nearkin.results import Result, join_results, json_table, result_table
 from nearkin.settings import Explaining, Listing, Reading, Settings
-from nearkin.sources import nothing_to_predict
-from nearkin.tables import read_table
+from nearkin.sources import Source, nothing_to_predict
 from nearkin.tables.workbook_out import check_fits, write_workbook
 
 
@@ -31,25 +33,38 @@ def run_predict(
     cells: tuple[str, ...],
     output: Path | None,
     format: str | None,
+    scheduler: str | None,
     pictures: Pictures,
     **given: Any,
 ) -> None:
     listing, explaining = chosen(Listing, given), chosen(Explaining, given)
     format = table_format(output, format, prefer_text=explaining.explain)
-    source = _rows_named(new, cells)
-    opened = open_known(known, given_to(given, Settings, Reading))
-    reading = opened.reading if source is None else second_file_reading(opened.reading, given)
-    rows = None if source is None else read_table(source, reading)
-    if format == "xlsx" and rows is not None:
-        check_fits([rows], listing.top)
-    model = opened.model(rows)
-    if rows is None:
-        if (rows := model.unknown) is None:
-            raise nothing_to_predict(model.fitted.known, known)
-        if format == "xlsx":
-            check_fits([rows], listing.top)
-    results = pictures.run(model, rows, listing, reading, explaining.show)
-    _present(model.fitted, results, explaining, output, format)
+    rows = _rows_named(new, cells)
+    if scheduler is not None and not (isinstance(rows, str) and rows != "-"):
+        raise InputError(
+            "--scheduler needs NEW: a folder, a pattern or a file that workers can read."
+        )
+    with nullcontext() if scheduler is None else connect(scheduler, given["threads"]) as cluster:
+        opened = open_known(known, given_to(given, Settings, Reading))
+        source = None if rows is None else Source(rows, second_file_reading(opened.reading, given))
+        if source and format == "xlsx":
+            check_fits(source.look_ahead(), listing.top)
+        model = opened.model(source.first if source else None)
+        if source is None:
+            source = _unknown_rows(model, known, listing, format)
+        elif cluster:
+            saved = Path(known) if model is opened.source else cluster.lend(model, output)
+            source.spread = partial(cluster.predict_parts, saved)
+        results = pictures.run(model, source, listing, explaining.show)
+        _present(model.fitted, results, explaining, output, format)
+
+
+def _unknown_rows(model: Model, name: str, listing: Listing, format: str) -> Source:
+    if model.unknown is None:
+        raise nothing_to_predict(model.fitted.known, name)
+    if format == "xlsx":
+        check_fits([model.unknown], listing.top)
+    return Source(model.unknown, model.reading)
 
 
 def _rows_named(new: tuple[str, ...], cells: tuple[str, ...]) -> str | dict[str, str] | None:

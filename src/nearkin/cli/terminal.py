@@ -6,18 +6,16 @@ import io
 import logging
 import os
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, NoReturn
 
 import click
 
+from nearkin.cli.progress_bar import progress_bar
 from nearkin.errors import InputError
-from nearkin.notices import Advance, collect_notes, logger, progress_display
+from nearkin.notices import collect_notes, logger
 from nearkin.report.words import printable
-
-SECONDS_BEFORE_A_BAR = 1.0
 
 
 def verb(function: Callable[..., None]) -> Callable[..., None]:
@@ -32,10 +30,9 @@ def verb(function: Callable[..., None]) -> Callable[..., None]:
             sys.stdout.reconfigure(errors="backslashreplace")
         handler = _NoteHandler(logging.CRITICAL if quiet else logging.NOTSET)
         logger.addHandler(handler)
-        if sys.stderr.isatty() and not quiet:
-            progress_display.set(_Bars().show)
+        bar = progress_bar() if sys.stderr.isatty() and not quiet else nullcontext()
         try:
-            with collect_notes():
+            with collect_notes(), bar:
                 function(**given)
             sys.stdout.flush()
         except InputError as error:
@@ -63,44 +60,3 @@ def _stop(message: str, status: int) -> NoReturn:
 class _NoteHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print("Note:", printable(record.getMessage()), file=sys.stderr)
-
-
-class _Bars:
-    """A bar for the outermost piece of work, once it proves slow."""
-
-    def __init__(self) -> None:
-        self.busy = False
-
-    @contextmanager
-    def show(self, description: str, total: float | None) -> Iterator[Advance]:
-        if self.busy:
-            yield lambda amount: None
-            return
-        amounts: list[float] = []
-        finished = threading.Event()
-        painter = threading.Thread(target=_paint, args=(description, total, amounts, finished))
-        painter.daemon, self.busy = True, True
-        painter.start()
-        try:
-            yield amounts.append
-        finally:
-            finished.set()
-            painter.join()
-            self.busy = False
-
-
-def _paint(
-    description: str, total: float | None, amounts: list[float], finished: threading.Event
-) -> None:
-    if finished.wait(SECONDS_BEFORE_A_BAR):
-        return
-    from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
-
-    # Bound to the stream itself, since Rich stands in for sys.stderr to keep notes above the bar.
-    console = Console(file=sys.stderr)
-    columns = [*Progress.get_default_columns(), *[TimeElapsedColumn()] * (total is None)]
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(description, total=total, completed=0)
-        while not finished.wait(0.1):
-            bar.update(task, completed=sum(amounts))

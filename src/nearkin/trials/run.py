@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nearkin.columns import Known, encode, encode_target, understand
+from nearkin.columns import Known, encode, encode_ordered, encode_target, understand
 from nearkin.errors import InputError
 from nearkin.fitted import Fitted, arrange, find_class, rows_of
 from nearkin.notices import note
@@ -37,9 +37,7 @@ def score_table(table: Table, settings: Settings, reading: Reading, trial: Trial
         return _score(known, splits, settings, trial, _folds_in_words(splits, group))
     time = table.find(trial.time)
     dated = table.take(known.known_indices)
-    times = encode([column for column in known.columns if column.name == time], dated, reading)[
-        :, 0
-    ]
+    times = encode_ordered(dated, time, reading)
     if np.isnan(times).any():
         place = dated.place(int(np.isnan(times).argmax()), time)
         raise InputError(f"{place} is blank, but --time needs every row's time. Fill in the cell.")
@@ -62,7 +60,7 @@ def score_test_table(fitted: Fitted, test: Table, reading: Reading, trial: Trial
     """Test the model as it is on another table."""
     _refuse_splitting(trial, "a TEST file, which already says which rows are tested")
     known, rows = fitted.known, fitted.predictor.rows
-    truths = encode_target(known.target, test, reading)
+    truths = encode_target(known.target, test, reading, fitted.settings.unknown)
     answered = np.flatnonzero(~np.isnan(truths))
     if not len(answered):
         raise InputError(f"{test.name} has no row with a value in {quote(known.target.name)}.")
