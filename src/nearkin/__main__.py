@@ -1,3 +1,19 @@
-from nearkin.cli import main
+"""The process around the command."""
 
-main()
+import gc
+
+
+def run() -> None:
+    # The libraries make many lasting objects as they load. Sweeping through them again and again,
+    # and once more at exit, took a fifth of a short job.
+    gc.set_threshold(200_000)
+    from nearkin.cli import main
+
+    try:
+        main(prog_name="nearkin")
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    run()
