@@ -1,6 +1,6 @@
 """The known rows nearest to a row, with every tie found and rounding counted as a tie."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,9 +8,11 @@ import numpy as np
 
 from nearkin.rows import Floats, Integers, hash_rows, sample_rows, take_rows
 from nearkin.search import Index
+from nearkin.search.threads import share, usable_threads
 from nearkin.space import EPSILON, Rounding, Space
 
 BLOCK_ENTRIES = 1 << 20  # neighbours held at once, whatever the number of rows asked about
+SLICE_ENTRIES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,15 @@ class Neighbours:
     counts: Integers  # how many known rows lie at the point
     slack: Floats  # each row's bound on the rounding in its distances
 
+    def take(self, rows: slice | np.ndarray) -> "Neighbours":
+        return Neighbours(*(array[rows] for array in vars(self).values()))
+
 
 class KnownPoints:
     """The known rows as points. Rows at the same place are one point with a count."""
 
     def __init__(self, space: Space, values: Floats, threads: int | None = None) -> None:
-        self.space = space
+        self.space, self.threads = space, usable_threads(threads)
         points = space.points(values)
         self.point_of_row, first_rows = _collapse(points)
         self.points = points if len(first_rows) == len(points) else take_rows(points, first_rows)
@@ -68,21 +73,34 @@ class KnownPoints:
             unfinished = []
             for start in range(0, len(pending), step):
                 rows = pending[start : start + step]
-                found = self._search(values[rows], rows, asked)
+                found = self._search(take_rows(values, rows), rows, asked)
                 done = found.distances[:, -1] > kth_distance(found, k)
                 if asked == len(self.points) or done.all():
                     yield found
                     continue
                 unfinished.append(rows[~done])
                 if done.any():
-                    yield Neighbours(*(array[done] for array in vars(found).values()))
+                    yield found.take(done)
             pending, asked = np.concatenate([pending[:0], *unfinished]), 2 * asked + 8
 
     def _search(self, values: Floats, rows: Integers, asked: int) -> Neighbours:
         queries = self.space.points(values)
         distances, points = self.index.query(queries, asked)
-        slack = self._level(distances, points, queries, self.space.rounding(values))
-        return Neighbours(rows, points, distances, self.counts[points], slack)
+        found = Neighbours(rows, points, distances, np.empty_like(points), np.empty(len(rows)))
+
+        def complete(some: slice) -> None:
+            rounding = self.space.rounding(values[some])
+            found.slack[some] = self._level(distances[some], points[some], queries[some], rounding)
+            found.counts[some] = self.counts.take(points[some])
+
+        self.in_slices(complete, found)
+        return found
+
+    def in_slices(self, task: Callable[[slice], None], found: Neighbours) -> None:
+        """Run a task on threads, on slices of the rows small enough to stay in the cache."""
+        count, width = found.points.shape
+        span = range(0, count, max(1, SLICE_ENTRIES // width))
+        share(lambda start, stop: task(slice(start, stop)), span, self.threads)
 
     def _level(
         self, distances: Floats, points: Integers, queries: Floats, rounding: Rounding
@@ -120,7 +138,11 @@ class KnownPoints:
 
 def kth_distance(neighbours: Neighbours, k: int) -> Floats:
     """The distance of each row's k-th nearest known row."""
-    place = (np.cumsum(neighbours.counts[:, :-1], axis=1) < k).sum(axis=1)
+    counts = neighbours.counts
+    # Usually the first k points hold a row each. Only the other rows need counting through.
+    place = np.full(len(counts), min(k, counts.shape[1]) - 1)
+    uneven = np.flatnonzero((counts[:, :k] != 1).any(axis=1))
+    place[uneven] = (np.cumsum(counts[uneven, :-1], axis=1) < k).sum(axis=1)
     return neighbours.distances[np.arange(len(place)), place]
 
 

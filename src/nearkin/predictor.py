@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nearkin.neighbours import BLOCK_ENTRIES, KnownPoints, Neighbours
 from nearkin.notices import progress
-from nearkin.rows import Floats, KnownRows
+from nearkin.rows import Floats, KnownRows, take_rows
 from nearkin.rule import Rule
 from nearkin.vote import ClassBallots, NumberBallots, Voting, shares
 
@@ -77,17 +77,24 @@ class Predictor:
                 advance(len(neighbours.rows))
 
     def hold(self, neighbours: Neighbours, values: Floats, voting: Voting) -> Election:
-        row_shares = shares(neighbours, voting)
-        low, high = np.full((2, len(neighbours.rows)), np.nan)
-        answers: NDArray[Any]
-        if isinstance(self.ballots, ClassBallots):
-            answers, probabilities = self.ballots.elect(neighbours, row_shares)
-        else:
-            means, spreads = self.ballots.tally(neighbours.points, row_shares * neighbours.counts)
-            baseline = self.rule.space.baseline(values[neighbours.rows])
-            answers = means if baseline is None else means + baseline
-            probabilities = np.zeros((len(answers), 0))
-            if self.rule.interval:
-                low, high = self.rule.interval.around(answers, spreads)
-        outcome = Predictions(answers, probabilities, low, high, neighbours.distances[:, 0].copy())
+        ballots, count = self.ballots, len(neighbours.rows)
+        row_shares, spreads = np.empty_like(neighbours.distances), np.empty(count)
+        outcome = Predictions.empty(count, self.rows.classes)
+        outcome.distances[:] = neighbours.distances[:, 0]
+
+        def count_votes(some: slice) -> None:
+            near = neighbours.take(some)
+            row_shares[some] = given = shares(near, voting)
+            if isinstance(ballots, ClassBallots):
+                outcome.answers[some], outcome.probabilities[some] = ballots.elect(near, given)
+            else:
+                outcome.answers[some], spreads[some] = ballots.tally(
+                    near.points, given * near.counts
+                )
+
+        self.known.in_slices(count_votes, neighbours)
+        if (baseline := self.rule.space.baseline(take_rows(values, neighbours.rows))) is not None:
+            outcome.answers[:] += baseline
+        if self.rule.interval:
+            outcome.low[:], outcome.high[:] = self.rule.interval.around(outcome.answers, spreads)
         return Election(neighbours, row_shares, outcome)

@@ -40,7 +40,11 @@ class KnownRows:
 
 def take_rows(values: Floats, rows: NDArray[Any]) -> Floats:
     """`values[rows]`, keeping each column contiguous."""
-    return np.take(values.T, np.flatnonzero(rows) if rows.dtype == bool else rows, axis=1).T
+    rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+    # `take` would first copy the whole of an array that is not laid out as it expects.
+    return (
+        np.take(values.T, rows, axis=1).T if values.flags.f_contiguous else values[rows].T.copy().T
+    )
 
 
 def content_order(values: Floats, *tie_breakers: NDArray[Any] | pl.Series) -> Integers:

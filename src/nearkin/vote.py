@@ -19,32 +19,26 @@ class Voting:
     span_share: float = 1 / 3
 
 
-def votes(neighbours: Neighbours, k: int) -> Floats:
-    """One vote for each row closer than the k-th distance; those at it share the rest."""
-    kth = kth_distance(neighbours, k)[:, None]
-    closer, tied = neighbours.distances < kth, neighbours.distances == kth
-    remaining = k - np.einsum("ij,ij->i", neighbours.counts, closer)
-    each_tied = remaining / np.einsum("ij,ij->i", neighbours.counts, tied)
-    return np.where(tied, each_tied[:, None], closer)
-
-
 def shares(neighbours: Neighbours, voting: Voting) -> Floats:
     """The share of the whole vote that each single row at a point holds."""
-    weights = votes(neighbours, voting.k)
-    distances = neighbours.distances
+    distances, counts = neighbours.distances, neighbours.counts
+    # One vote for each row closer than the k-th distance; those at it share the rest.
+    kth = kth_distance(neighbours, voting.k)[:, None]
+    closer, tied = distances < kth, distances == kth
+    remaining = voting.k - np.einsum("ij,ij->i", counts, closer)
+    weights = np.where(tied, (remaining / np.einsum("ij,ij->i", counts, tied))[:, None], closer)
     if voting.weighing != "equal":
-        weights[neighbours.counts == 0] = 0  # a row left out of its own vote
-        voter = weights > 0
-        nearest = distances.min(axis=1, where=voter, initial=np.inf, keepdims=True)
+        nearest = kth_distance(neighbours, 1)[:, None]
         if voting.weighing == "distance":
             # Relative to the nearest: at distance 0, that leaves nothing for the others.
             farther = distances > nearest
             weights *= np.divide(nearest, distances, out=np.ones_like(weights), where=farther)
         else:
-            span = distances.max(axis=1, where=voter, initial=0, keepdims=True) - nearest
-            width = voting.width + voting.span_share * span
-            weights *= np.exp(np.minimum(nearest - distances, 0) / np.where(width > 0, width, 1))
-    weights /= np.einsum("ij,ij->i", weights, neighbours.counts)[:, None]
+            width = voting.width + voting.span_share * (kth - nearest)
+            exponents = np.minimum(nearest - distances, 0)
+            exponents /= np.where(width > 0, width, 1)
+            weights *= np.exp(exponents, out=exponents)
+    weights /= np.einsum("ij,ij->i", weights, counts)[:, None]
     return weights
 
 
@@ -55,29 +49,37 @@ class ClassBallots:
         self.classes = rows.classes
         self.class_sizes = np.bincount(rows.targets, minlength=rows.classes)
         pairs = known.point_of_row * rows.classes + rows.targets
-        pairs, self.sizes = np.unique(pairs, return_counts=True)
-        point, self.choices = np.divmod(pairs, rows.classes)
-        self.lengths = np.bincount(point)
-        self.starts = np.cumsum(self.lengths) - self.lengths
+        pairs, sizes = np.unique(pairs, return_counts=True)
+        point, choices = np.divmod(pairs, rows.classes)
+        # A ballot is a class and its number of rows. Most points hold just one, so the first
+        # ballot of each stands at the point's own index, and the further ones follow those.
+        order = np.argsort(np.diff(point, prepend=-1) == 0, kind="stable")
+        self.points, self.choices, self.sizes = point[order], choices[order], sizes[order]
+        self.further = np.bincount(point) - 1
+        self.further_starts = len(self.further) + np.cumsum(self.further) - self.further
+        self.mixed = self.further > 0
 
     def tally(self, points: Integers, per_row: Floats) -> Floats:
         """Add up a quantity, such as the share of the vote, over the rows of each class."""
-        offsets = np.repeat(np.arange(len(points)) * self.classes, points.shape[1])
-        ballots, amounts = points.ravel(), per_row.ravel()
-        if len(self.choices) > len(self.lengths):  # some points hold several classes
-            lengths = self.lengths[ballots]
-            ballots = ranges(self.starts[ballots], lengths)
-            offsets, amounts = np.repeat(offsets, lengths), np.repeat(amounts, lengths)
-        totals = np.bincount(
-            offsets + self.choices[ballots],
-            amounts * self.sizes[ballots],
-            minlength=len(points) * self.classes,
-        )
-        return totals.reshape(len(points), self.classes).astype(float, copy=False)
+        count, width = points.shape
+        cells = self.choices.take(points)
+        cells += np.arange(count)[:, None] * self.classes
+        amounts = per_row * self.sizes.take(points)
+        totals = np.bincount(cells.ravel(), amounts.ravel(), count * self.classes).astype(float)
+        if len(self.choices) > len(self.further):
+            entries = np.flatnonzero(self.mixed.take(points))
+            lengths = self.further[points.take(entries)]
+            ballots = ranges(self.further_starts[points.take(entries)], lengths)
+            entries = np.repeat(entries, lengths)
+            cells = entries // width * self.classes + self.choices[ballots]
+            totals += np.bincount(cells, per_row.take(entries) * self.sizes[ballots], len(totals))
+        return totals.reshape(count, self.classes)
 
     def rows_of_class(self, choice: int) -> Integers:
         """How many rows of that class lie at each point."""
-        return np.add.reduceat(self.sizes * (self.choices == choice), self.starts)
+        rows, chosen = np.zeros_like(self.further), self.choices == choice
+        rows[self.points[chosen]] = self.sizes[chosen]
+        return rows
 
     def elect(self, neighbours: Neighbours, row_shares: Floats) -> tuple[Integers, Floats]:
         """Each row's class, and the probabilities of all classes."""
