@@ -3,22 +3,29 @@
 Costs are rough counts of processor cycles. They decide how long a search takes, never its answer.
 """
 
-from functools import cached_property
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property, partial
 from threading import Lock
 
 import numpy as np
 
 from nearkin.search import scan, tree
-from nearkin.search.job import METRIC_CODES, Job
+from nearkin.search.job import COSINE, EUCLIDEAN, METRIC_CODES, Job
 from nearkin.search.splits import split_rows
 from nearkin.search.threads import share
 from nearkin.search.vectors import LANES
 
 SAMPLE = 64  # rows from which to guess the points' centre and extent
-PROBES = 8  # queries from which to guess a method's cost
-TASK_CYCLES = 2e6  # the least that is worth a thread
-PAUSE_CYCLES = 1e8  # between chances for Ctrl-C
+PROBES = 8  # queries from which to guess the tree's cost
+THINNING = 16  # one row in so many goes into a trial tree
+TASK_CYCLES = 1e6  # the least that is worth a thread
 CACHE_BYTES = 2**20
+
+
+class _TooCoarse(Exception):
+    """The scan's grid tells so few rows apart that the tree will be quicker."""
 
 
 class Searcher:
@@ -26,89 +33,109 @@ class Searcher:
 
     def __init__(self, points: np.ndarray, metric: str, caps: np.ndarray, threads: int) -> None:
         self.points, self.caps, self.threads = points, caps, threads
-        self.metric = METRIC_CODES[metric]
+        self.metric = metric
         self.capped = bool(np.isfinite(caps).any())
         self._tree: tree.Tree | None = None
         self._grid: scan.Grid | None = None
         self._building = Lock()
-        self._used = False
+        self._asked = 0
+        self._tree_cycles: dict[tuple[int, bool], float] = {}
 
     def nearest(
         self, queries: np.ndarray, k: int, method: str | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `plain.nearest`, by the `method` named ("tree" or "scan") or else the cheaper."""
+        job = self._job(queries, k)
+        if method == "scan":
+            self._scan(job, np.inf)
+        elif method == "tree":
+            self._walk(job)
+        else:
+            self._search_cheaply(job)
+        self._asked += len(queries)
+        return job.distances, job.rows
+
+    def _job(self, queries: np.ndarray, k: int) -> Job:
         count, width = queries.shape
-        distances, rows = np.empty((count, k)), np.empty((count, k), np.int64)
         order = np.arange(count, dtype=np.int32)
-        job = Job(
+        answer = np.empty((count, k)), np.empty((count, k), np.int64)
+        return Job(
             self.points,
             width,
-            self.metric,
+            METRIC_CODES[self.metric],
             self.caps,
             self.capped,
             k,
             queries,
             order,
-            distances,
-            rows,
+            *answer,
         )
-        if method == "tree":
-            self._search_tree(job, 0, TASK_CYCLES)
-        elif method == "scan":
-            self._search_grid(job, 0)
-        else:
-            self._search_cheaply(job)
-        self._used = True
-        return distances, rows
 
     def _search_cheaply(self, job: Job) -> None:
-        count = len(job.order)
-        rows, width = self.points.shape
-        scan_cycles = self._scan_cycles(job.k)
-        grid_cycles = 0 if self._grid else rows * (20 + width)
-        # An index that is asked twice will probably be asked often, and then a tree pays.
-        if not self._used and grid_cycles + count * scan_cycles < rows * (100 + 3 * width):
-            self._search_grid(job, 0)
-            return
-        if count <= PROBES:
-            self._search_tree(job, 0, TASK_CYCLES)
-            return
-        probes = np.arange(PROBES, dtype=np.int32) * (count // PROBES)
-        reached, cycles = tree.search(
-            self._built_tree(), job._replace(order=probes), 0, PROBES, PAUSE_CYCLES
-        )
-        tree_cycles = cycles / reached
-        if count * tree_cycles > grid_cycles + count * scan_cycles:
-            measured = scan.search(self._built_grid(job), job._replace(order=probes), 0, PROBES)
-            if tree_cycles > scan_cycles + (measured / PROBES - job.k) * (30 + width):
-                self._search_grid(job, 0)
-                return
-        self._search_tree(job, 0, tree_cycles)
+        """Compare the cost of a query by each method, with its share of what is not yet built."""
+        count, (rows, width) = len(job.order), self.points.shape
+        # An index that is asked twice will probably be asked often.
+        expected = max(self._asked + count, 10_000) if self._asked else count
+        by_scan = self._scan_cycles(job) + (0 if self._grid else rows * (15 + width) / expected)
+        by_tree = building = 0 if self._tree else rows * (100 + 4 * width) / expected
+        if by_scan / 30 < building < by_scan and rows > 256 * THINNING:
+            by_tree = building + self._guess_tree_cycles(job, thinned=True)
+        if by_tree < by_scan:
+            by_tree = self._guess_tree_cycles(job, thinned=False)
+        if by_scan < by_tree:
+            with suppress(_TooCoarse):
+                return self._scan(job, by_tree)
+        return self._walk(job)
 
-    def _scan_cycles(self, k: int) -> float:
-        """What the scan spends on a query, if its grid is fine enough."""
-        rows, width = self.points.shape
-        effort = 1 if self.metric <= 1 and not self.capped else 2.5
-        offered = k * (1 + np.log(rows / k))
-        return rows * (width * effort + 6) / (4 * LANES) + 40 * offered + k * (30 + width) + 500
+    def _scan_cycles(self, job: Job) -> float:
+        """What the scan spends on finding a query's candidates."""
+        rows, count = len(self.points), len(job.order)
+        effort = 1 if job.metric in (EUCLIDEAN, COSINE) and not self.capped else 2.5
+        cycles = rows * (job.width * effort + 4) / (4 * LANES) * max(1, 2 * scan.QUERIES / count)
+        return cycles + 12 * job.k * math.log(rows / job.k) + 300
 
-    def _search_tree(self, job: Job, start: int, query_cycles: float) -> None:
+    def _guess_tree_cycles(self, job: Job, *, thinned: bool) -> float:
+        """What the tree spends on the same, from a few queries to it or to a tree of fewer rows."""
+        key = job.k.bit_length(), thinned
+        if key in self._tree_cycles and len(job.order) < 100 * PROBES:
+            return self._tree_cycles[key]
+        searcher, k = self, job.k
+        if thinned:
+            searcher = Searcher(
+                self.points[::THINNING].copy(), self.metric, self.caps, self.threads
+            )
+            k = 1 + job.k // THINNING
+        probes = searcher._job(job.queries[:: -(-len(job.order) // PROBES)].copy(), k)
+        count = len(probes.order)
+        cycles = sum(tree.search(searcher._built_tree(), probes, 0, count)) / count
+        if thinned:
+            # The more of a small tree a query visits, the faster its cost grows with the rows.
+            visited = min(1, cycles / tree.cycles_of_full_walk(searcher._built_tree()))
+            cycles *= THINNING ** (visited**0.5)
+        self._tree_cycles[key] = cycles
+        return cycles
+
+    def _walk(self, job: Job) -> None:
         built, count = self._built_tree(), len(job.order)
         if count > 256 and built.leaves.nbytes > CACHE_BYTES:
             # Near queries visit the same leaves, so together they find them in the cache.
             job = job._replace(order=split_rows(job.queries, self.caps, 16, self.threads)[0])
-        step = max(1 + int(TASK_CYCLES / query_cycles), count // (16 * self.threads))
-        span = range(start, count, step)
-        share(lambda a, b: tree.search(built, job, a, b, PAUSE_CYCLES)[0], span, self.threads)
+        cycles = self._tree_cycles.get((job.k.bit_length(), False), 0) + 40 * job.k + 200
+        step = max(1 + int(TASK_CYCLES / cycles), count // (16 * self.threads))
+        share(partial(tree.search, built, job), range(0, count, step), self.threads)
 
-    def _search_grid(self, job: Job, start: int) -> None:
+    def _scan(self, job: Job, patience: float) -> None:
+        """Scan, unless measuring rows takes more than `patience` cycles for each query."""
         grid, count = self._built_grid(job), len(job.order)
 
-        def search_batch(first: int, stop: int) -> None:
-            scan.search(grid, job, first, stop)
+        def scan_batch(start: int, stop: int) -> Iterator[None]:
+            for measured in scan.search(grid, job, start, stop):
+                if measured * (30 + job.width) > patience * (stop - start):
+                    raise _TooCoarse
+                yield
 
-        step = min(scan.batch_size(job.k), -(-count // (self.threads * 4)) * 4)
-        share(search_batch, range(start, count, step), self.threads)
+        threads = min(self.threads, 1 + int(count * self._scan_cycles(job) / TASK_CYCLES))
+        share(scan_batch, range(0, count, scan.batch_size(job, threads)), threads)
 
     def _built_tree(self) -> tree.Tree:
         with self._building:

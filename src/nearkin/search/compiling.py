@@ -15,16 +15,17 @@ from contextlib import suppress
 from contextvars import Context
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.serialize import dumps
 
 from nearkin import notices
-
-_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -37,12 +38,46 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def routine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(function, **_INNER)
+    return _inner(function, forceinline=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a function into each kernel that calls it."""
-    return numba.njit(function, forceinline=True, **_INNER)
+    return _inner(function, forceinline=True)
+
+
+def _inner(function: Callable[..., Any], *, forceinline: bool) -> Any:
+    return numba.njit(
+        function,
+        forceinline=forceinline,
+        error_model="numpy",
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        pipeline_class=_InnerCompiler,
+    )
+
+
+class _InnerCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        codegen = self.state.targetctx.codegen()
+        self.state.library = _InnerLibrary(codegen, self.state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
+class _InnerLibrary(JITCodeLibrary):
+    """Code that is only linked into kernels, and optimised there.
+
+    Numba would optimise each function and make machine code of it, once more for every caller
+    above it. That doubled the time of a first compile.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 class _Cache(FunctionCache):

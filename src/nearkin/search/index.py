@@ -158,4 +158,4 @@ def _checked_caps(caps: ArrayLike | None, width: int, metric: str) -> np.ndarray
         raise InputError(f"caps must be {width:,} numbers from 0 to infinity, one for each column.")
     if metric == "cosine" and np.isfinite(checked).any():
         raise InputError("caps cannot be used with the cosine metric.")
-    return checked
+    return np.abs(checked)  # which rids it of -0.0

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 from nearkin.search.vectors import (
+    DOUBLES,
     HAS_AVX2,
     HAS_AVX512,
     INT32,
@@ -79,14 +80,25 @@ def pointer(_: Any, array: Any) -> Any:
 @instruction
 def pointers(_: Any, fields: Any) -> Any:
     """The same named tuple, with a pointer in place of each array."""
-    kinds = [types.CPointer(f.dtype) if isinstance(f, types.Array) else f for f in fields]
-    result = types.BaseTuple.from_types(kinds, fields.instance_class)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        members = zip(fields, cgutils.unpack_tuple(builder, values[0]), strict=True)
-        return context.make_tuple(builder, result, [_data(context, builder, *m) for m in members])
+        return _with_pointers(context, builder, fields, values[0])
 
-    return result(fields), emit
+    return _pointer_type(fields)(fields), emit
+
+
+def _pointer_type(given: Any) -> Any:
+    if isinstance(given, types.BaseNamedTuple):
+        return types.BaseTuple.from_types(list(map(_pointer_type, given)), given.instance_class)
+    return types.CPointer(given.dtype) if isinstance(given, types.Array) else given
+
+
+def _with_pointers(context: Any, builder: Any, given: Any, value: Any) -> Any:
+    if not isinstance(given, types.BaseNamedTuple):
+        return _data(context, builder, given, value)
+    members = zip(given, cgutils.unpack_tuple(builder, value), strict=True)
+    values = [_with_pointers(context, builder, *member) for member in members]
+    return context.make_tuple(builder, _pointer_type(given), values)
 
 
 @instruction
@@ -115,20 +127,47 @@ def load_first(_: Any, source: Any, at: Any, lanes: Any, count: Any) -> Any:
     return vector(source, types.int64, lanes, types.int64), emit
 
 
+def _row_starts(builder: Any, first: Any, rows: Any, width: Any) -> list[Any]:
+    numbers = (builder.load(builder.gep(rows, [INT64(lane)])) for lane in range(DOUBLES))
+    return [builder.gep(first, [builder.mul(builder.sext(row, INT64), width)]) for row in numbers]
+
+
 @instruction
-def gather(_: Any, source: Any, offsets: Any) -> Any:
-    """The values at a vector of offsets. Plain loads beat the gather instruction on most CPUs."""
-    vector = Vector(source.dtype, offsets.lanes)
+def load_column(_: Any, first: Any, rows: Any, width: Any) -> Any:
+    """One column of the next `DOUBLES` of `rows`. `first` points at the column in row 0."""
+    vector = Vector(first.dtype, DOUBLES)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = _data(context, builder, source, values[0])
+        # Plain loads beat the gather instruction on most processors.
         result = context.get_value_type(vector)(ir.Undefined)
-        for lane in map(INT32, range(vector.lanes)):
-            value = builder.load(builder.gep(first, [builder.extract_element(values[1], lane)]))
-            result = builder.insert_element(result, value, lane)
+        for lane, start in enumerate(_row_starts(builder, *values)):
+            result = builder.insert_element(result, builder.load(start), INT32(lane))
         return result
 
-    return vector(source, offsets), emit
+    return vector(first, rows, types.int64), emit
+
+
+@instruction
+def load_columns(_: Any, first: Any, rows: Any, width: Any) -> Any:
+    """As `load_column`, for `DOUBLES` columns at once: it loads rows and transposes them."""
+    vector = Vector(first.dtype, DOUBLES)
+    result = types.UniTuple(vector, DOUBLES)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, picks = context.get_value_type(vector), ir.VectorType(INT32, DOUBLES)
+        starts = _row_starts(builder, *values)
+        lines = [builder.load(builder.bitcast(at, kind.as_pointer()), align=1) for at in starts]
+        for bit in (1, 2, 4)[: DOUBLES.bit_length() - 1]:
+            # Swap this bit of a value's line with the same bit of its lane.
+            low = [lane - bit + DOUBLES if lane & bit else lane for lane in range(DOUBLES)]
+            halves = picks(low), picks([lane + bit for lane in low])
+            lines = [
+                builder.shuffle_vector(lines[at & ~bit], lines[at | bit], halves[bool(at & bit)])
+                for at in range(DOUBLES)
+            ]
+        return context.make_tuple(builder, result, lines)
+
+    return result(first, rows, types.int64), emit
 
 
 @instruction

@@ -18,24 +18,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.search.compiling import inline, routine
-from nearkin.search.job import COSINE, EUCLIDEAN, Job, add_gaps, length_of, total_of
-from nearkin.search.memory import append, gather, load, record_at, store, store_first
-from nearkin.search.sorting import RUN_STACK, STEP, sort_nearest
+from nearkin.search.job import COSINE, Job, length_of, measure, measure_one, total_of
+from nearkin.search.memory import aligned_empty, append, load, record_at, store
+from nearkin.search.sorting import sort_nearest, sorting_room
 from nearkin.search.vectors import (
-    convert,
+    count_bits,
+    lane_at,
+    lane_minima,
     largest,
+    lowest_bit,
     maximum,
     minimum,
     ramp,
     select,
     smallest,
     splat,
-    square_root,
+    view,
 )
 
 KEYS = 16  # handled at a time
-FEW = 12  # up to this k, the least key of each lane gives a close enough bound
-MOST_OFFERED = 128  # between one `tighten` and the next
+FEW = 10  # up to this k, the least key of each lane gives a close enough bound
+MOST_OFFERED = 128  # at a time
 NO_ROW = 2**31 - 1
 UNDERFLOW = 1e-150  # float64 lengths below this have lost digits in squaring
 
@@ -60,17 +63,16 @@ SHORTLIST = np.dtype(
 class Workspace(NamedTuple):
     """One thread's memory: some shortlists, and room to sort one of them."""
 
-    scale: float
+    scale: float  # of the keys
+    unit: float  # 1 / scale
+    stretch: float  # 1 + drift
     capacity: int
     shortlists: Any
-    keys: Any
+    keys: Any  # for each shortlist, the least key that each lane has seen, and then its keys
     rows: Any
-    measured: Any
-    spare_distances: Any
-    spare_rows: Any
-    sorted_distances: Any
-    sorted_rows: Any
-    runs: Any
+    sorting: Any
+    settled_distances: Any
+    settled_rows: Any
 
 
 def capacity_for(k: int) -> int:
@@ -78,162 +80,172 @@ def capacity_for(k: int) -> int:
     return (3 * k + 2 * MOST_OFFERED) // KEYS * KEYS
 
 
-def workspace(k: int, shortlists: int, scale: float) -> Workspace:
-    size = capacity_for(k)
+def workspace(job: Job, shortlists: int, scale: float) -> Workspace:
+    # Twice the relative error of a float32 sum of `width` terms, each a few roundings old.
+    drift = (job.width + 8) * 2.0**-23
+    size = capacity_for(job.k)
     return Workspace(
         scale,
+        1 / scale,
+        1 + drift,
         size,
         np.empty(shortlists, SHORTLIST),
-        np.empty(shortlists * size, np.float32),
-        np.empty(shortlists * size, np.int32),
-        np.empty(size),
-        np.empty(size),
-        np.empty(size, np.int32),
-        np.empty(size),
-        np.empty(size, np.int32),
-        np.empty(RUN_STACK, np.int64),
+        aligned_empty(shortlists * size, np.float32),
+        aligned_empty(shortlists * size, np.int32),
+        sorting_room(size),
+        np.empty(job.k),
+        np.empty(job.k, np.int64),
     )
 
 
 @inline
 def begin(job: Job, space: Workspace, slot: int, query: int, slack: float) -> None:
     shortlist = record_at(space.shortlists, slot)
-    shortlist.start = slot * space.capacity
-    shortlist.query, shortlist.count, shortlist.due, shortlist.measured = query, 0, job.k, 0
+    shortlist.start = slot * space.capacity + KEYS
+    shortlist.query, shortlist.count, shortlist.measured = query, 0, 0
+    shortlist.due = job.k if job.k > FEW else 2 * (job.k + KEYS)
     shortlist.slack = slack + UNDERFLOW * space.scale
     shortlist.reach = shortlist.limit = shortlist.last_distance = np.inf
     shortlist.last_row = NO_ROW
+    store(space.keys, shortlist.start - KEYS, splat(np.float32(np.inf), KEYS))
+
+
+@inline
+def preview(job: Job, space: Workspace, shortlist: Shortlist, keys: Any) -> None:
+    """For a small k, lower the limit by some keys before they are offered, each only once."""
+    if job.k <= FEW:
+        leasts = space.keys + (shortlist.start - KEYS)
+        least = minimum(load(leasts, 0, KEYS), lane_minima(keys, KEYS))
+        store(leasts, 0, least)
+        if job.k > 1:
+            counts = splat(np.int32(0), KEYS)
+            for lane in range(KEYS):
+                counts = select(leasts[lane] <= least, counts + 1, counts)
+            least = select(job.k <= counts, least, np.inf)
+        narrow_to_key(job, space, shortlist, smallest(least))
 
 
 @inline
 def offer(space: Workspace, shortlist: Shortlist, keys: Any, rows: Any, mask: int) -> None:
-    """Add the lanes set in `mask`."""
-    count = shortlist.count
-    append(space.keys + shortlist.start, count, keys, mask)
-    shortlist.count = append(space.rows + shortlist.start, count, rows, mask)
+    """Add those of the lanes set in `mask` that are within the limit."""
+    start, count = shortlist.start, shortlist.count
+    mask &= keys <= shortlist.limit
+    if mask & (mask - 1):
+        append(space.keys + start, count, keys, mask)
+        append(space.rows + start, count, rows, mask)
+    elif mask:
+        lane = lowest_bit(mask)
+        space.keys[start + count], space.rows[start + count] = (
+            lane_at(keys, lane),
+            lane_at(rows, lane),
+        )
+    shortlist.count = count + count_bits(mask)
 
 
 @routine
 def tighten(job: Job, space: Workspace, shortlist: Shortlist, patience: int) -> None:
     """Lower the limit and drop the rows past it. It is due again after `patience` more rows."""
-    keys, rows = space.keys + shortlist.start, space.rows + shortlist.start
-    count = shortlist.count
-    store(keys, count, splat(np.float32(np.inf), KEYS))
-    key = _bound_by_lanes(keys, count, job.k) if job.k <= FEW else _bound(keys, count, job.k)
-    length = length_of(np.float64(key), job.metric) * (1 + _drift(job)) + shortlist.slack
-    _narrow(job, space, shortlist, length / space.scale)
-    limit, kept = shortlist.limit, 0
-    for at in range(0, count, KEYS):
-        some_keys = load(keys, at, KEYS)
-        within = (some_keys <= limit) & (ramp(KEYS) < count - at)
-        append(keys, kept, some_keys, within)
-        kept = append(rows, kept, load(rows, at, KEYS), within)
-    shortlist.count = kept
-    if kept > job.k + job.k // 2 + KEYS:
+    keys = space.keys + shortlist.start
+    store(keys, shortlist.count, splat(np.float32(np.inf), KEYS))
+    narrow_to_key(job, space, shortlist, kth_key(keys, shortlist.count, job.k))
+    _drop_far_rows(space, shortlist)
+    if shortlist.count > job.k + job.k // 2 + KEYS:
         settle(job, space, shortlist)
-    shortlist.due = shortlist.count + patience
+    shortlist.due = shortlist.count + (patience if job.k > FEW else 2 * KEYS)
 
 
 @routine
 def settle(job: Job, space: Workspace, shortlist: Shortlist) -> None:
     """Measure the rows in float64, and keep only the k nearest."""
     keys, rows = space.keys + shortlist.start, space.rows + shortlist.start
-    kept = min(shortlist.count, job.k)
-    _rank(job, space, shortlist)
+    distances, nearest = space.settled_distances, space.settled_rows
+    _rank(job, space, shortlist, distances, nearest)
+    shortlist.count = min(shortlist.count, job.k)
     length = np.inf
-    for at in range(kept):
-        distance = space.sorted_distances[at]
-        length = math.sqrt(distance) if job.metric == COSINE else distance
-        keys[at], rows[at] = total_of(length * space.scale, job.metric), space.sorted_rows[at]
-    shortlist.count = kept
-    if kept == job.k:
-        shortlist.last_distance, shortlist.last_row = (
-            space.sorted_distances[kept - 1],
-            rows[kept - 1],
-        )
-        _narrow(job, space, shortlist, length * (1 + 2.0**-49) + UNDERFLOW)
+    for at in range(shortlist.count):
+        length = math.sqrt(distances[at]) if job.metric == COSINE else distances[at]
+        keys[at], rows[at] = total_of(length * space.scale, job.metric), nearest[at]
+    if shortlist.count == job.k:
+        shortlist.last_distance, shortlist.last_row = distances[job.k - 1], nearest[job.k - 1]
+        length = length * (1 + 2.0**-49) + UNDERFLOW
+        _narrow(job, space, shortlist, length, length * space.scale)
+
+
+@inline
+def close(job: Job, space: Workspace, shortlist: Shortlist) -> None:
+    """No more rows will be offered."""
+    if shortlist.count > job.k:
+        if job.k <= FEW:
+            _drop_far_rows(space, shortlist)
+        elif shortlist.count > job.k + job.k // 8 + 2:
+            tighten(job, space, shortlist, 0)
 
 
 @inline
 def finish(job: Job, space: Workspace, shortlist: Shortlist) -> None:
     """Write the query's answer."""
-    _rank(job, space, shortlist)
     first = shortlist.query * job.k
-    for at in range(0, job.k, STEP):
-        rows = convert(load(space.sorted_rows, at, STEP), np.int64)
-        store_first(job.rows, first + at, rows, job.k - at)
-        store_first(job.distances, first + at, load(space.sorted_distances, at, STEP), job.k - at)
+    _rank(job, space, shortlist, job.distances + first, job.rows + first)
 
 
 @inline
-def _drift(job: Job) -> float:
-    """Twice the relative error of a float32 sum of `width` terms, each a few roundings old."""
-    return (job.width + 8) * 2.0**-23
+def kth_key(keys: Any, count: int, k: int) -> Any:
+    """A key that k keys, and few more, are within. The keys are padded with greater ones.
 
-
-@inline
-def _narrow(job: Job, space: Workspace, shortlist: Shortlist, length: float) -> None:
-    """Take note that k rows lie within this float64 length."""
-    shortlist.reach = min(shortlist.reach, total_of(length, job.metric))
-    key_length = length * space.scale * (1 + _drift(job)) + shortlist.slack
-    shortlist.limit = min(shortlist.limit, np.float32(total_of(key_length, job.metric)))
-
-
-@inline
-def _count_within(keys: Any, count: int, bounds: Any) -> Any:
-    counts = splat(np.int32(0), KEYS)
-    for at in range(count):
-        counts = select(keys[at] <= bounds, counts + 1, counts)
-    return counts
-
-
-@inline
-def _bound_by_lanes(keys: Any, count: int, k: int) -> float:
-    """The k-th least of the lanes' least keys."""
-    least = load(keys, 0, KEYS)
-    for at in range(KEYS, count, KEYS):
-        least = minimum(least, load(keys, at, KEYS))
-    if k > 1:
-        store(keys, count + KEYS, least)
-        least = select(k <= _count_within(keys + count + KEYS, KEYS, least), least, np.inf)
-    return smallest(least)
-
-
-@inline
-def _bound(keys: Any, count: int, k: int) -> Any:
-    """A key that k keys, and not many more, are within. Each pass tries one bound to a lane."""
-    below, bound = np.float32(-1), np.float32(np.inf)
-    fractions = convert(ramp(KEYS), np.float32) * (1 / (KEYS - 1))
-    while True:
-        lows, highs = splat(bound, KEYS), splat(below, KEYS)
+    Positive floats are in the order of their bits, so halving that range always ends.
+    """
+    lows, highs = splat(np.float32(np.inf), KEYS), splat(np.float32(0), KEYS)
+    for at in range(0, count, KEYS):
+        some = load(keys, at, KEYS)
+        lows = minimum(lows, some)
+        highs = select(ramp(KEYS) < count - at, maximum(highs, some), highs)
+    low, high = smallest(view(lows, np.int32)) - 1, largest(view(highs, np.int32)) + 0
+    excess = count - k
+    while excess > k // 16 + 1 and high - low > 1:
+        middle, within = (low + high) >> 1, 0
         for at in range(0, count, KEYS):
-            some = load(keys, at, KEYS)
-            between = (below < some) & (some < bound)
-            lows = select(between, minimum(lows, some), lows)
-            highs = select(between, maximum(highs, some), highs)
-        low, high = smallest(lows), largest(highs)
-        if low > high:
-            return bound
-        bounds = minimum(low + fractions * (high - low), high)
-        counts = _count_within(keys, count, bounds)
-        enough = k <= counts
-        bound = smallest(select(enough, bounds, bound))
-        if enough & (counts <= k + k // 8 + 1):
-            return bound
-        below = largest(select(enough, below, bounds))
+            within += count_bits(view(load(keys, at, KEYS), np.int32) <= middle)
+        enough = within >= k
+        low, high = low if enough else middle, middle if enough else high
+        excess = within - k if enough else excess
+    return lane_at(view(splat(np.int32(high), 1), np.float32), 0)
 
 
-@routine
-def _rank(job: Job, space: Workspace, shortlist: Shortlist) -> None:
-    rows = space.rows + shortlist.start
-    count, query = shortlist.count, job.queries + shortlist.query * job.width
-    for at in range(0, count, STEP):
-        some_rows = select(ramp(STEP) < count - at, load(rows, at, STEP), rows[0])
-        starts = convert(some_rows, np.int64) * job.width
-        totals = splat(0.0, STEP)
-        for column in range(job.width):
-            gaps = gather(job.points + column, starts) - query[column]
-            totals = add_gaps(totals, gaps, job.metric, job.capped, job.caps[column])
-        store(space.measured, at, square_root(totals) if job.metric == EUCLIDEAN else totals)
+@inline
+def narrow_to_key(job: Job, space: Workspace, shortlist: Shortlist, key: float) -> None:
+    """Take note that k rows have keys within this one."""
+    scaled = length_of(key, job.metric) * space.stretch + shortlist.slack
+    _narrow(job, space, shortlist, scaled * space.unit, scaled)
+
+
+@inline
+def _narrow(job: Job, space: Workspace, shortlist: Shortlist, length: float, scaled: float) -> None:
+    """Take note that k rows lie within this float64 length, given plain and times the scale."""
+    shortlist.reach = min(shortlist.reach, total_of(length, job.metric))
+    limit = np.float32(total_of(scaled * space.stretch + shortlist.slack, job.metric))
+    shortlist.limit = min(shortlist.limit, limit)
+
+
+@inline
+def _drop_far_rows(space: Workspace, shortlist: Shortlist) -> None:
+    keys, rows = space.keys + shortlist.start, space.rows + shortlist.start
+    count, limit, kept = shortlist.count, shortlist.limit, 0
+    for at in range(0, count, KEYS):
+        some_keys = load(keys, at, KEYS)
+        within = (some_keys <= limit) & (ramp(KEYS) < count - at)
+        append(keys, kept, some_keys, within)
+        kept = append(rows, kept, load(rows, at, KEYS), within)
+    shortlist.count = kept
+
+
+@inline
+def _rank(job: Job, space: Workspace, shortlist: Shortlist, distances: Any, nearest: Any) -> None:
+    """Write the float64 distances and the rows of the k nearest, in order."""
+    rows, count = space.rows + shortlist.start, shortlist.count
+    query = job.queries + shortlist.query * job.width
     shortlist.measured += count
-    sort_nearest(space, rows, count, job.k)
+    if count == 1:
+        distances[0], nearest[0] = measure_one(job, query, rows[0]), rows[0]
+    else:
+        measure(job, query, rows, count, space.sorting.distances)
+        sort_nearest(space.sorting, rows, count, job.k, distances, nearest)

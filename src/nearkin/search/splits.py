@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.search.compiling import inline, kernel
-from nearkin.search.memory import load_first, pointers
+from nearkin.search.memory import append, load, load_column, load_first, pointers, store_first
 from nearkin.search.threads import share
-from nearkin.search.vectors import lane_at, largest, lowest_bit, minimum, splat
+from nearkin.search.vectors import DOUBLES, lane_at, largest, lowest_bit, minimum, splat
 
 CHILDREN = 16
 # Splitting until no piece is over some size leaves pieces of about 0.7 of that size.
@@ -94,20 +94,27 @@ def _split(splitting: _Splitting, start: int, size: int) -> int:
     while True:
         column, mean = _widest_column(splitting, rows, size, stride)
         if column >= 0:
-            values, low, high = splitting.points + column, 0, 0
-            for at in range(size):
-                row = rows[at]
-                rows[low], spare[high] = row, row
-                is_low = values[row * splitting.width] <= mean
-                low += is_low
-                high += 1 - is_low
-            for at in range(high):
-                rows[low + at] = spare[at]
-            if low and high:
+            low = _part(splitting.points + column, splitting.width, mean, rows, spare, size)
+            if 0 < low < size:
                 return low
         if stride == 1:
             return size // 2  # The rows are all alike.
         stride = 1
+
+
+@inline
+def _part(values: Any, width: int, cut: float, rows: Any, spare: Any, size: int) -> int:
+    low, high, whole = 0, 0, size & -DOUBLES
+    for at in range(0, whole, DOUBLES):
+        some, is_low = load(rows, at, DOUBLES), load_column(values, rows + at, width) <= cut
+        low, high = append(rows, low, some, is_low), append(spare, high, some, ~is_low)
+    for at in range(whole, size):
+        rows[low] = spare[high] = row = rows[at]
+        is_low = values[row * width] <= cut
+        low, high = low + is_low, high + 1 - is_low
+    for at in range(0, high, STEP):
+        store_first(rows, low + at, load_first(spare, at, STEP, high - at), high - at)
+    return low
 
 
 @inline

@@ -1,8 +1,9 @@
 """Sharing work among threads, in steps short enough for Ctrl-C."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from numbers import Integral
 from threading import Event
 
@@ -20,22 +21,19 @@ def usable_threads(threads: int | None) -> int:
     return int(threads)
 
 
-def share(task: Callable[[int, int], int | None], span: range, threads: int) -> None:
+def share(task: Callable[[int, int], Iterator[object] | None], span: range, threads: int) -> None:
     """Call `task(start, stop)` on each step of `span`.
 
-    A task that has run long enough may return the place that it reached, and is called again
-    from there. Threads last for one call, so a forked process inherits no broken pool.
+    A long task is a generator, and yields wherever it can be stopped. Threads last for one call,
+    so a forked process inherits no broken pool.
     """
     starts = iter(span)
 
     def work(cancelled: Callable[[], bool]) -> None:
         for start in starts:
-            stop = min(start + span.step, span.stop)
-            while start < stop:
+            for _ in chain(task(start, min(start + span.step, span.stop)) or (), [None]):
                 if cancelled():
                     return
-                reached = task(start, stop)
-                start = stop if reached is None else reached
 
     helpers = min(threads, len(span)) - 1
     if helpers < 1:

@@ -6,6 +6,7 @@ the box, to the last bit. Leaves keep their rows column by column in float32.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,28 +15,37 @@ from nearkin.search.compiling import inline, kernel
 from nearkin.search.job import EUCLIDEAN, Job, add_gaps
 from nearkin.search.memory import (
     aligned_empty,
-    gather,
     load,
+    load_column,
+    load_columns,
+    load_first,
+    pointer,
     pointers,
+    prefetch,
     record_at,
     store,
     store_first,
 )
 from nearkin.search.shortlist import (
     MOST_OFFERED,
+    NO_ROW,
     Shortlist,
     Workspace,
     begin,
+    close,
     finish,
     offer,
+    preview,
     tighten,
     workspace,
 )
 from nearkin.search.splits import CHILDREN, level_span, split_rows
 from nearkin.search.threads import share
 from nearkin.search.vectors import (
+    DOUBLES,
     LANES,
     convert,
+    lane_at,
     largest,
     lowest_bit,
     maximum,
@@ -48,7 +58,9 @@ from nearkin.search.vectors import (
 
 LEAF = MOST_OFFERED // 2
 ROWS = 4 * LANES  # of a leaf, at a time
-STEP = 8
+GROUP = 16  # queries that walk the tree together
+VISIT_CYCLES, COLUMN_CYCLES = 80, 6
+PAUSE_CYCLES = 1e8  # between chances for Ctrl-C
 FAR = 1e30  # a query this far out has no float32 keys worth having
 
 
@@ -65,13 +77,16 @@ class Tree(NamedTuple):
     caps: Any  # scaled likewise
 
 
-class _Walk(NamedTuple):
-    """The query in a leaf's terms, and for each node above this one what is left to visit."""
+class _Walks(NamedTuple):
+    """The walks of a group of queries. Each has a stack with an entry for each level of nodes."""
 
-    query: Any
-    nodes: Any
-    waiting: Any
-    bounds: Any
+    size: int
+    queries: Any  # [walk, column], in a leaf's terms
+    tops: Any  # [walk]: its latest entry
+    visits: Any  # [walk]: the child to visit next
+    nodes: Any  # [entry]
+    waiting: Any  # [entry]: the mask of children not yet visited
+    bounds: Any  # [entry, child]
 
 
 def build(
@@ -106,15 +121,29 @@ def build(
     return tree
 
 
-def search(tree: Tree, job: Job, start: int, stop: int, budget: float) -> tuple[int, float]:
-    """Answer queries until `budget` cycles are spent. Give the place reached, and the cycles."""
-    walk = _Walk(
-        np.empty(job.width, np.float32),
-        np.empty(tree.depth, np.int64),
-        np.empty(tree.depth, np.int64),
-        np.empty(tree.depth * CHILDREN),
+def search(tree: Tree, job: Job, start: int, stop: int) -> Iterator[float]:
+    """Answer some queries. At each pause, yield roughly the cycles spent since the last."""
+    size = max(1, min(GROUP, stop - start, int(PAUSE_CYCLES) // len(tree.leaves)))
+    entries = size * tree.depth
+    walks = _Walks(
+        size,
+        np.empty(size * job.width, np.float32),
+        np.empty(size, np.int64),
+        np.empty(size, np.int64),
+        np.empty(entries, np.int64),
+        np.empty(entries, np.int64),
+        aligned_empty(entries * CHILDREN, np.float64),
     )
-    return _search(tree, job, workspace(job.k, 1, tree.scale), walk, start, stop, budget)
+    space = workspace(job, size, tree.scale)
+    while start < stop:
+        start, cycles = _search(tree, job, space, walks, start, stop)
+        yield cycles
+
+
+def cycles_of_full_walk(tree: Tree) -> float:
+    return int(np.count_nonzero(np.diff(tree.edges))) * (
+        VISIT_CYCLES + COLUMN_CYCLES * len(tree.caps)
+    )
 
 
 @kernel
@@ -126,7 +155,9 @@ def _fill(arrays: Tree, points: np.ndarray, start: int, stop: int) -> None:
             slot, edges = node * CHILDREN + child, tree.edges + node * (CHILDREN + 1) + child
             box, inner = tree.boxes + node * width * 2 * CHILDREN + child, tree.nodes[slot]
             if inner == 0:
-                tree.first_rows[slot] = _fill_leaf(tree, points, edges[0], edges[1], box)
+                tree.first_rows[slot] = _fill_leaf(
+                    tree, pointer(points), width, edges[0], edges[1], box
+                )
                 continue
             tree.first_rows[slot] = smallest(load(tree.first_rows, inner * CHILDREN, CHILDREN))
             boxes = tree.boxes + inner * width * 2 * CHILDREN
@@ -136,20 +167,37 @@ def _fill(arrays: Tree, points: np.ndarray, start: int, stop: int) -> None:
 
 
 @inline
-def _fill_leaf(tree: Tree, points: np.ndarray, start: int, stop: int, box: Any) -> int:
-    width, size, rows = points.shape[1], stop - start, tree.rows + start
+def _fill_leaf(tree: Tree, points: Any, width: int, start: int, stop: int, box: Any) -> int:
+    size, rows, leaf = stop - start, tree.rows + start, tree.leaves + start * width
+    whole = width & -DOUBLES
     for column in range(width):
-        lows, highs = splat(np.inf, STEP), splat(-np.inf, STEP)
-        target = tree.leaves + start * width + column * size
-        for at in range(0, size, STEP):
-            some_rows = select(ramp(STEP) < size - at, load(rows, at, STEP), rows[0])
-            values = gather(points, convert(some_rows, np.int64) * width + column)
+        box[column * 2 * CHILDREN], box[column * 2 * CHILDREN + CHILDREN] = np.inf, -np.inf
+    if size == 0:
+        return NO_ROW
+    for first in range(0, width, DOUBLES):
+        present = width - first
+        lows, highs = splat(np.inf, DOUBLES), splat(-np.inf, DOUBLES)
+        for at in range(size):
+            values = load_first(points, rows[at] * width + first, DOUBLES, present)
             lows, highs = minimum(lows, values), maximum(highs, values)
-            scaled = (values - tree.centre[column]) * tree.scale
-            store_first(target, at, convert(scaled, np.float32), size - at)
-        box[column * 2 * CHILDREN] = smallest(lows)
-        box[column * 2 * CHILDREN + CHILDREN] = largest(highs)
-    return rows[0] if size else 2**31 - 1  # Splitting keeps a leaf's rows in order.
+        for at in range(min(present, DOUBLES)):
+            box[(first + at) * 2 * CHILDREN] = lane_at(lows, at)
+            box[(first + at) * 2 * CHILDREN + CHILDREN] = lane_at(highs, at)
+    for row in range(0, size, DOUBLES):
+        for first in range(0, whole, DOUBLES):
+            columns = load_columns(points + first, rows + row, width)
+            for at in range(DOUBLES):
+                _store_column(tree, leaf, size, row, first + at, columns[at])
+        for column in range(whole, width):
+            values = load_column(points + column, rows + row, width)
+            _store_column(tree, leaf, size, row, column, values)
+    return rows[0]  # Splitting keeps a leaf's rows in order.
+
+
+@inline
+def _store_column(tree: Tree, leaf: Any, size: int, row: int, column: int, values: Any) -> None:
+    scaled = convert((values - tree.centre[column]) * tree.scale, np.float32)
+    store_first(leaf, column * size + row, scaled, size - row)
 
 
 @kernel
@@ -157,23 +205,28 @@ def _search(
     tree_arrays: Tree,
     job_arrays: Job,
     space_arrays: Workspace,
-    walk_arrays: _Walk,
+    walks_arrays: _Walks,
     start: int,
     stop: int,
-    budget: float,
 ) -> tuple[int, float]:
     tree, job = pointers(tree_arrays), pointers(job_arrays)
-    space, walk = pointers(space_arrays), pointers(walk_arrays)
-    shortlist = record_at(space.shortlists, 0)
+    space, walks = pointers(space_arrays), pointers(walks_arrays)
     cycles = 0.0
-    while start < stop and cycles < budget:
-        query = job.queries + job.order[start] * job.width
-        slack = _round_query(tree, query, job.width, walk.query)
-        begin(job, space, 0, job.order[start], slack)
-        visits = _walk(tree, job, space, walk, shortlist, query)
-        finish(job, space, shortlist)
-        cycles += visits * (60 + 6 * job.width) + shortlist.measured * (30 + job.width)
-        start += 1
+    while start < stop and cycles < PAUSE_CYCLES:
+        size = min(walks.size, stop - start)
+        for walk in range(size):
+            asked = job.order[start + walk]
+            prefetch(job.queries, job.order[min(start + walk + size, stop - 1)] * job.width)
+            query, rounded = job.queries + asked * job.width, walks.queries + walk * job.width
+            begin(job, space, walk, asked, _round_query(tree, query, job.width, rounded))
+            _enter(tree, job, walks, walk, walk * tree.depth, 0, query)
+        cycles += _walk(tree, job, space, walks, size) * (VISIT_CYCLES + COLUMN_CYCLES * job.width)
+        for walk in range(size):
+            cycles += record_at(space.shortlists, walk).measured * (30 + job.width)
+            close(job, space, record_at(space.shortlists, walk))
+        for walk in range(size):
+            finish(job, space, record_at(space.shortlists, walk))
+        start += size
     return start, cycles
 
 
@@ -195,51 +248,63 @@ def _round_query(tree: Tree, query: Any, width: int, rounded: Any) -> float:
 
 
 @inline
-def _walk(
-    tree: Tree, job: Job, space: Workspace, walk: _Walk, shortlist: Shortlist, query: Any
-) -> int:
-    """Visit every child within reach, depth first and nearest first. Count the visits."""
-    node, depth, visits = 0, 0, 1
-    bounds, waiting = _bound_children(tree, job, node, query)
-    while True:
-        waiting &= bounds <= shortlist.reach
-        if waiting == 0:
-            if depth == 0:
-                return visits
-            depth -= 1
-            node, waiting = walk.nodes[depth], walk.waiting[depth]
-            bounds = load(walk.bounds, depth * CHILDREN, CHILDREN)
-            continue
-        bound = smallest(select(waiting, bounds, np.inf))
-        child = lowest_bit(waiting & (bounds == bound))
-        waiting &= ~(1 << child)
-        slot = node * CHILDREN + child
-        if _loses_ties(tree, job, shortlist, slot, bound):
-            continue
-        visits += 1
-        if tree.nodes[slot]:
-            walk.nodes[depth], walk.waiting[depth] = node, waiting
-            store(walk.bounds, depth * CHILDREN, bounds)
-            node, depth = tree.nodes[slot], depth + 1
-            bounds, waiting = _bound_children(tree, job, node, query)
-        else:
-            edges = tree.edges + slot + node
-            _offer_leaf(tree, job, space, walk.query, shortlist, edges[0], edges[1])
-            if shortlist.count >= shortlist.due:
-                tighten(job, space, shortlist, 1 + job.k // 2)
+def _walk(tree: Tree, job: Job, space: Workspace, walks: _Walks, size: int) -> int:
+    """Visit every child within reach of each query, and count the visits.
+
+    Each step of a walk waits for the one before. So the walks take turns, and the processor
+    overlaps the steps of several.
+    """
+    walking, visits = (1 << size) - 1, size
+    while walking:
+        turns = walking
+        while turns:
+            walk, turns = lowest_bit(turns), turns & (turns - 1)
+            if not _choose_child(tree, job, walks, walk, record_at(space.shortlists, walk)):
+                walking ^= 1 << walk
+        turns = walking
+        while turns:
+            walk, turns = lowest_bit(turns), turns & (turns - 1)
+            child, shortlist = walks.visits[walk], record_at(space.shortlists, walk)
+            visits += 1
+            if tree.nodes[child]:
+                query = job.queries + shortlist.query * job.width
+                _enter(tree, job, walks, walk, walks.tops[walk] + 1, tree.nodes[child], query)
+            else:
+                _offer_leaf(tree, job, space, walks.queries + walk * job.width, shortlist, child)
+    return visits
 
 
 @inline
-def _loses_ties(tree: Tree, job: Job, shortlist: Shortlist, slot: int, bound: float) -> bool:
+def _choose_child(tree: Tree, job: Job, walks: _Walks, walk: int, shortlist: Shortlist) -> bool:
+    """Go depth first and nearest first, if any child is still within reach."""
+    top = walks.tops[walk]
+    while top >= walk * tree.depth:
+        bounds = load(walks.bounds, top * CHILDREN, CHILDREN)
+        waiting = walks.waiting[top] & (bounds <= shortlist.reach)
+        if waiting == 0:
+            top -= 1
+            continue
+        bound = smallest(select(waiting, bounds, np.inf))
+        lane = lowest_bit(waiting & (bounds == bound))
+        walks.waiting[top] = waiting ^ (1 << lane)
+        child = walks.nodes[top] * CHILDREN + lane
+        if not _loses_ties(tree, job, shortlist, child, bound):
+            walks.tops[walk], walks.visits[walk] = top, child
+            return True
+    return False
+
+
+@inline
+def _loses_ties(tree: Tree, job: Job, shortlist: Shortlist, child: int, bound: float) -> bool:
     """Whether a child can at best tie with k lower rows. This keeps a million copies cheap."""
-    if shortlist.last_distance == np.inf or tree.first_rows[slot] < shortlist.last_row:
+    if shortlist.last_distance == np.inf or tree.first_rows[child] < shortlist.last_row:
         return False
     return (math.sqrt(bound) if job.metric == EUCLIDEAN else bound) >= shortlist.last_distance
 
 
 @inline
-def _bound_children(tree: Tree, job: Job, node: int, query: Any) -> tuple[Any, int]:
-    """The least total from the query to each child's box, and the mask of children that exist."""
+def _enter(tree: Tree, job: Job, walks: _Walks, walk: int, top: int, node: int, query: Any) -> None:
+    """Stack a node, with the least total from the query to each child's box."""
     box = tree.boxes + node * job.width * 2 * CHILDREN
     totals = splat(0.0, CHILDREN)
     for column in range(job.width):
@@ -248,19 +313,26 @@ def _bound_children(tree: Tree, job: Job, node: int, query: Any) -> tuple[Any, i
         gaps = minimum(maximum(query[column], low), high) - query[column]
         totals = add_gaps(totals, gaps, job.metric, job.capped, job.caps[column])
     edges = tree.edges + node * (CHILDREN + 1)
-    return totals, load(edges, 0, CHILDREN) < load(edges, 1, CHILDREN)
+    walks.tops[walk], walks.nodes[top] = top, node
+    walks.waiting[top] = load(edges, 0, CHILDREN) < load(edges, 1, CHILDREN)
+    store(walks.bounds, top * CHILDREN, totals)
 
 
 @inline
 def _offer_leaf(
-    tree: Tree, job: Job, space: Workspace, query: Any, shortlist: Shortlist, start: int, stop: int
+    tree: Tree, job: Job, space: Workspace, query: Any, shortlist: Shortlist, child: int
 ) -> None:
-    size, leaf = stop - start, tree.leaves + start * job.width
+    edges = tree.edges + child + child // CHILDREN
+    start, size = edges[0], edges[1] - edges[0]
+    leaf = tree.leaves + start * job.width
     for at in range(0, size, ROWS):
         keys = splat(np.float32(0), ROWS)
         for column in range(job.width):
             gaps = load(leaf, column * size + at, ROWS) - query[column]
             keys = add_gaps(keys, gaps, job.metric, job.capped, tree.caps[column])
-        within = (keys <= shortlist.limit) & (ramp(ROWS) < size - at)
-        if within:
-            offer(space, shortlist, keys, load(tree.rows, start + at, ROWS), within)
+        present = ramp(ROWS) < size - at
+        if present & (keys <= shortlist.limit):
+            preview(job, space, shortlist, select(present, keys, np.inf))
+            offer(space, shortlist, keys, load(tree.rows, start + at, ROWS), present)
+    if shortlist.count >= shortlist.due:
+        tighten(job, space, shortlist, 1 + job.k // 2)

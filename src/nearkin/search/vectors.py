@@ -21,6 +21,7 @@ if _FEATURES is None:
 HAS_AVX512 = "+avx512bw" in _FEATURES
 HAS_AVX2 = "+avx2" in _FEATURES
 LANES = 16 if HAS_AVX512 else 8 if HAS_AVX2 else 4  # 32-bit values to a register
+DOUBLES = 8 if HAS_AVX512 else 4  # float64 values at a time
 
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
@@ -134,9 +135,8 @@ _define([operator.and_], _arithmetic("and_"))
 _define([operator.rshift], _arithmetic("ashr"))
 _define([minimum], _extreme("<"))
 _define([maximum], _extreme(">"))
-_define([operator.lt], _mask("<"), types.int64)
-_define([operator.le], _mask("<="), types.int64)
-_define([operator.eq], _mask("=="), types.int64)
+for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
+    _define([getattr(operator, _name)], _mask(_sign), types.int64)
 
 
 def _lanewise(name: str) -> Any:
@@ -177,13 +177,13 @@ lane_sum = _reduction(_arithmetic("add"))
 
 
 @instruction
-def register_minimum(_: Any, vector: Any) -> Any:
-    """The lane-wise least of the registers that make up a wide vector."""
+def lane_minima(_: Any, vector: Any, lanes: Any) -> Any:
+    """Cut a wide vector into pieces of so many lanes, and take their lane-wise least."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _halve(builder, values[0], _extreme("<"), LANES)
+        return _halve(builder, values[0], _extreme("<"), lanes.literal_value)
 
-    return Vector(vector.dtype, LANES)(vector), emit
+    return Vector(vector.dtype, lanes.literal_value)(vector, lanes), emit
 
 
 @instruction
@@ -290,6 +290,11 @@ def lowest_bit(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(
         values[0], cgutils.false_bit
     )
+
+
+@instruction
+def count_bits(_: Any, mask: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
 @instruction
