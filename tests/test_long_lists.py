@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 import psutil
 import pytest
-from commands import refusal, run
+from commands import refusal, run, run_json
 from distributed import Client
 from samples import customers, prospects
 
@@ -46,6 +46,11 @@ def test_parts_give_what_the_whole_file_gives(parts, options):
     whole = run("predict", "model.nearkin", "whole.csv", *options).stdout
     assert run("predict", "model.nearkin", "parts", *options).stdout == whole
     assert run("predict", "model.nearkin", "parts/*", *options).stdout == whole
+
+
+def test_json_says_which_part_a_row_is_from(parts):
+    for row in run_json("predict", "model.nearkin", "parts", *RANKED):
+        assert int(row["id"][-6:]) == 100 * int(Path(row["file"]).stem) + row["row"] - 1
 
 
 def test_a_bad_part_is_named_and_nothing_is_printed(parts):

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -62,12 +62,14 @@ class Cluster:
             while waiting or running:
                 ahead = 2 * max(1, sum(self.client.nthreads().values()))
                 while waiting and len(running) < ahead:
-                    part = waiting.popleft().resolve()
-                    running.append(self.client.submit(_predict_part, order, part, pure=False))
-                batches, notes = _outcome(self.client, running.popleft())
+                    part = waiting.popleft()
+                    future = self.client.submit(_predict_part, order, part.resolve(), pure=False)
+                    running.append((part, future))
+                part, future = running.popleft()
+                batches, notes = _outcome(self.client, future)
                 for text in notes:
                     note(text)
-                yield from batches
+                yield from (replace(batch, name=str(part)) for batch in batches)
                 advance(1)
 
 

@@ -83,7 +83,14 @@ def _named_values(fitted: Fitted, values: Floats, effects: Floats) -> tuple[pl.S
     texts = pl.Series([None, *phrases[1:]], dtype=pl.String)
 
     def listed(chosen: np.ndarray) -> pl.Series:
-        parts = [pl.lit(texts.gather(places)) for places in (phrase_of * chosen).T]
-        return pl.select(pl.concat_str(parts, separator=" and ", ignore_nulls=True)).to_series()
+        """As in "a", "a and b" and "a, b and c"."""
+        places = phrase_of * chosen
+        later = np.cumsum(places[:, ::-1] > 0, axis=1)[:, ::-1] - 1
+        joints = pl.Series(["", " and ", ", "])
+        parts = [
+            pl.lit(texts.gather(place) + joints.gather(np.clip(after, 0, 2)))
+            for place, after in zip(places.T, later.T, strict=True)
+        ]
+        return pl.select(pl.concat_str(parts, ignore_nulls=True)).to_series()
 
     return listed(effects > 0), listed(effects < 0)

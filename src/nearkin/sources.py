@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -27,18 +28,23 @@ class Source:
         self._whole = None if self.parts else read_table(data)
         self._first_part = read_batches(self.parts[0] if self.parts else self._whole, reading)
         self.first = next(self._first_part)
+        self.names_files = False  # set where a row's number alone would not say which row it is
         # Set to have the parts predicted elsewhere.
         self.spread: Callable[[list[Path], Listing, Reading], Iterator[Batch]] | None = None
 
     def predicted(self, job: Job) -> Iterator[Batch]:
         """The rows are read as they are predicted, so this can be called only once."""
-        if self.spread:
-            yield from self.spread(self.parts, job.listing, self.reading)
-            return
+        spread = self.spread
+        for batch in spread(self.parts, job.listing, self.reading) if spread else self._here(job):
+            if self.names_files:
+                files = pl.repeat(batch.name, len(batch.result), dtype=pl.String, eager=True)
+                batch = replace(batch, result=batch.result.with_extras(file=files))
+            yield batch
+
+    def _here(self, job: Job) -> Iterator[Batch]:
+        tables = chain([self.first], self._first_part, self._later_parts())
         with progress("Predicting", self._estimated_rows() if progress_display.get() else None):
-            yield from job.predict(
-                chain([self.first], self._first_part, self._later_parts()), self.reading
-            )
+            yield from job.predict(tables, self.reading)
 
     def look_ahead(self) -> Iterator[Table]:
         """The rows in a pass of their own, to check them before the work."""

@@ -55,8 +55,9 @@ def run_predict(
         elif cluster:
             saved = Path(known) if model is opened.source else cluster.lend(model, output)
             source.spread = partial(cluster.predict_parts, saved)
+        source.names_files = format == "json" and len(source.parts) > 1
         results = pictures.run(model, source, listing, explaining.show)
-        _present(model.fitted, results, explaining, output, format)
+        _present(model.fitted, results, listing, explaining, output, format)
 
 
 def _unknown_rows(model: Model, name: str, listing: Listing, format: str) -> Source:
@@ -86,6 +87,7 @@ def _rows_named(new: tuple[str, ...], cells: tuple[str, ...]) -> str | dict[str,
 def _present(
     fitted: Fitted,
     results: Iterable[Result],
+    listing: Listing,
     explaining: Explaining,
     output: Path | None,
     format: str,
@@ -105,7 +107,7 @@ def _present(
         table_took_stdout = output is None and format != "text"
         print(Explanation(fitted, accounts), file=sys.stderr if table_took_stdout else sys.stdout)
     elif format == "text":
-        print(result_text(join_results(list(results)), fitted, text_width()))
+        print(result_text(join_results(list(results)), fitted, listing.positive, text_width()))
 
 
 def _json(fitted: Fitted, result: Result, explaining: Explaining) -> pl.DataFrame:

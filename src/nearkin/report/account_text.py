@@ -33,6 +33,7 @@ TERM_RULES = {
 }
 MOST_TERMS_SPELT_OUT = 6
 MOST_LEARNED_TERMS = 12
+LONGEST_REPEATED = 12  # characters of a value that a voter shares with the row
 
 
 def account_text(account: Account, fitted: Fitted, width: int) -> str:
@@ -187,7 +188,10 @@ def _side_by_side(account: Account, fitted: Fitted, width: int) -> list[list[str
         if adjusted:
             cells.append(shown_target(float(voter.target) + voter.adjustment, fitted))
         cells += [distance_figure(voter.distance), _share(voter, fitted)]
-        cells += [f"{clipped(voter.cells[name], cell_width)} {adds(name)}" for name in shown]
+        for name in shown:
+            own = voter.cells[name]
+            repeats = own == account.cells[name] and len(own) > LONGEST_REPEATED
+            cells.append(f"{'same' if repeats else clipped(own, cell_width)} {adds(name)}")
         return cells + [adds(*terms) for terms in (rest, score) if terms]
 
     labels = ["", fitted.known.target.name, *["adjusted"] * adjusted, "distance", "share of vote"]

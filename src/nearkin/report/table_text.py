@@ -1,14 +1,18 @@
 """Frames as aligned text."""
 
+import textwrap
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
-from nearkin.fitted import Fitted, row_names
-from nearkin.report.words import aligned, clipped, column_widths, figure
-from nearkin.results import Result, added_columns
+from nearkin.fitted import Fitted, find_class, row_names
+from nearkin.report.words import aligned, clipped, column_widths, figure, printable
+from nearkin.results import Result, added_columns, result_table
 
 WIDEST_TEXT = 200
+_LONG = ("reason", "similar_rows")
 
 
 def frame_text(frame: pl.DataFrame, digits: int = 6) -> str:
@@ -16,15 +20,26 @@ def frame_text(frame: pl.DataFrame, digits: int = 6) -> str:
     return "\n".join(aligned(_cells(frame, digits), numeric))
 
 
-def result_text(result: Result, fitted: Fitted, width: int) -> str:
-    """The result table. If it is too wide, rows are shown by name and only the answer is kept."""
-    added = added_columns(result, fitted.known)
-    table = result.cells.hstack(added)
-    if sum(column_widths(_cells(table.head(100), 5))) + 2 * (table.width - 1) > width:
-        ranked = "rank" in result.extras
-        kept = [name for name in added.columns if ranked or "probability_" not in name]
-        table = pl.DataFrame({"": row_names(result.row_numbers, result.labels)}).hstack(added[kept])
-    return frame_text(table, 5)
+def result_text(result: Result, fitted: Fitted, positive: str | None, width: int) -> str:
+    """The result table. If it is too wide, rows go by name and reasons go under their rows."""
+    table = result_table(result, fitted.known)
+    if sum(column_widths(_cells(table.head(100), 5))) + 2 * (table.width - 1) <= width:
+        return frame_text(table, 5)
+    added = added_columns(replace(result, cells=pl.DataFrame()), fitted.known)
+    brief = added.select(~cs.starts_with("probability_") - cs.by_name(_LONG, require_all=False))
+    if positive is not None:
+        index = find_class(fitted.known, positive)
+        brief = brief.with_columns(probability=result.predictions.probabilities[:, index])
+        brief = brief.rename({"probability": f"chance of {fitted.classes[index]}"})
+    brief.insert_column(0, row_names(result.row_numbers, result.labels).alias(""))
+    header, *lines = frame_text(brief, 5).split("\n")
+    if "reason" in result.extras:
+        wrapper = textwrap.TextWrapper(width, "    ", "    ")
+        lines = [
+            f"{line}\n{wrapper.fill(printable(f'{reason} Most like {similar}.'))}"
+            for line, reason, similar in zip(lines, *(result.extras[n] for n in _LONG), strict=True)
+        ]
+    return "\n".join([header, *lines])
 
 
 def _cells(frame: pl.DataFrame, digits: int) -> list[list[str]]:

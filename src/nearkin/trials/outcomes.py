@@ -67,7 +67,7 @@ def run_splits(
             model = fitted or Predictor(rows, learn(rows, settings), settings.threads)
             advance(1)
             parts["model"] += _try(model, split, positive)
-            parts["the average"] += _try(_Average(rows), split, positive)
+            parts["the average"] += _try(_Average(split.rows), split, positive)
             curves.append(_errors_by_k(model, split, curve_ks, CURVE_ROWS // len(splits)))
             ks.append(model.rule.voting.k)
             importances.append(model.rule.space.importance)
@@ -86,7 +86,10 @@ def run_splits(
 
 @dataclass(frozen=True)
 class _Average:
-    """Predicts the known rows' mean, or their class shares, for every row."""
+    """Predicts the mean, or the class shares, of all the known rows.
+
+    A fold's own average would lean away from the rows held out, and look worse than a constant.
+    """
 
     rows: KnownRows
 
