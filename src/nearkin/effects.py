@@ -7,7 +7,8 @@ import numpy as np
 from nearkin.predictor import Predictor
 from nearkin.rows import Floats, Integers, sample_rows
 
-TRIAL_ROWS = 4000  # predictions spent on measuring the effects in a space that was not learned
+TRIAL_ROWS = 2500  # predictions spent on measuring the effects in a space that was not learned
+TRIAL_CELLS = 2_000_000  # held at once
 TRIED_NUMBERS = 5
 TRIED_CATEGORIES = 12
 
@@ -26,22 +27,20 @@ class _TriedEffects:
     def __init__(self, predictor: Predictor, positive: int | None) -> None:
         rows = predictor.rows
         self.levels = rows.levels
-        sample = rows.values[sample_rows(len(rows), 10_000)]
+        sample = rows.values[sample_rows(len(rows), 2000)]
         grids = [
             _grid(column, levels) for column, levels in zip(sample.T, rows.levels, strict=True)
         ]
         self.tried = [values for values, _ in grids]
         subjects = sample[sample_rows(len(sample), max(8, TRIAL_ROWS // sum(map(len, self.tried))))]
+        columns = np.repeat(np.arange(len(grids)), [len(tried) for tried in self.tried])
+        outcomes = _outcomes(predictor, positive, subjects, columns, np.concatenate(self.tried))
         self.effects = []
-        for index, (tried, commonness) in enumerate(grids):
-            trials = np.tile(subjects, (len(tried), 1))
-            trials[:, index] = np.repeat(tried, len(subjects))
-            estimates = predictor.predict(trials).estimates
-            outcomes = estimates if positive is None else estimates[:, positive]
-            outcomes = outcomes.reshape(len(tried), len(subjects))
-            changes = outcomes - np.average(outcomes, axis=0, weights=commonness)
+        for index, (_, commonness) in enumerate(grids):
+            own = outcomes[columns == index]
+            changes = own - commonness @ own / commonness.sum()
             effects, noise = changes.mean(axis=1), changes.std(axis=1) / np.sqrt(len(subjects))
-            rounding = 1e-9 * np.abs(outcomes).max()
+            rounding = 1e-9 * np.abs(own).max()
             self.effects.append(np.where(np.abs(effects) > noise + rounding, effects, 0))
 
     def __call__(self, values: Floats) -> Floats:
@@ -54,6 +53,22 @@ class _TriedEffects:
             else:
                 found[:, index] = np.nan_to_num(np.interp(values[:, index], tried, effects))
         return found
+
+
+def _outcomes(
+    predictor: Predictor, positive: int | None, subjects: Floats, columns: Integers, values: Floats
+) -> Floats:
+    """Trials × subjects: the prediction when that trial's column is set to its value."""
+    outcomes = np.empty((len(columns), len(subjects)))
+    step = max(1, TRIAL_CELLS // subjects.size)
+    for start in range(0, len(columns), step):
+        some = slice(start, start + step)
+        trials = np.tile(subjects, (len(columns[some]), 1, 1))
+        trials[np.arange(len(trials)), :, columns[some]] = values[some, None]
+        estimates = predictor.predict(trials.reshape(-1, subjects.shape[1])).estimates
+        merits = estimates if positive is None else estimates[:, positive]
+        outcomes[some] = merits.reshape(len(trials), -1)
+    return outcomes
 
 
 def _grid(column: Floats, levels: int) -> tuple[Floats, Integers]:
