@@ -11,8 +11,8 @@ from threading import Lock
 
 import numpy as np
 
-from nearkin.search import scan, tree
-from nearkin.search.job import COSINE, EUCLIDEAN, METRIC_CODES, Job
+from nearkin.search import scan, tree, walk
+from nearkin.search.job import METRIC_CODES, Job, is_sum_of_squares
 from nearkin.search.splits import split_rows
 from nearkin.search.threads import share
 from nearkin.search.vectors import LANES
@@ -36,7 +36,7 @@ class Searcher:
         self.metric = metric
         self.capped = bool(np.isfinite(caps).any())
         self._tree: tree.Tree | None = None
-        self._grid: scan.Grid | None = None
+        self._grid: scan.Scan | None = None
         self._building = Lock()
         self._asked = 0
         self._tree_cycles: dict[tuple[int, bool], float] = {}
@@ -90,7 +90,7 @@ class Searcher:
     def _scan_cycles(self, job: Job) -> float:
         """What the scan spends on finding a query's candidates."""
         rows, count = len(self.points), len(job.order)
-        effort = 1 if job.metric in (EUCLIDEAN, COSINE) and not self.capped else 2.5
+        effort = 1 if is_sum_of_squares(job) else 2.5
         cycles = rows * (job.width * effort + 4) / (4 * LANES) * max(1, 2 * scan.QUERIES / count)
         return cycles + 12 * job.k * math.log(rows / job.k) + 300
 
@@ -107,10 +107,10 @@ class Searcher:
             k = 1 + job.k // THINNING
         probes = searcher._job(job.queries[:: -(-len(job.order) // PROBES)].copy(), k)
         count = len(probes.order)
-        cycles = sum(tree.search(searcher._built_tree(), probes, 0, count)) / count
+        cycles = sum(walk.search(searcher._built_tree(), probes, 0, count)) / count
         if thinned:
             # The more of a small tree a query visits, the faster its cost grows with the rows.
-            visited = min(1, cycles / tree.cycles_of_full_walk(searcher._built_tree()))
+            visited = min(1, cycles / walk.cycles_of_full_walk(searcher._built_tree()))
             cycles *= THINNING ** (visited**0.5)
         self._tree_cycles[key] = cycles
         return cycles
@@ -122,7 +122,7 @@ class Searcher:
             job = job._replace(order=split_rows(job.queries, self.caps, 16, self.threads)[0])
         cycles = self._tree_cycles.get((job.k.bit_length(), False), 0) + 40 * job.k + 200
         step = max(1 + int(TASK_CYCLES / cycles), count // (16 * self.threads))
-        share(partial(tree.search, built, job), range(0, count, step), self.threads)
+        share(partial(walk.search, built, job), range(0, count, step), self.threads)
 
     def _scan(self, job: Job, patience: float) -> None:
         """Scan, unless measuring rows takes more than `patience` cycles for each query."""
@@ -144,11 +144,11 @@ class Searcher:
                 self._tree = tree.build(self.points, self.caps, self._centre, scale, self.threads)
             return self._tree
 
-    def _built_grid(self, job: Job) -> scan.Grid:
+    def _built_grid(self, job: Job) -> scan.Scan:
         with self._building:
             if self._grid is None:
-                radius = 3 * max(self._radius(self.points), self._radius(job.queries))
-                self._grid = scan.build(self.points, self.caps, self._centre, radius, self.threads)
+                radius = 2.5 * max(self._radius(self.points), self._radius(job.queries))
+                self._grid = scan.build(job, self._centre, radius, self.threads)
             return self._grid
 
     @cached_property

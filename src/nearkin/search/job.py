@@ -32,6 +32,10 @@ class Job(NamedTuple):
     rows: Any
 
 
+def is_sum_of_squares(job: Job) -> bool:
+    return job.metric <= COSINE and not job.capped
+
+
 @inline
 def is_squared(metric: int) -> bool:
     return metric <= COSINE

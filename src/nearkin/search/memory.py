@@ -79,7 +79,7 @@ def pointer(_: Any, array: Any) -> Any:
 
 @instruction
 def pointers(_: Any, fields: Any) -> Any:
-    """The same named tuple, with a pointer in place of each array."""
+    """The same tuple, with a pointer in place of each array in it or in the tuples within it."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _with_pointers(context, builder, fields, values[0])
@@ -88,13 +88,14 @@ def pointers(_: Any, fields: Any) -> Any:
 
 
 def _pointer_type(given: Any) -> Any:
-    if isinstance(given, types.BaseNamedTuple):
-        return types.BaseTuple.from_types(list(map(_pointer_type, given)), given.instance_class)
+    if isinstance(given, types.BaseTuple):
+        members = [_pointer_type(member) for member in given]
+        return types.BaseTuple.from_types(members, getattr(given, "instance_class", None))
     return types.CPointer(given.dtype) if isinstance(given, types.Array) else given
 
 
 def _with_pointers(context: Any, builder: Any, given: Any, value: Any) -> Any:
-    if not isinstance(given, types.BaseNamedTuple):
+    if not isinstance(given, types.BaseTuple):
         return _data(context, builder, given, value)
     members = zip(given, cgutils.unpack_tuple(builder, value), strict=True)
     values = [_with_pointers(context, builder, *member) for member in members]

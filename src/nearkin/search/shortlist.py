@@ -77,7 +77,8 @@ class Workspace(NamedTuple):
 
 def capacity_for(k: int) -> int:
     """Room for what `tighten` leaves, what comes before the next, and a last vector's spill."""
-    return (3 * k + 2 * MOST_OFFERED) // KEYS * KEYS
+    # An odd number of cache lines spreads the shortlists over the whole cache.
+    return ((3 * k + 2 * MOST_OFFERED) // KEYS | 1) * KEYS
 
 
 def workspace(job: Job, shortlists: int, scale: float) -> Workspace:
@@ -142,6 +143,16 @@ def offer(space: Workspace, shortlist: Shortlist, keys: Any, rows: Any, mask: in
     shortlist.count = count + count_bits(mask)
 
 
+@inline
+def offer_unkeyed(job: Job, space: Workspace, shortlist: Shortlist, rows: Any, count: int) -> None:
+    """Add rows that have no keys, by measuring them."""
+    for at in range(count):
+        space.rows[shortlist.start + shortlist.count] = rows[at]
+        shortlist.count += 1
+        if shortlist.count == job.k + MOST_OFFERED or at == count - 1:
+            settle(job, space, shortlist)
+
+
 @routine
 def tighten(job: Job, space: Workspace, shortlist: Shortlist, patience: int) -> None:
     """Lower the limit and drop the rows past it. It is due again after `patience` more rows."""
@@ -172,20 +183,18 @@ def settle(job: Job, space: Workspace, shortlist: Shortlist) -> None:
 
 
 @inline
-def close(job: Job, space: Workspace, shortlist: Shortlist) -> None:
-    """No more rows will be offered."""
-    if shortlist.count > job.k:
-        if job.k <= FEW:
+def finish(job: Job, space: Workspace, shortlists: int) -> None:
+    """Write the answers. Taking each step for all the queries lets their waits overlap."""
+    for slot in range(shortlists):
+        shortlist = record_at(space.shortlists, slot)
+        if job.k <= FEW and shortlist.count > job.k:
             _drop_far_rows(space, shortlist)
         elif shortlist.count > job.k + job.k // 8 + 2:
             tighten(job, space, shortlist, 0)
-
-
-@inline
-def finish(job: Job, space: Workspace, shortlist: Shortlist) -> None:
-    """Write the query's answer."""
-    first = shortlist.query * job.k
-    _rank(job, space, shortlist, job.distances + first, job.rows + first)
+    for slot in range(shortlists):
+        shortlist = record_at(space.shortlists, slot)
+        first = shortlist.query * job.k
+        _rank(job, space, shortlist, job.distances + first, job.rows + first)
 
 
 @inline

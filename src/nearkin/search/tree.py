@@ -5,14 +5,11 @@ Boxes are float64 and summed as distances are, so a bound never exceeds the dist
 the box, to the last bit. Leaves keep their rows column by column in float32.
 """
 
-import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.search.compiling import inline, kernel
-from nearkin.search.job import EUCLIDEAN, Job, add_gaps
 from nearkin.search.memory import (
     aligned_empty,
     load,
@@ -21,23 +18,11 @@ from nearkin.search.memory import (
     load_first,
     pointer,
     pointers,
-    prefetch,
-    record_at,
-    store,
     store_first,
 )
 from nearkin.search.shortlist import (
     MOST_OFFERED,
     NO_ROW,
-    Shortlist,
-    Workspace,
-    begin,
-    close,
-    finish,
-    offer,
-    preview,
-    tighten,
-    workspace,
 )
 from nearkin.search.splits import CHILDREN, level_span, split_rows
 from nearkin.search.threads import share
@@ -47,21 +32,14 @@ from nearkin.search.vectors import (
     convert,
     lane_at,
     largest,
-    lowest_bit,
     maximum,
     minimum,
-    ramp,
-    select,
     smallest,
     splat,
 )
 
 LEAF = MOST_OFFERED // 2
-ROWS = 4 * LANES  # of a leaf, at a time
-GROUP = 16  # queries that walk the tree together
-VISIT_CYCLES, COLUMN_CYCLES = 80, 6
-PAUSE_CYCLES = 1e8  # between chances for Ctrl-C
-FAR = 1e30  # a query this far out has no float32 keys worth having
+ROWS = 4 * LANES  # of a leaf, that a search reads at a time
 
 
 class Tree(NamedTuple):
@@ -75,18 +53,6 @@ class Tree(NamedTuple):
     centre: Any
     scale: float
     caps: Any  # scaled likewise
-
-
-class _Walks(NamedTuple):
-    """The walks of a group of queries. Each has a stack with an entry for each level of nodes."""
-
-    size: int
-    queries: Any  # [walk, column], in a leaf's terms
-    tops: Any  # [walk]: its latest entry
-    visits: Any  # [walk]: the child to visit next
-    nodes: Any  # [entry]
-    waiting: Any  # [entry]: the mask of children not yet visited
-    bounds: Any  # [entry, child]
 
 
 def build(
@@ -119,31 +85,6 @@ def build(
         share(lambda a, b: _fill(tree, points, a, b), span, threads)
         stop = span.start
     return tree
-
-
-def search(tree: Tree, job: Job, start: int, stop: int) -> Iterator[float]:
-    """Answer some queries. At each pause, yield roughly the cycles spent since the last."""
-    size = max(1, min(GROUP, stop - start, int(PAUSE_CYCLES) // len(tree.leaves)))
-    entries = size * tree.depth
-    walks = _Walks(
-        size,
-        np.empty(size * job.width, np.float32),
-        np.empty(size, np.int64),
-        np.empty(size, np.int64),
-        np.empty(entries, np.int64),
-        np.empty(entries, np.int64),
-        aligned_empty(entries * CHILDREN, np.float64),
-    )
-    space = workspace(job, size, tree.scale)
-    while start < stop:
-        start, cycles = _search(tree, job, space, walks, start, stop)
-        yield cycles
-
-
-def cycles_of_full_walk(tree: Tree) -> float:
-    return int(np.count_nonzero(np.diff(tree.edges))) * (
-        VISIT_CYCLES + COLUMN_CYCLES * len(tree.caps)
-    )
 
 
 @kernel
@@ -198,141 +139,3 @@ def _fill_leaf(tree: Tree, points: Any, width: int, start: int, stop: int, box: 
 def _store_column(tree: Tree, leaf: Any, size: int, row: int, column: int, values: Any) -> None:
     scaled = convert((values - tree.centre[column]) * tree.scale, np.float32)
     store_first(leaf, column * size + row, scaled, size - row)
-
-
-@kernel
-def _search(
-    tree_arrays: Tree,
-    job_arrays: Job,
-    space_arrays: Workspace,
-    walks_arrays: _Walks,
-    start: int,
-    stop: int,
-) -> tuple[int, float]:
-    tree, job = pointers(tree_arrays), pointers(job_arrays)
-    space, walks = pointers(space_arrays), pointers(walks_arrays)
-    cycles = 0.0
-    while start < stop and cycles < PAUSE_CYCLES:
-        size = min(walks.size, stop - start)
-        for walk in range(size):
-            asked = job.order[start + walk]
-            prefetch(job.queries, job.order[min(start + walk + size, stop - 1)] * job.width)
-            query, rounded = job.queries + asked * job.width, walks.queries + walk * job.width
-            begin(job, space, walk, asked, _round_query(tree, query, job.width, rounded))
-            _enter(tree, job, walks, walk, walk * tree.depth, 0, query)
-        cycles += _walk(tree, job, space, walks, size) * (VISIT_CYCLES + COLUMN_CYCLES * job.width)
-        for walk in range(size):
-            cycles += record_at(space.shortlists, walk).measured * (30 + job.width)
-            close(job, space, record_at(space.shortlists, walk))
-        for walk in range(size):
-            finish(job, space, record_at(space.shortlists, walk))
-        start += size
-    return start, cycles
-
-
-@inline
-def _round_query(tree: Tree, query: Any, width: int, rounded: Any) -> float:
-    """Put the query in a leaf's terms, and give the slack of its keys.
-
-    With u = 2**-24, rounding moves the query's coordinate q and a row's p by at most u|q| and
-    u|p|, and so their gap by u(2|q| + |gap|). The second term is part of the drift. Over all
-    columns the first is at most 2u × sum|q| in any metric; that is doubled for safety. Squares
-    that underflow lose less than 1e-18 of length for each column.
-    """
-    size = 0.0
-    for column in range(width):
-        value = (query[column] - tree.centre[column]) * tree.scale
-        rounded[column] = min(max(value, -FAR), FAR)
-        size += abs(value)
-    return size * 2.0**-22 + width * 1e-18 if size < FAR else np.inf
-
-
-@inline
-def _walk(tree: Tree, job: Job, space: Workspace, walks: _Walks, size: int) -> int:
-    """Visit every child within reach of each query, and count the visits.
-
-    Each step of a walk waits for the one before. So the walks take turns, and the processor
-    overlaps the steps of several.
-    """
-    walking, visits = (1 << size) - 1, size
-    while walking:
-        turns = walking
-        while turns:
-            walk, turns = lowest_bit(turns), turns & (turns - 1)
-            if not _choose_child(tree, job, walks, walk, record_at(space.shortlists, walk)):
-                walking ^= 1 << walk
-        turns = walking
-        while turns:
-            walk, turns = lowest_bit(turns), turns & (turns - 1)
-            child, shortlist = walks.visits[walk], record_at(space.shortlists, walk)
-            visits += 1
-            if tree.nodes[child]:
-                query = job.queries + shortlist.query * job.width
-                _enter(tree, job, walks, walk, walks.tops[walk] + 1, tree.nodes[child], query)
-            else:
-                _offer_leaf(tree, job, space, walks.queries + walk * job.width, shortlist, child)
-    return visits
-
-
-@inline
-def _choose_child(tree: Tree, job: Job, walks: _Walks, walk: int, shortlist: Shortlist) -> bool:
-    """Go depth first and nearest first, if any child is still within reach."""
-    top = walks.tops[walk]
-    while top >= walk * tree.depth:
-        bounds = load(walks.bounds, top * CHILDREN, CHILDREN)
-        waiting = walks.waiting[top] & (bounds <= shortlist.reach)
-        if waiting == 0:
-            top -= 1
-            continue
-        bound = smallest(select(waiting, bounds, np.inf))
-        lane = lowest_bit(waiting & (bounds == bound))
-        walks.waiting[top] = waiting ^ (1 << lane)
-        child = walks.nodes[top] * CHILDREN + lane
-        if not _loses_ties(tree, job, shortlist, child, bound):
-            walks.tops[walk], walks.visits[walk] = top, child
-            return True
-    return False
-
-
-@inline
-def _loses_ties(tree: Tree, job: Job, shortlist: Shortlist, child: int, bound: float) -> bool:
-    """Whether a child can at best tie with k lower rows. This keeps a million copies cheap."""
-    if shortlist.last_distance == np.inf or tree.first_rows[child] < shortlist.last_row:
-        return False
-    return (math.sqrt(bound) if job.metric == EUCLIDEAN else bound) >= shortlist.last_distance
-
-
-@inline
-def _enter(tree: Tree, job: Job, walks: _Walks, walk: int, top: int, node: int, query: Any) -> None:
-    """Stack a node, with the least total from the query to each child's box."""
-    box = tree.boxes + node * job.width * 2 * CHILDREN
-    totals = splat(0.0, CHILDREN)
-    for column in range(job.width):
-        low = load(box, column * 2 * CHILDREN, CHILDREN)
-        high = load(box, column * 2 * CHILDREN + CHILDREN, CHILDREN)
-        gaps = minimum(maximum(query[column], low), high) - query[column]
-        totals = add_gaps(totals, gaps, job.metric, job.capped, job.caps[column])
-    edges = tree.edges + node * (CHILDREN + 1)
-    walks.tops[walk], walks.nodes[top] = top, node
-    walks.waiting[top] = load(edges, 0, CHILDREN) < load(edges, 1, CHILDREN)
-    store(walks.bounds, top * CHILDREN, totals)
-
-
-@inline
-def _offer_leaf(
-    tree: Tree, job: Job, space: Workspace, query: Any, shortlist: Shortlist, child: int
-) -> None:
-    edges = tree.edges + child + child // CHILDREN
-    start, size = edges[0], edges[1] - edges[0]
-    leaf = tree.leaves + start * job.width
-    for at in range(0, size, ROWS):
-        keys = splat(np.float32(0), ROWS)
-        for column in range(job.width):
-            gaps = load(leaf, column * size + at, ROWS) - query[column]
-            keys = add_gaps(keys, gaps, job.metric, job.capped, tree.caps[column])
-        present = ramp(ROWS) < size - at
-        if present & (keys <= shortlist.limit):
-            preview(job, space, shortlist, select(present, keys, np.inf))
-            offer(space, shortlist, keys, load(tree.rows, start + at, ROWS), present)
-    if shortlist.count >= shortlist.due:
-        tighten(job, space, shortlist, 1 + job.k // 2)

@@ -18,6 +18,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
+PROCESSOR = config.CPU_NAME or binding.get_host_cpu_name()
 HAS_AVX512 = "+avx512bw" in _FEATURES
 HAS_AVX2 = "+avx2" in _FEATURES
 LANES = 16 if HAS_AVX512 else 8 if HAS_AVX2 else 4  # 32-bit values to a register

@@ -1,0 +1,162 @@
+"""Rows rounded to a grid of int16, for the scan.
+
+A register holds twice as many int16 as float32, and arithmetic on them is exact. Rounding moves
+a coordinate by at most half a step, and so a gap, capped or not, by at most one. A key's length
+is therefore off by no more than the length of a gap of one step in every column: the `slack`.
+
+Only rows within `RADIUS` steps of the centre are on the grid, so nothing can overflow: a row's
+coordinate plus twice a query's is under 2**15, and a key is under 2**29. Rows and queries further
+out are *strays*, and are measured in float64 against everything.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.search.compiling import inline, kernel
+from nearkin.search.job import CHEBYSHEV, MANHATTAN, Job, is_sum_of_squares
+from nearkin.search.memory import (
+    aligned_empty,
+    load,
+    load_column,
+    load_columns,
+    pointer,
+    pointers,
+    store,
+)
+from nearkin.search.threads import share
+from nearkin.search.vectors import (
+    DOUBLES,
+    HAS_AVX512,
+    PROCESSOR,
+    convert,
+    dot_pairs,
+    minimum,
+    ramp,
+    rounded,
+    select,
+    splat,
+    view,
+)
+
+RADIUS = 2**15 // 3
+STRAY = 2**30  # in place of a bias. It makes a stray's keys greater than any other
+# Four queries' totals for a tile stay in registers, of which AVX-512 has 32 and the others 16.
+ROWS = 64 if HAS_AVX512 else 16
+DOT = -1  # in place of a metric: |q - p|² as |p|² - 2 q·p + |q|², one instruction to a pair
+# AMD's AVX-512 cores can add twice while they multiply twice. See `scan._add_triple`.
+HAS_SPARE_ADDERS = HAS_AVX512 and PROCESSOR.startswith("znver")
+
+
+class Grid(NamedTuple):
+    """Two neighbouring columns of int16 make a *pair*, held as one int32."""
+
+    form: int  # the metric, or DOT
+    centre: Any
+    scale: float
+    slack: float
+    pairs: int
+    triples: int  # of pairs, that are multiplied by Winograd's method
+    caps: Any  # [pair]
+
+
+class Tiles(NamedTuple):
+    """Some rows on a grid."""
+
+    height: int  # the rows in a tile
+    cells: Any  # [tile, pair, row]
+    biases: Any  # [row]: its squared length, less what Winograd's method adds on its account
+
+
+def fit_grid(job: Job, centre: np.ndarray, radius: float) -> Grid:
+    scale, pairs = RADIUS / radius, math.ceil(job.width / 2)
+    caps = np.zeros(2 * pairs, np.int16)
+    with np.errstate(over="ignore"):
+        caps[: job.width] = np.minimum(np.rint(job.caps * scale), 2 * RADIUS)
+    form = DOT if is_sum_of_squares(job) else job.metric
+    slack = 1.001 * {CHEBYSHEV: 1, MANHATTAN: job.width}.get(form, math.sqrt(job.width))
+    triples = pairs // 3 if form == DOT and HAS_SPARE_ADDERS else 0
+    return Grid(form, centre, scale, slack, pairs, triples, caps.view(np.int32))
+
+
+def round_points(grid: Grid, points: np.ndarray, threads: int) -> Tiles:
+    return _tiles(grid, points, ROWS, 1, threads)
+
+
+def round_queries(grid: Grid, queries: np.ndarray) -> Tiles:
+    return _tiles(grid, queries, DOUBLES, -2 if grid.form == DOT else 1, 1)
+
+
+def _tiles(grid: Grid, values: np.ndarray, height: int, factor: int, threads: int) -> Tiles:
+    count = math.ceil(len(values) / height) * height
+    tiles = Tiles(
+        height, aligned_empty(count * grid.pairs, np.int32), aligned_empty(count, np.int32)
+    )
+
+    def fill(start: int, stop: int) -> None:
+        _fill(grid, tiles, values, factor, np.empty(DOUBLES, np.int32), start, stop)
+
+    share(fill, range(0, count, ROWS * (1 + 2**12 // grid.pairs)), threads)
+    return tiles
+
+
+@kernel
+def _fill(
+    grid_arrays: Grid,
+    tiles: Tiles,
+    values: np.ndarray,
+    factor: int,
+    rows: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Round some rows, and store them times `factor`. `rows` is room for a vector."""
+    grid, (count, width), height = pointers(grid_arrays), values.shape, tiles.height
+    for row in range(start, stop, DOUBLES):
+        store(rows, 0, minimum(ramp(DOUBLES) + row, count - 1))
+        cells = pointer(tiles.cells) + (row & -height) * grid.pairs + (row & (height - 1))
+        squares = _round(grid, pointer(values), width, pointer(rows), factor, cells, height)
+        strays = (squares > RADIUS**2) | (ramp(DOUBLES) >= count - row)
+        if strays:
+            for at in range(0, grid.pairs * height, height):
+                store(cells, at, select(strays, 0, load(cells, at, DOUBLES)))
+        biases = convert(squares, np.int32)
+        for at in range(0, 3 * grid.triples * height, 3 * height):
+            first, second = load(cells, at, DOUBLES), load(cells, at + height, DOUBLES)
+            biases -= dot_pairs(view(first, np.int16), view(second, np.int16))
+        store(tiles.biases, row, select(strays, STRAY, biases))
+
+
+@inline
+def _round(
+    grid: Grid, values: Any, width: int, rows: Any, factor: int, cells: Any, height: int
+) -> Any:
+    """Store a vector of rows, and give their squared lengths."""
+    squares, whole = splat(0.0, DOUBLES), width & -DOUBLES
+    for first in range(0, whole, DOUBLES):
+        columns = load_columns(values + first, rows, width)
+        for at in range(0, DOUBLES, 2):
+            even = _steps(grid, columns[at], first + at)
+            odd = _steps(grid, columns[at + 1], first + at + 1)
+            squares += _store_pair(cells + (first + at) // 2 * height, even, odd, factor)
+    for column in range(whole, width, 2):
+        even = _steps(grid, load_column(values + column, rows, width), column)
+        odd = splat(0.0, DOUBLES)
+        if column + 1 < width:
+            odd = _steps(grid, load_column(values + column + 1, rows, width), column + 1)
+        squares += _store_pair(cells + column // 2 * height, even, odd, factor)
+    return squares
+
+
+@inline
+def _steps(grid: Grid, values: Any, column: int) -> Any:
+    return rounded((values - grid.centre[column]) * grid.scale)
+
+
+@inline
+def _store_pair(cells: Any, even: Any, odd: Any, factor: int) -> Any:
+    """Store two columns as one of pairs, and give the sum of their squares."""
+    pairs = (convert(even, np.int32) & 0xFFFF) + convert(odd, np.int32) * 0x10000
+    store(cells, 0, view(view(pairs, np.int16) * factor, np.int32))
+    return even * even + odd * odd
