@@ -110,7 +110,9 @@ def _columns(
         ]
         columns.append((Heading(column.name, "value", not column.is_category), entries))
     if ranked:
-        columns.append((Heading("Why", "why", False), list(map(Entry, result.extras["reason"]))))
+        # On a line of its own, so that "Age = 57. 144 of its rows" is not read as 57.144.
+        reasons = result.extras["reason"].str.replace(r"\. ([\d,]+ of its )", ".\n$1")
+        columns.append((Heading("Why", "why", False), list(map(Entry, reasons))))
     return columns
 
 

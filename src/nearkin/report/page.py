@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import html
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ from nearkin.trials.scorecard import Scorecard
 
 ENOUGH_TESTED = 5000
 MOST_NOTES = 40
+_QUOTED_ROWS = re.compile(r'(left out [^"]*?) \(".*', re.DOTALL)
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,9 +62,10 @@ def prediction_report(preview: Preview, notes: Sequence[str], show: int) -> Repo
         listed = preview.listed / preview.predicted if cut else None
         names = [column.name for column in known.compared]
         ignored = [column.name for column in known.columns if column.kind == "ignored"]
+        noted = _notes(notes, ignored)
         return _page(
             "prediction.html",
-            summary=prediction_summary(preview, card),
+            summary=prediction_summary(preview, card, noted["notes"]),
             preview=preview,
             listing=call_list(preview, show),
             method=model_summary(fitted),
@@ -70,7 +73,7 @@ def prediction_report(preview: Preview, notes: Sequence[str], show: int) -> Repo
             importance=_by_share(dict(zip(names, fitted.rule.space.importance, strict=True))),
             scores=card and scores_of(card, fitted.rule.voting.k, listed),
             untested=untested,
-            **_notes(notes, ignored),
+            **noted,
         )
 
 
@@ -123,7 +126,9 @@ def _by_share(importance: Mapping[str, float]) -> list[tuple[str, float]]:
 
 
 def _notes(notes: Sequence[str], ignored: Sequence[str]) -> dict[str, Any]:
-    """A note that names an ignored column may quote its cells, so it stays out."""
+    """An ignored column's cells may be quoted by a note on it, or on rows around the table."""
+    if ignored:
+        notes = [_QUOTED_ROWS.sub(r"\1.", note) for note in notes]
     names = [fold(quote(name)) for name in ignored]
     kept = [note for note in dict.fromkeys(notes) if not any(name in fold(note) for name in names)]
     return {

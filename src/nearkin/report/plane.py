@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 
 from nearkin.effects import column_effects
 from nearkin.errors import InputError
 from nearkin.fitted import Fitted
 from nearkin.predictor import Predictor
 from nearkin.report.rulers import Ruler
-from nearkin.rows import Floats, sample_rows
+from nearkin.rows import Floats, Integers, sample_rows
 from nearkin.rule import Rule
 from nearkin.space import fit_scaled_space
 from nearkin.tables import Table
@@ -20,8 +21,8 @@ from nearkin.vote import Voting
 
 COARSEST, FINEST = 32, 1024  # steps along each side
 MOST_PREDICTIONS = 40_000
-MOST_PAIRS = 2e9  # of a coordinate of a place with one of a known row
-MOST_VOTES = 1e6
+MOST_PAIRS = 1e10  # of a coordinate of a place with one of a known row
+MOST_VOTES = 3e6
 
 
 def named_columns(fitted: Fitted, names: Sequence[str]) -> list[int]:
@@ -101,51 +102,66 @@ class Plane:
         Each halving of the step predicts only between places that differ, so the edges of regions
         come out sharp for a small share of the cost. It stops when the budget runs out.
         """
-
-        def outcomes(steps: int, ups: np.ndarray, acrosses: np.ndarray) -> Floats:
-            sides = zip(self.columns, (self.across, self.up), (acrosses, ups), strict=False)
-            pairs = [side.values(np.linspace(*side.limits, steps + 1))[at] for _, side, at in sides]
-            # Compared as bits, so that blanks are equal to each other.
-            distinct, inverse = np.unique(np.c_[*pairs].view(np.int64), axis=0, return_inverse=True)
-            values = np.tile(self.held, (len(distinct), 1))
-            values[:, self.columns] = distinct.view(np.float64)
-            found = predictor.predict(values)
-            outcome = found.answers if chance_of is None else found.probabilities[:, chance_of]
-            return outcome[inverse.ravel()].astype(float)
-
         size = len(predictor.rows) * len(predictor.rule.space.owners)
         budget = min(MOST_PREDICTIONS, MOST_PAIRS / size, MOST_VOTES / predictor.rule.voting.k)
-        steps = COARSEST
-        grid = outcomes(steps, *np.indices((steps + 1, steps + 1)).reshape(2, -1))
-        grid = grid.reshape(steps + 1, steps + 1)
-        while steps < FINEST:
-            lower, upper = np.arange(2 * steps + 1) // 2, np.arange(1, 2 * steps + 2) // 2
-            corners = [
-                grid[np.ix_(up, across)] for up in (lower, upper) for across in (lower, upper)
-            ]
-            unsure = np.nonzero(np.ptp(corners, axis=0) > 0)
-            budget -= len(unsure[0])
-            if budget < 0 or not len(unsure[0]):
+        grid = np.zeros((COARSEST + 1, COARSEST + 1))
+        finer, unsure = grid, np.ones(grid.shape, bool)
+        while unsure.any():
+            pairs, pair_of_place = self._pairs_at(unsure)
+            budget -= len(pairs)
+            if budget < 0 and finer is not grid:
                 break
-            steps, grid = 2 * steps, corners[0]
-            grid[unsure] = outcomes(steps, *unsure)
+            values = np.tile(self.held, (len(pairs), 1))
+            values[:, self.columns] = pairs
+            found = predictor.predict(values)
+            outcomes = found.answers if chance_of is None else found.probabilities[:, chance_of]
+            finer[unsure] = outcomes[pair_of_place]
+            grid = finer
+            if len(grid) > FINEST:
+                break
+            finer, unsure = _halved(grid)
         return grid
 
+    def _pairs_at(self, chosen: np.ndarray) -> tuple[Floats, Integers]:
+        """The different values of the two columns at a grid's chosen places, and each place's."""
+        choices, codes = [], []
+        sides = (self.across, self.up)[: len(self.columns)]
+        for side, steps in zip(sides, reversed(np.nonzero(chosen)), strict=False):
+            values = side.values(np.linspace(*side.limits, len(chosen)))
+            distinct, code_of_step = np.unique(values, return_inverse=True)
+            choices.append(distinct)
+            codes.append(code_of_step[steps])
+        shape = list(map(len, choices))
+        keys, inverse = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
+        pairs = zip(choices, np.unravel_index(keys, shape), strict=True)
+        return np.column_stack([values[at] for values, at in pairs]), inverse
 
-def heartlands(answers: Floats) -> dict[int, tuple[float, float]]:
-    """For each class with room for its name, the middle of its region, in shares of the sides."""
-    step = max(1, len(answers) // 64)
-    grid = answers[::step, ::step]
-    inside, depth = np.ones(grid.shape, bool), np.zeros(grid.shape)
-    while inside.any():  # peel each region from its edge
-        depth += inside
-        around = np.pad(np.where(inside, grid, np.nan), 1, constant_values=np.nan)
-        sides = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
-        inside &= np.all([side == grid for side in sides], axis=0)
-    found = {}
-    for choice in np.unique(grid[depth > len(grid) / 22]):
-        own = np.where(grid == choice, depth, 0)
-        deepest = np.argwhere(own == own.max())
-        up, across = deepest[len(deepest) // 2] / (len(grid) - 1)
-        found[int(choice)] = (float(across), float(up))
-    return found
+    def heartlands(self, answers: Floats, taken: Floats) -> dict[int, tuple[float, float]]:
+        """Where to write each class's name, if its region has room away from the taken places."""
+        step = max(1, len(answers) // 64)
+        grid = answers[::step, ::step].copy()
+        low, high = np.transpose([self.across.limits, self.up.limits])
+        shares = (taken[~np.isnan(taken).any(axis=1)] - low) / (high - low)
+        grid[*np.round(shares * (len(grid) - 1)).astype(np.intp).T[::-1]] = np.nan
+        inside, depth = ~np.isnan(grid), np.zeros(grid.shape)
+        while inside.any():  # peel each region, faster from the sides since a name is wide
+            depth += inside
+            around = np.pad(
+                np.where(inside, grid, np.nan), [(1, 1), (3, 3)], constant_values=np.nan
+            )
+            inside = (sliding_window_view(around, (3, 7)) == grid[..., None, None]).all(axis=(2, 3))
+        found = {}
+        for choice in np.unique(grid[depth > len(grid) / 25]):
+            own = np.where(grid == choice, depth, 0)
+            deepest = np.argwhere(own == own.max())
+            up, across = deepest[len(deepest) // 2] / (len(grid) - 1)
+            found[int(choice)] = (float(across), float(up))
+        return found
+
+
+def _halved(grid: Floats) -> tuple[Floats, np.ndarray]:
+    """The grid with half the step, and which of its places lie between different outcomes."""
+    steps = np.arange(2 * len(grid) - 1)
+    ends = steps // 2, (steps + 1) // 2
+    first, *others = (grid[np.ix_(up, across)] for up in ends for across in ends)
+    return first, np.any([first != other for other in others], axis=0)

@@ -21,7 +21,6 @@ from nearkin.fitted import Fitted
 from nearkin.notices import note, progress
 from nearkin.report import inks
 from nearkin.report.account_text import shown_target
-from nearkin.report.plane import heartlands
 from nearkin.report.scene import NAME_WIDTH, Panel, Scene, set_scene
 from nearkin.report.words import clipped, count, percent
 from nearkin.results import Result
@@ -48,9 +47,8 @@ REGION_NAME: dict[str, Any] = {
     "va": "center",
     "style": "italic",
     "color": inks.MUTED,
-    "zorder": 2.5,
+    "zorder": 1.2,
     "clip_on": True,
-    "bbox": {"boxstyle": "round,pad=0.2", "fc": "white", "ec": "none", "alpha": 0.65},
 }
 SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
 SMALL_STAR: dict[str, Any] = STAR | {"ms": 9, "mew": 0.6}
@@ -129,10 +127,8 @@ class _Painter:
                 np.diff(grid, axis=1, prepend=grid[:, :1]) != 0
             )
             if len(grid) > 200:  # on a coarser grid the edges would be bands
-                colours[edges] = 0.4
-            for choice, place in heartlands(grid).items():
-                name = clipped(self.fitted.classes[choice], NAME_WIDTH // 2 + 4)
-                axes.text(*place, name, transform=axes.transAxes, **REGION_NAME)
+                colours[edges] = 0.55
+            self._name_regions(axes, panel)
         else:
             colours = self.scale.to_rgba(grid)[..., :3]
         sharp = self.scale is None or len(grid) > 200 or plane.across.jitter or plane.up.jitter
@@ -145,6 +141,16 @@ class _Painter:
         )
         if self._crosses_even(panel):
             axes.contour(across, up, grid, [0.5], colors=inks.MUTED, linewidths=1, linestyles="--")
+
+    def _name_regions(self, axes: Axes, panel: Panel) -> None:
+        plane, places = self.scene.plane, self.scene.places
+        lines = [np.linspace(panel.new[0], voter, 64) for voter in places[panel.voters]]
+        taken = np.vstack([places, panel.new, *lines])
+        for choice, place in plane.heartlands(panel.grid, taken).items():
+            name = clipped(self.fitted.classes[choice], NAME_WIDTH // 2 + 4)
+            if len(plane.columns) == 1:  # the true classes are named up the side
+                name = f"predicted\n{name}"
+            axes.text(*place, name, transform=axes.transAxes, **REGION_NAME)
 
     def _crosses_even(self, panel: Panel) -> bool:
         return self.scene.chance_of is not None and panel.grid.min() < 0.5 < panel.grid.max()

@@ -42,7 +42,7 @@ class SlotRuler:
         return self.slots.take(np.round(places).astype(np.intp), mode="clip")
 
     def dividers(self) -> list[float]:
-        return [slot + 0.5 for slot in range(len(self.slots) - 1)]
+        return [slot + 0.5 for slot in range(len(self.slots) - 1) if self.column.is_category]
 
     def ticks(self) -> Ticks:
         labels = (clipped(self.column.show(value), LABEL_WIDTH) for value in self.slots.tolist())

@@ -1,5 +1,6 @@
 """The opening of a page: the answer in plain words, and a few figures to remember."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from nearkin.accounts import give_accounts
 from nearkin.report.account_text import headline, shown_target
 from nearkin.report.evaluation_text import (
     best_list_sentence,
+    gains_sentence,
     has_skill,
     ranks_well,
     tested_sentence,
@@ -36,9 +38,11 @@ class Summary:
     warnings: list[str]
 
 
-def prediction_summary(preview: Preview, card: Scorecard | None) -> Summary:
+def prediction_summary(preview: Preview, card: Scorecard | None, notes: Sequence[str]) -> Summary:
     fitted, first = preview.fitted, preview.first_rows.take(np.arange(1))
     target, warnings = shortened(fitted.known.target.name), _warnings(card) if card else []
+    # The tests say less about rows that differ from the known ones, so that note comes first too.
+    warnings += [note for note in notes if "have shifted against the known rows" in note]
     if preview.predicted == 1:
         account = give_accounts(fitted, first, 1)[0]
         answer = shortened(shown_target(account.prediction, fitted))
@@ -100,9 +104,10 @@ def _ranked_summary(
 
 def evaluation_summary(card: Scorecard) -> Summary:
     warnings = _warnings(card)
-    said = [verdict for verdict in verdicts(card)[:1] if verdict not in warnings]
+    said = [gains_sentence(card)] if card.gains and not warnings else []
+    said += [verdict for verdict in verdicts(card)[:1] if verdict not in warnings]
     said += [best_list_sentence(card)] if card.best_list else []
-    tiles = _tested_tiles(card) + [_lift_tile(gain) for gain in card.gains[1:2]]
+    tiles = [*map(_lift_tile, card.gains[1:2]), *_tested_tiles(card)]
     title = f"How well {shortened(card.target)} can be predicted"
     return Summary(title, [*said, tested_sentence(card)], tiles, warnings)
 
