@@ -105,5 +105,5 @@ def test_bad_sources(source, message):
 
 
 def test_a_wrong_column_name_gets_a_suggestion():
-    with pytest.raises(InputError, match='no column "Incme". Did you mean "Income"'):
+    with pytest.raises(InputError, match=r'no column "Incme"\. Did you mean "Income"'):
         read_table({"Age": 1, "Income": 2}).find("Incme")

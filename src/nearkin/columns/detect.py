@@ -17,7 +17,8 @@ from nearkin.tables.words import count_of
 # A column and its encoded values, which it has only if it can be compared.
 Detected = tuple[Column, np.ndarray | None]
 
-MOST_LEVELS = 12
+_MOST_LEVELS = 12
+_TEXT = "text"
 
 
 def detect(cells: Cells, kind: str | None) -> Detected:
@@ -108,15 +109,17 @@ def read_values(cells: Cells) -> Parsed | str:
             return dates
     if dtype != pl.String:
         return parse_numbers(cells)
+    reason: str | None = _TEXT
     if any(map(spell, cells.sample)) or _any_matches(cells, MAY_BE_NUMBER):
         numbers = parse_numbers(cells)
-        if (reason := _why_not_numbers(numbers)) != "text":
-            return reason or numbers
-    if _any_matches(cells, MAY_BE_DATE):
+        if _has_leading_zeros(numbers):
+            return "codes with leading zeros"
+        if (reason := _why_categories(numbers)) is None:
+            return numbers
+    if reason == _TEXT and _any_matches(cells, MAY_BE_DATE):
         dates = parse_dates(cells)
-        if len(dates.present) and _is_mostly_values(dates):
-            return dates
-    return "text"
+        return _why_categories(dates) or dates
+    return reason or _TEXT
 
 
 def _any_matches(cells: Cells, pattern: str) -> bool:
@@ -130,35 +133,28 @@ def _any_matches(cells: Cells, pattern: str) -> bool:
     return bool(text.head(FEW).str.contains(pattern).any() or text.str.contains(pattern).any())
 
 
-def _why_not_numbers(parsed: Parsed) -> str | None:
-    cells, present = parsed.cells, parsed.present
-    if len(parsed.words) and not len(present):
-        return "text"
-    if _has_leading_zeros(parsed):
-        return "codes with leading zeros"
-    if not len(parsed.words) and not len(parsed.bounds):
+def _why_categories(parsed: Parsed) -> str | None:
+    """None if the column holds numbers or dates, and any word among them is a slip."""
+    cells, values, words = parsed.cells, len(parsed.present), len(parsed.words)
+    if not words and not len(parsed.bounds):
         return None
-    counts = np.unique(present, return_counts=True)[1]
+    if not values:
+        return _TEXT
+    counts = np.unique(parsed.present, return_counts=True)[1]
     word_counts = Spellings.of(cells.at(parsed.words)).counts
-    levels = len(counts) + len(word_counts)
-    if len(parsed.words) and levels <= MOST_LEVELS and is_yes_or_no(cells):
-        return "yes or no"
-    # A word that occurs once is a slip, unless the column is half words anyway.
-    are_levels = (word_counts > 1).all() or len(parsed.words) >= len(present)
-    if levels <= MOST_LEVELS and are_levels and repeats(np.concatenate([counts, word_counts])):
-        return count_of(levels, "repeated level")
-    is_word_for_none = len(counts) > MOST_LEVELS and len(word_counts) <= 3
-    if len(parsed.words) and is_id_header(cells.header):
-        return "text"
-    return None if is_word_for_none or _is_mostly_values(parsed) else "text"
-
-
-def _is_mostly_values(parsed: Parsed) -> bool:
-    """Whether the words are slips among values, rather than codes of which some are all digits."""
-    values, words = len(parsed.present), len(parsed.words)
-    if words >= values:
-        return not words
-    return 4 * words < values or parsed.cells.at(parsed.words).n_unique() <= 5
+    if (levels := len(counts) + len(word_counts)) <= _MOST_LEVELS:
+        if is_yes_or_no(cells):
+            return "yes or no"
+        # A word that occurs once is a slip, unless the column is half words anyway.
+        are_levels = (word_counts > 1).all() or words >= values
+        if are_levels and repeats(np.concatenate([counts, word_counts])):
+            return count_of(levels, "repeated level")
+    if words and is_id_header(cells.header):
+        return _TEXT
+    # Otherwise they are codes, of which some happen to be all digits.
+    are_few = 4 * words < values or (words < values and len(word_counts) <= 5)
+    stand_for_none = len(counts) > _MOST_LEVELS and len(word_counts) <= 3
+    return None if are_few or stand_for_none else _TEXT
 
 
 def _has_leading_zeros(parsed: Parsed) -> bool:

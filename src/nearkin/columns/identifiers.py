@@ -52,7 +52,7 @@ def why_not_compared(cells: Cells) -> tuple[str, str] | None:
     if cells.seldom_repeats:
         text = cells.text.filter(cells.text.str.strip_chars() != "")
         hashes = np.sort(text.hash().to_numpy())  # Ten times as fast as n_unique.
-        filled, distinct = len(text), 1 + np.count_nonzero(hashes[1:] != hashes[:-1])
+        filled, distinct = len(text), 1 + int((hashes[1:] != hashes[:-1]).sum())
     else:
         counts = zip(cells.spellings.texts, cells.spellings.counts.tolist(), strict=True)
         repeats = [count for cell, count in counts if cell.strip()]

@@ -5,8 +5,8 @@ import re
 
 import polars as pl
 
-from nearkin.tables.header import is_figure, is_rule
-from nearkin.tables.words import GAP_WORDS, fold
+from nearkin.tables.header import is_figure, is_rule, is_word
+from nearkin.tables.words import fold
 
 MOST_FOOTER_ROWS = 30
 _TOTAL = r"(?:grand |sub ?-?)?totals?|sum|summe|gesamt|totale|totaal"
@@ -35,13 +35,9 @@ def find_footer(cells: pl.DataFrame, widths: list[int], named: int) -> list[str]
     return footer[::-1]
 
 
-def _is_word(cell: str) -> bool:
-    return not is_figure(cell) and fold(cell) not in GAP_WORDS
-
-
 def _is_remark(row: list[str], above: pl.DataFrame, *, is_short: bool, named: int) -> bool:
     position, first = next((position, cell) for position, cell in enumerate(row) if cell)
-    if not _is_word(first) or position > 1:
+    if not is_word(first) or position > 1:
         return False
     is_alone = named > 1 and not any(row[position + 1 :])
     is_labelled = _NOTE_LABEL.match(fold(first)) is not None
@@ -57,8 +53,12 @@ def _is_remark(row: list[str], above: pl.DataFrame, *, is_short: bool, named: in
     if _NOTE_MARK.match(first):
         return True
     words = len(first.split())
-    if any(map(is_figure, top)) and not any(map(_is_word, top)):
-        return words > 1 or (first.isalpha() and (is_short or named > 2))
+    if any(map(is_figure, top)) and not any(map(is_word, top)):
+        # Unlike a remark, `about 5` may be a slip in a row to predict.
+        has_digit = any(map(str.isdigit, first))
+        return words > 1 + (has_digit and not is_short) or (
+            not has_digit and (is_short or named > 2)
+        )
     is_prose = words >= 3 and words > 1 + max((len(cell.split()) for cell in top), default=0)
     is_loose = is_alone and is_short and words > 1
     return (is_prose or is_loose) and not any(map(is_figure, row))
@@ -66,7 +66,7 @@ def _is_remark(row: list[str], above: pl.DataFrame, *, is_short: bool, named: in
 
 def _is_total(row: list[str], above: pl.DataFrame) -> bool:
     """A row labelled as a total, or one whose figures are those of the columns above."""
-    words = [(position, cell) for position, cell in enumerate(row) if _is_word(cell)]
+    words = [(position, cell) for position, cell in enumerate(row) if is_word(cell)]
     figures = [position for position, cell in enumerate(row) if is_figure(cell)]
     if len(words) > 1 or above.height < 2:
         return False

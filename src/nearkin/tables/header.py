@@ -14,6 +14,7 @@ from nearkin.tables.words import GAP_WORDS, count_of, fold, quote, quote_some
 SAMPLE_ROWS = 60
 _MOST_TITLE_ROWS = 40
 _FIGURE = re.compile(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
+_YEAR = r"(19|20)\d\d"
 _RULE = re.compile(r"[-=+:| ]*(?:--|==|:-|-:)[-=+:| ]*")
 
 Row = Sequence[str]
@@ -22,6 +23,10 @@ Row = Sequence[str]
 def is_figure(cell: str) -> bool:
     """Whether a cell looks like a number or a date rather than a name."""
     return len(cell) < 50 and _FIGURE.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    return not is_figure(cell) and fold(cell) not in GAP_WORDS
 
 
 def is_rule(row: Row) -> bool:
@@ -46,7 +51,7 @@ class Header:
 def find_header(sample: Sequence[tuple[int, Row]], place: str, *, no_header: bool) -> Header:
     """`sample` holds the first rows that are not empty; `place` precedes a line's number."""
     lines, rows = zip(*[row for row in sample if not is_rule(row[1])] or sample, strict=True)
-    start = _first_full_row(rows)
+    start = _first_full_row(rows, no_header)
     if not no_header:
         start = _past_details(rows, lines, start)
         if start and _is_data(rows[start:]) and _is_wordy(rows[start - 1], at_least=2):
@@ -62,7 +67,7 @@ def find_header(sample: Sequence[tuple[int, Row]], place: str, *, no_header: boo
     if _is_data(rows[start:]):
         raise InputError(
             f"{place} {lines[start]} looks like data, not column names: {quote_some(row, 4)}. "
-            "Pass --no-header, or add a row of names above it."
+            "Pass --no-header, or put a word in each of these cells if they are names."
         )
     _check_repeats(row, f"{place} {lines[start]}")
     first_line = lines[start] + 1
@@ -81,10 +86,8 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _is_wordy(row: Row, at_least: int = 1) -> bool:
-    cells = list(filter(None, row))
-    is_value = (is_figure(cell) or fold(cell) in GAP_WORDS for cell in cells)
-    return len(cells) >= at_least and not any(is_value)
+def _is_wordy(row: Row, at_least: int) -> bool:
+    return _filled(row) >= at_least and all(map(is_word, filter(None, row)))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -93,13 +96,16 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _first_full_row(rows: Sequence[Row]) -> int:
+def _first_full_row(rows: Sequence[Row], no_header: bool) -> int:
     """A title fills at most half as many cells as the table's rows do."""
     width = usual_width(rows)
-    full = max(_filled(row) for row in rows if len(row) == width)
+    # Not the fullest row, which may have remarks beside it.
+    counts = sorted(_filled(row) for row in rows if len(row) == width)
+    full = counts[3 * len(counts) // 4]
     for position, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         has_unnamed_index = len(row) == 2 and not row[0]
-        if 2 * _filled(row) > full or has_unnamed_index:
+        is_sparse_data = no_header and len(row) == width and any(map(is_figure, row))
+        if 2 * _filled(row) > full or has_unnamed_index or is_sparse_data:
             return position
     return 0
 
@@ -140,12 +146,12 @@ def _is_data(rows: Sequence[Row]) -> bool:
             figures.append(position)
         elif fold(cell) not in GAP_WORDS and _holds_figures(body, position):
             return False
-    if any(not body or _holds_figures(body, position) for position in figures):
-        return not _is_numbered(first, body, figures)
     recurring = sum(
-        bool(cell) and any(cell in row[position : position + 1] for row in body)
+        is_word(cell) and any(cell in row[position : position + 1] for row in body)
         for position, cell in enumerate(first)
     )
+    if any(not body or _holds_figures(body, position) for position in figures):
+        return recurring > 0 or not _is_numbered(first, body, figures)
     return recurring >= 2 and 2 * recurring > len(first)
 
 
@@ -160,9 +166,9 @@ def _is_numbered(header: Row, body: Sequence[Row], positions: list[int]) -> bool
     if len(numbers) >= 8 and min(steps) > 0:
         return True
     is_count = steps == {1} and numbers[0] in (0, 1)
-    is_years = len(steps) == 1 and steps != {0} and all(1900 <= year <= 2100 for year in numbers)
+    is_years = all(re.fullmatch(_YEAR, header[position]) for position in positions)
     below = [row[position] for row in body for position in positions if position < len(row)]
-    alike = sum(bool(re.fullmatch(r"\d+" if is_count else r"(19|20)\d\d", cell)) for cell in below)
+    alike = sum(bool(re.fullmatch(r"\d+" if is_count else _YEAR, cell)) for cell in below)
     return (is_count or is_years) and (len(numbers) >= 4 or 4 * alike < 3 * len(below))
 
 

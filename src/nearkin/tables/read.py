@@ -26,7 +26,7 @@ AS_DETECTED = Reading()
 BATCH_ROWS = 100_000
 _PART_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
+_JSON_START = re.compile(r'(?:(?://|```).*\n)?\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
 _DOCUMENT_START = re.compile(r"\s*(%PDF-|\{\\rtf|<(!doctype|html|\?xml|table|svg)\b)", re.I)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 

@@ -2,6 +2,8 @@
 
 import io
 import re
+import subprocess
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -45,6 +47,8 @@ def read_workbook(file: File, reading: Reading) -> Table:
     try:
         if data.startswith(b"PK"):
             _check_size(data, file.name)
+        else:
+            _try_opening_apart(data)
         return _read_sheet(fastexcel.read_excel(data), file.name, reading)
     except _DAMAGE as error:
         if _LOCK_MARK in data or "password" in str(error).lower():
@@ -55,6 +59,14 @@ def read_workbook(file: File, reading: Reading) -> Table:
             f"{file.name} is damaged, or is not a workbook. Open it in a spreadsheet program "
             "and save it again, or unpack it if it is an archive."
         ) from None
+
+
+def _try_opening_apart(data: bytes) -> None:
+    """An xls file has no checksums, and a damaged size in one can abort the reading process."""
+    script = "import sys, fastexcel; fastexcel.read_excel(sys.stdin.buffer.read())"
+    trial = subprocess.run([sys.executable, "-P", "-c", script], input=data, capture_output=True)
+    if trial.returncode:
+        raise RuntimeError(trial.stderr.decode(errors="replace"))
 
 
 def _check_size(data: bytes, name: str) -> None:
