@@ -56,6 +56,7 @@ def column_of(header, cells, **options):
         ("x", ["May", "June", "May"], "category"),
         ("x", ["x", None, "x"], "category"),
         ("x", ["1", "NA", ""], "category"),
+        ("^a.*$", ["1,5", "b", "b"], "category"),
         ("x", [True, False], "category"),
         ("x", ["7", "7.0"], "constant"),
         ("x", ["a", "A"], "constant"),

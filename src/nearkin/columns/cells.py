@@ -65,7 +65,7 @@ class Cells:
 
     @cached_property
     def typed(self) -> pl.Series:
-        return self.table.cells.get_column(self.header)
+        return self.table.column(self.header)
 
     @cached_property
     def text(self) -> pl.Series:

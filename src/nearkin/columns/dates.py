@@ -191,7 +191,7 @@ def _day_first(cells: Cells) -> bool | None:
         return order[1] == "d"
     key, table = ("day first", cells.header), cells.table
     if key not in table.settled:
-        orders = (_order_in(batch.cells.get_column(cells.header)) for batch in _batches(cells))
+        orders = (_order_in(batch.column(cells.header)) for batch in _batches(cells))
         table.settled[key] = next((order for order in orders if order is not None), None)
     return table.settled[key]
 

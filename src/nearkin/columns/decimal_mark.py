@@ -84,7 +84,7 @@ def _signs_in(text: pl.Series) -> _Signs:
 def _first_signs(table: Table, header: str) -> _Signs:
     key = ("first signs", header)
     if key not in table.settled:
-        cells = table.first_batch.cells.get_column(header)
+        cells = table.first_batch.column(header)
         is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum)
         table.settled[key] = _signs_in(cells.cast(pl.String)) if is_text else _Signs()
     return table.settled[key]
@@ -100,11 +100,11 @@ def _may_hold_numbers(cells: pl.Series) -> bool:
 def _all_signs(table: Table) -> dict[str, _Signs]:
     """The signs in every column of numbers. This reads a streamed file through, once."""
     if "signs" not in table.settled:
-        headers = [cells.name for cells in table.first_batch.cells if _may_hold_numbers(cells)]
+        headers = [h for h in table.cells.columns if _may_hold_numbers(table.first_batch.column(h))]
         signs = {header: _first_signs(table, header) for header in headers}
         for batch in table.all_batches() if table.stream else ():
             for header in (header for header in headers if not signs[header].mark):
-                signs[header] = signs[header].then(_signs_in(batch.cells.get_column(header)))
+                signs[header] = signs[header].then(_signs_in(batch.column(header)))
         proofs = {signs[header].mark: (header, signs[header].proof) for header in reversed(headers)}
         table.settled["proofs"] = {mark: proof for mark, proof in proofs.items() if mark}
         table.settled["signs"] = signs

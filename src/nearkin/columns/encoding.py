@@ -85,4 +85,4 @@ def labels_of(identifier: Column | None, table: Table) -> pl.Series | None:
     header = None if identifier is None else table.match(identifier.name)
     if header is None:
         return None
-    return text_of(table.cells.get_column(header)).str.strip_chars().fill_null("")
+    return text_of(table.column(header)).str.strip_chars().fill_null("")

@@ -72,7 +72,7 @@ def _lacking(
         return all(is_unknown(Cells(p, name, reading), settings.unknown).all() for p in parts)
 
     def names_rows(header: str) -> bool:
-        cells = table.cells.get_column(header)
+        cells = table.column(header)
         return (is_id_header(header) or is_name_header(header)) and cells.n_unique() == len(cells)
 
     lacking = [header for header in headers if is_blank(new, header)]
@@ -140,7 +140,12 @@ def _classes(cells: Cells, rows: np.ndarray, kind: str | None, reason: str) -> T
     row_of_text[spellings.codes] = np.arange(len(rows))
     row_of = dict(zip(spellings.texts, row_of_text.tolist(), strict=True))
     row_of = {text.strip(): row for text, row in row_of.items()} | row_of
-    return Target(column, rows, indices, cells.typed.gather([row_of[x] for x in column.levels]))
+    return Target(
+        column,
+        rows,
+        indices,
+        cells.typed.gather([row_of[x] for x in column.levels]).alias(cells.header),
+    )
 
 
 def _note_choices(target: Column, why: str, *, is_task_detected: bool) -> None:

@@ -54,16 +54,17 @@ def _check_percent(parsed: Parsed, known: Column | None) -> None:
     sizes = np.abs(parsed.values)
     is_signed = np.zeros(len(sizes), dtype=bool)
     is_signed[parsed.with_unit] = True
-    usual = np.fmax.reduce(sizes[is_signed]) if known is None else _size(known)
+    usual = float(np.fmax.reduce(sizes[is_signed])) if known is None else _size(known)
     if known is None or known.suffix == "%":
         is_odd, others = ~is_signed & (sizes > max(1, 1.5 * usual)), "a"
     else:
-        is_odd, others = is_signed & (usual > 1) & (sizes > 0) & (100 * sizes <= 3 * usual), "no"
+        is_odd, others = is_signed & (usual > 1) & (sizes > 0) & (sizes <= 0.03 * usual), "no"
     if is_odd.any():
         cells, row = parsed.cells, is_odd.argmax()
+        value = float(parsed.values[row])
         parsed.doubt = parsed.doubt or (
-            f"{cells.describe(row)} would count as {parsed.values[row] * 100:g}%, that is "
-            f"{parsed.values[row]:g}, where the other values of {quote(cells.header)} have "
+            f"{cells.describe(row)} would count as {value * 100:g}%, that is "
+            f"{value:g}, where the other values of {quote(cells.header)} have "
             f"{others} percent sign. Write it as they are written."
         )
 

@@ -1,5 +1,6 @@
 """CSV, TSV and pipe tables, whole or a block at a time."""
 
+import csv
 import itertools
 import re
 from collections.abc import Iterator
@@ -49,7 +50,10 @@ class Delimited:
         if not sample and len(head) < _HEAD_CHARACTERS:
             raise InputError(f"{file.name} is empty.")
         if not sample:
-            raise InputError(f"{file.name} does not begin like a table: it has no row of names.")
+            raise InputError(
+                f"{file.name} does not begin like a table: it has no row of names, or a name is "
+                f"past the limit of {csv.field_size_limit():,} characters, or lacks its closing quote."
+            )
         header = find_header(sample, f"{file.name}, line", no_header=reading.no_header)
         is_padded = head.count(delimiter + " ") * 2 > head.count(delimiter)
         return cls(file, reading.encoding, delimiter, header, is_padded or delimiter == "|")
@@ -144,6 +148,10 @@ def _head(file: File, encoding: str | None) -> str:
     end = text.find("\n", _HEAD_CHARACTERS) + 1 or len(text)
     for _ in range(8 - text.count("\n", 0, end)):
         end = text.find("\n", end) + 1 or len(text)
+    for line, cells in enumerate(text[:end].split("\n", 8)[:8], start=1):
+        # More delimiters than any one cell may hold: refused before they are split.
+        if (count := max(map(cells.count, _DELIMITERS))) > limits.MOST_CELL_BYTES:
+            limits.check_columns(count + 1, f"{file.name}, line {line}")
     return text[:end]
 
 

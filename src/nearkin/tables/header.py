@@ -15,7 +15,7 @@ SAMPLE_ROWS = 60
 _MOST_TITLE_ROWS = 40
 _FIGURE = re.compile(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
 _YEAR = r"(19|20)\d\d"
-_RULE = re.compile(r"[-=+:| ]*(?:--|==|:-|-:)[-=+:| ]*")
+_RULE = re.compile(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 
 Row = Sequence[str]
 

@@ -38,6 +38,10 @@ class Table:
     def __len__(self) -> int:
         return self.cells.height
 
+    def column(self, header: str) -> pl.Series:
+        """Renamed, because Polars takes a name such as `^a.*$` for a pattern."""
+        return self.cells.get_column(header).alias("cell")
+
     @property
     def first_batch(self) -> "Table":
         return self if self.origin is None else self.origin

@@ -36,7 +36,7 @@ _DAMAGE = (
     zlib.error,
     EOFError,
     RuntimeError,
-    UnicodeError,
+    ValueError,
 )
 
 CellType = Literal["string", "float", "datetime"]
@@ -50,6 +50,8 @@ def read_workbook(file: File, reading: Reading) -> Table:
         else:
             _try_opening_apart(data)
         return _read_sheet(fastexcel.read_excel(data), file.name, reading)
+    except InputError:
+        raise
     except _DAMAGE as error:
         if _LOCK_MARK in data or "password" in str(error).lower():
             raise InputError(
