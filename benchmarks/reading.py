@@ -17,7 +17,7 @@ from nearkin.notices import collect_notes
 from nearkin.settings import Settings
 from nearkin.tables import read_table
 
-REPEATS = 3
+REPEATS = 5
 
 
 def mixed(rows, random):
@@ -79,20 +79,26 @@ def read_and_understand(path):
         understand(read_table(path), Settings())
 
 
+def pandas_without_arrow(path):
+    with pd.option_context("mode.string_storage", "python"):
+        pd.read_csv(path)
+
+
 def main(names):
-    print("| table | rows | columns | nearkin | pandas | ratio |\n|---|--:|--:|--:|--:|--:|")
+    print(f"pandas {pd.__version__}, Polars {pl.__version__}, best of {REPEATS}\n")
+    print("| table | rows | columns | nearkin | pandas | pandas without PyArrow |")
+    print("|---|--:|--:|--:|--:|--:|")
+    jobs = read_and_understand, pd.read_csv, pandas_without_arrow
     for name in names:
         make, rows = SHAPES[name]
         table = make(rows, np.random.default_rng(0))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "table.csv"
             table.write_csv(path)
-            jobs = read_and_understand, pd.read_csv
-            ours, theirs = np.min([[seconds(job, path) for job in jobs] for _ in range(REPEATS)], 0)
-        print(
-            f"| {name} | {rows:,} | {table.width:,} | {ours:.3f} s | {theirs:.3f} s "
-            f"| {theirs / ours:.2f}× |"
-        )
+            times = [[seconds(job, path) for job in jobs] for _ in range(REPEATS)]
+        ours, *peers = np.min(times, axis=0)
+        theirs = " | ".join(f"{peer * 1000:,.1f} ms ({peer / ours:.2f}×)" for peer in peers)
+        print(f"| {name} | {rows:,} | {table.width:,} | {ours * 1000:,.1f} ms | {theirs} |")
 
 
 if __name__ == "__main__":

@@ -199,6 +199,7 @@ def test_workbook_cells_keep_their_types_and_digits(tmp_path):
         "country,2019,2020\nPeru,5,6\nChad,7,8\nFiji,9,1\n",
         "country,2019,zone\nPeru,5,a\nChad,7,b\nFiji,9,a\n",
         "x,y\n1,a\n2,b\nabout 5,\n",
+        "0-14,15-64,65+\n5,6,7\n8,9,1\n",
         "0,1,2\n0.5,1.5,2.5\n3.5,4.5,5.5\n1.5,2.5,3.5\n",
         ",colour,y\nk,red,a\nl,blue,b\nm,red,b\n",
         "tags,y\na;b,c\nd;e,f\ng;h,c\n",

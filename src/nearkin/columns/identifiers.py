@@ -11,7 +11,7 @@ from nearkin.tables.words import fold
 
 _FEWEST_TO_JUDGE = 8
 _ID_HEADER = re.compile(
-    r"(?:.* )?(?:ids?|no|nr|num|number|key|ref|uuid|guid|serial|ssn|identifier|#|№|n°)"
+    r".* id|(?:\S+ ){0,2}(?:ids?|no|nr|num|number|key|ref|uuid|guid|serial|ssn|identifier|#|№|n°)"
     r"|id .*|(?:no|nr)\.|index|idx|row|row ?names?|rownum|obs|record|reference|s n|sno"
     r"|phone|telephone|mobile|index level \d+"
     r"|(?:customer|cust|client|user|member|order|row|record|patient|employee|student|item"

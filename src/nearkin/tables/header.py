@@ -14,6 +14,7 @@ from nearkin.tables.words import GAP_WORDS, count_of, fold, quote, quote_some
 SAMPLE_ROWS = 60
 _MOST_TITLE_ROWS = 40
 _FIGURE = re.compile(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
+_BAND = re.compile(r"\d{1,3} ?- ?\d{1,3}")
 _YEAR = r"(19|20)\d\d"
 _RULE = re.compile(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 
@@ -22,7 +23,7 @@ Row = Sequence[str]
 
 def is_figure(cell: str) -> bool:
     """Whether a cell looks like a number or a date rather than a name."""
-    return len(cell) < 50 and _FIGURE.fullmatch(cell) is not None
+    return len(cell) < 50 and bool(_FIGURE.fullmatch(cell)) and not _BAND.fullmatch(cell)
 
 
 def is_word(cell: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 GAP_WORDS = frozenset(
     {"", "?", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "unknown"}
 )
-_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
 def plain(text: str) -> str:
