@@ -23,6 +23,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from nearkin import notices
@@ -84,6 +85,12 @@ class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file = _CacheFiles(Path(self.cache_path), function)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, which takes a third of a second.
+        # Compiled code needs only the runtime.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 class _CacheFiles:

@@ -9,8 +9,8 @@ import sys
 import numpy as np
 
 PAIRS = 2**15  # measured at a time
-# Loading the compiled search takes about half a second, and nothing after that.
-PATIENCE_SECONDS = 0.25
+# Loading the compiled search takes about a sixth of a second.
+PATIENCE_SECONDS = 0.1
 
 _seconds_spent = 0.0
 
