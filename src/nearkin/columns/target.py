@@ -88,11 +88,13 @@ def read_target(
     table: Table, header: str, why: str, kind: str | None, settings: Settings, reading: Reading
 ) -> Target:
     """`kind` is what --kind says of the target. The note on the choices made is given here."""
-    rows = np.flatnonzero(~is_unknown(Cells(table, header, reading), settings.unknown))
+    cells = Cells(table, header, reading)
+    rows = np.flatnonzero(~is_unknown(cells, settings.unknown))
     task = settings.task or {"category": "category", "code": "category", "number": "number"}.get(
         kind or ""
     )
-    cells = Cells(table.take(rows), header, reading)
+    if len(rows) < len(table):
+        cells = Cells(table.take(rows), header, reading)
     found: Parsed | str = "it holds text"
     if task == "number":
         found = parse_numbers(cells)
