@@ -23,7 +23,7 @@ NAMED_DAYS = ["%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%A, %d %B %Y", "%d%b%Y"]
 
 
 @given(
-    moments=st.lists(st.datetimes(datetime(1971, 1, 1), datetime(2060, 1, 1)), min_size=1),
+    moments=st.lists(st.datetimes(datetime(1971, 1, 1), datetime(2039, 1, 1)), min_size=1),
     day=st.sampled_from(DAYS + NAMED_DAYS),
     clock=st.sampled_from(["", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %H:%M:%S.%f"]),
 )
@@ -49,6 +49,9 @@ def test_what_strftime_writes_is_read_back(moments, day, clock):
         ("2024-03", "2024-03-01"),
         ("Mar 2024", "2024-03-01"),
         ("05/05/2024", "2024-05-05"),
+        ("25/03/65", "1965-03-25"),
+        ("01-Jan-40", "1940-01-01"),
+        ("31-Dec-39", "2039-12-31"),
         ("N/A", "blank"),
     ],
 )

@@ -1,4 +1,4 @@
-"""One table, saved in many ways, always gives the same values."""
+"""The textbook table, saved in many ways, always gives the same values."""
 
 import csv
 import gzip
@@ -12,25 +12,19 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlwt
+from commands import EXAMPLE
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nearkin import InputError
+from nearkin import InputError, fit
 from nearkin.columns import understand
 from nearkin.notices import collect_notes
 from nearkin.settings import Reading, Settings
 from nearkin.tables import files, read_table
 
 HEADER = ["Age", "Income", "Status"]
-ROWS = [
-    [23, 50000, "Renter"],
-    [37, 34000, "Renter"],
-    [48, 40000, "Owner"],
-    [52, 30000, "Renter"],
-    [28, 95000, "Owner"],
-    [35, 130000, "Owner"],
-    [50, 80000, "?"],
-]
+_, *PRINTED = csv.reader(EXAMPLE.read_text().splitlines())
+ROWS = [[int(age), int(income), status] for age, income, status in PRINTED]
 
 
 def text(line="{},{},{}", income=str):
@@ -62,6 +56,8 @@ FORMS = {
     "sep line": "sep=;\n" + text("{};{};{}"),
     "quoted": text('"{}","{}","{}"', commas),
     "spaces around quotes": text('{} , "{}" , {}', commas),
+    "euros": text("{};{};{}", lambda amount: f"{amount:,} €".replace(",", ".")),
+    "dollars": text('{},"{}",{}', lambda amount: f"${amount:,.2f}"),
     "title": "Survey of owners\n\n" + CLEAN,
     "title with a quote": 'Survey of 12" homes\n' + CLEAN,
     "padded title": "Survey,,\n,,\n" + CLEAN,
@@ -75,12 +71,17 @@ FORMS = {
     "spare delimiter in header": CLEAN.replace("Status", "Status,"),
     "footnote": CLEAN + "\nSource: a survey, 2024, page 3, table 1\n* rounded\n",
     "padded footnote": CLEAN + "Figures are rounded,,\n",
-    "total": CLEAN + "Total,459000,\n",
-    "unlabelled total": CLEAN + "273,459000,\n",
+    "total": CLEAN + "Total,802000,\n",
+    "unlabelled total": CLEAN + "390,802000,\n",
     "index": "".join(f"{n - 1 if n else ''},{x}\n" for n, x in enumerate(CLEAN.splitlines())),
     "json lines": "".join(json.dumps(dict(zip(HEADER, row, strict=True))) + "\n" for row in ROWS),
     "json array": json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=1),
 }
+
+
+def predicted(table):
+    result = fit(table).predict(table.take([10]))
+    return result.select("prediction", "distance").row(0)
 
 
 def assert_is_the_table(source, reading=None):
@@ -89,7 +90,8 @@ def assert_is_the_table(source, reading=None):
     assert [column.name for column in known.compared] == HEADER[:2]
     assert known.values.tolist() == [row[:2] for row in ROWS[:-1]]
     assert [known.target.levels[index] for index in known.targets] == [r[2] for r in ROWS[:-1]]
-    assert table.row_numbers[known.unknown_indices].tolist() == [7]
+    assert table.row_numbers[known.unknown_indices].tolist() == [11]
+    assert predicted(table) == ("Owner", pytest.approx(0.37102, abs=1e-5))
     return table
 
 

@@ -69,6 +69,7 @@ _VERSION = re.compile(r"\s*(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}\s*")
 _MAY_BE_YEAR_FIRST = r"^\s*[0-9]{2}-[0-9]{2}-(?:[0-2][0-9]|3[01])(?:$|[^0-9])"
 _FORMAT = re.compile(r"(?:[^%]*%[-.:]?[YymbBdejaAHIMSfpzZFTRDs%])+[^%]*")
 _MOST_SHAPES = 64
+_YEAR_2040, _CENTURY = 25_567, 36_525
 _DAY = 86_400e6
 
 
@@ -105,7 +106,9 @@ def _days_by_format(text: pl.Series, format: str) -> np.ndarray:
         text, format = "1970-01-01 " + text, "%Y-%m-%d " + format
     elif not re.search("%[-_0]?[deFDsjuc+]", format):
         text, format = "01 " + text, "%d " + format
-    return _days(text.str.to_datetime(format, time_unit="us", strict=False, cache=False))
+    days = _days(text.str.to_datetime(format, time_unit="us", strict=False, cache=False))
+    # Polars takes 65 for 2065, but in a table of people it is a year of birth.
+    return np.where(days >= _YEAR_2040, days - _CENTURY, days) if "%y" in format else days
 
 
 def _days(moments: pl.Series) -> np.ndarray:

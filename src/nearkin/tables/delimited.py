@@ -52,7 +52,7 @@ class Delimited:
         if not sample:
             raise InputError(
                 f"{file.name} does not begin like a table: it has no row of names, or a name is "
-                f"past the limit of {csv.field_size_limit():,} characters, or lacks its closing quote."
+                f"past the limit of {csv.field_size_limit():,} characters, or its quote is open."
             )
         header = find_header(sample, f"{file.name}, line", no_header=reading.no_header)
         is_padded = head.count(delimiter + " ") * 2 > head.count(delimiter)
