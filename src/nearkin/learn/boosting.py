@@ -21,6 +21,7 @@ WORTHWHILE = 0.9995
 # Trees start from this share of the additive model: in full, they spend themselves undoing it.
 KEPT_SHARE = 0.4
 ROW_SHARE, COLUMN_SHARE = 0.8, 0.5  # what each tree may choose its questions from
+MOST_OFFERED = 64  # columns
 
 
 def fit_scores(features: list[Feature], additive: Additive) -> tuple[list[Score], Singles]:
@@ -56,10 +57,12 @@ def _boost(features: list[Feature], additive: Additive) -> tuple[list[Trees], Si
     prior = goal.prior()[:, None]
     scores = prior + KEPT_SHARE * (additive.scores - prior)
     random, penalty = np.random.default_rng(0), np.float32(LEAF_PENALTY)
+    offer = int(np.clip(round(COLUMN_SHARE * len(features)), 4, MOST_OFFERED))
+    room = np.empty((offer, 2 ** (DEPTH - 1), 2, max(map(max, bin_counts))), np.float32)
     kept, kept_scores, kept_loss = 0, scores, np.inf
     for tree in range(most):
         residuals, curvature = goal.slopes(scores)
-        offered = random.permutation(len(features))[: max(4, round(COLUMN_SHARE * len(features)))]
+        offered = random.permutation(len(features))[: len(room)]
         sampled = random.random(rows, np.float32) < ROW_SHARE
         output = tree % outputs  # classes take turns to choose the questions, and all use them
         for i in range(models):
@@ -67,11 +70,13 @@ def _boost(features: list[Feature], additive: Additive) -> tuple[list[Trees], Si
                 bins[i],
                 bin_counts[i],
                 offered,
-                residuals[i, output] * sampled,
-                curvature[i, output] * sampled,
+                sampled,
+                residuals[i, output],
+                curvature[i, output],
                 penalty,
                 columns[i, tree],
                 thresholds[i, tree],
+                room,
             )
             fit_leaves(
                 leaf_of_row, residuals[i], curvature[i], penalty, RATE, leaves[i, tree], scores[i]

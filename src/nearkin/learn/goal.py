@@ -40,7 +40,8 @@ class Goal:
 
     def errors(self, scores: Singles) -> Singles:
         """Each row's squared error under the model that did not see it; 0 if there is none."""
-        return ((self.expected(scores[:-1]) - self.truth) ** 2 * (1 - self.taught[:-1])).sum((0, 1))
+        misses = (self.expected(scores[:-1]) - self.truth) * (1 - self.taught[:-1])
+        return np.einsum("mij,mij->j", misses, misses)
 
     def loss(self, scores: Singles) -> float:
         return float(self.errors(scores).sum())

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
@@ -18,20 +20,11 @@ from nearkin.vote import ClassBallots, NumberBallots, Voting, shares
 
 ASKING_ROWS = 4000  # over all folds
 MOST_VOTING_ROWS = 200_000
-# Width and span share, sharpest first. The weights were fitted for a width of 1.
-KERNELS = (
-    (
-        (0.25, 0.0),
-        (0.35, 0.0),
-        (0.5, 0.0),
-        (0.7, 0.0),
-        (1.0, 0.0),
-        (1.4, 0.0),
-        (2.0, 0.0),
-        (4.0, 0.0),
-    ),
-    ((0.0, 0.08), (0.0, 0.12), (0.0, 0.17), (0.0, 0.24), (0.0, 0.33), (0.0, 0.5), (0.0, 1.0)),
-)
+# The weights were fitted for a kernel of width 1. Part of it follows the span of the voters'
+# distances, so that it narrows where rows lie thick. A bluntness multiplies both parts.
+WIDTH, SPAN_SHARE = 0.6, 0.1
+BLUNTNESS = tuple(2 ** (step / 2) for step in range(-8, 7))
+FIRST_K = 32
 
 
 class _Fold:
@@ -86,8 +79,8 @@ def choose_voting(
     folds = []
     for fold, space in enumerate(spaces):
         asking = _some(rows, fold_of_row == fold, ASKING_ROWS // len(spaces))
-        voting = _some(rows, fold_of_row != fold, max(MOST_VOTING_ROWS, ks[0]))
-        folds.append(_Fold(space, asking, voting, ks[0], settings.threads))
+        voting = _some(rows, fold_of_row != fold, max(MOST_VOTING_ROWS, ks[-1]))
+        folds.append(_Fold(space, asking, voting, ks[-1], settings.threads))
     unit = 1 if rows.classes else np.ptp(rows.targets) or 1
 
     @cache
@@ -98,34 +91,38 @@ def choose_voting(
 
     # Fewer voters make search faster and accounts shorter. In a long table that is worth more.
     allowed = 1 + float(np.clip(len(rows) / 1e7, 0.001, 0.01))
-    chosen, least, places = Voting(ks[0], weighing), np.inf, [len(way) // 2 for way in KERNELS]
-    for k in ks:
-        trials = [Voting(k, weighing)]
-        if weighing == "kernel":
-            ways = [[Voting(k, weighing, *kernel) for kernel in way] for way in KERNELS]
-            places = [_downhill(way, i, loss) for way, i in zip(ways, places, strict=True)]
-            trials = [way[i] for way, i in zip(ways, places, strict=True)]
-        best = min(trials, key=loss)
-        least = min(least, loss(best))
-        if loss(best) <= allowed * least:
-            chosen = best
-        elif loss(best) > 1.02 * least:
-            break
+    place = BLUNTNESS.index(1)
+
+    @cache
+    def best_for(k: int) -> Voting:
+        nonlocal place  # the next k starts from this one's kernel
+        if weighing != "kernel":
+            return Voting(k, weighing)
+        trials = [Voting(k, weighing, WIDTH * each, SPAN_SHARE * each) for each in BLUNTNESS]
+        place = _downhill(trials, place, loss)
+        return trials[place]
+
+    def loss_of_k(k: int) -> float:
+        return loss(best_for(k))
+
+    best = _downhill(ks, min(len(ks) - 1, int(np.searchsorted(ks, FIRST_K))), loss_of_k)
+    enough = allowed * loss_of_k(ks[best])
+    chosen = best_for(list(takewhile(lambda k: loss_of_k(k) <= enough, ks[best::-1]))[-1])
     if rows.classes:
         return chosen, None
     return chosen, calibrate_interval(*np.hstack([fold.outcomes(chosen) for fold in folds]))
 
 
 def _candidate_ks(rows: int) -> list[int]:
-    """Descending. A noisy target needs hundreds of voters, whose own noise costs 1 ÷ k of skill."""
+    """A noisy target needs hundreds of voters, whose own noise costs 1 ÷ k of skill."""
     most = min(rows, 512 if rows < 20_000 else 256)
-    return sorted({min(2**power, most) for power in range(10)}, reverse=True)
+    return sorted({min(2**power, most) for power in range(10)})
 
 
-def _downhill(trials: list[Voting], place: int, loss: Callable[[Voting], float]) -> int:
+def _downhill(trials: list[Any], place: int, loss: Callable[[Any], float]) -> int:
     """The place of the nearest local minimum."""
     for way in (1, -1):
-        while 0 <= place + way < len(trials) and loss(trials[place + way]) < loss(trials[place]):
+        while 0 <= place + way < len(trials) and loss(trials[place]) > loss(trials[place + way]):
             place += way
     return place
 

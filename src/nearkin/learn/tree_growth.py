@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from nearkin.search.compiling import kernel
+from nearkin.search.compiling import inline, kernel
+
+RESIDUAL, CURVATURE = 0, 1
 
 
 @kernel
@@ -10,44 +12,83 @@ def choose_splits(
     bins: np.ndarray,
     bin_counts: np.ndarray,
     candidates: np.ndarray,
+    sampled: np.ndarray,
     residuals: np.ndarray,
     curvature: np.ndarray,
     penalty: np.float32,
     columns: np.ndarray,
     thresholds: np.ndarray,
+    sums: np.ndarray,
 ) -> np.ndarray:
-    """Fill in each level's column and threshold, and return each row's leaf."""
-    depth, width = len(columns), 256
-    leaf_of_row = np.zeros(bins.shape[1], np.uint8)
-    sums = np.empty((width << (depth - 1), 2), np.float32)  # of residuals and of curvature
+    """Fill in each level's column and threshold, and return each row's leaf.
+
+    `sums` is room for running totals over the bins: candidates × leaves × 2 × bins. Only the rows
+    on the smaller side of a split are added up again; the other side is what remains.
+    """
+    rows, width = bins.shape[1], sums.shape[3]
+    leaf_of_row = np.zeros(rows, np.uint8)
+    counted, firsts = np.empty(rows + 1, np.uint32), np.empty(rows + 1, np.uint32)
+    slopes = np.empty(rows + 1, np.complex64)  # a pair that is added in one step
+    cells = np.empty(sums.shape[1] * width, np.complex64)
     gains = np.empty(width, np.float32)
-    pulls, masses = np.empty(width, np.float32), np.empty(width, np.float32)
-    for level in range(depth):
-        best_gain = -1.0
-        for candidate in candidates:
-            column, count = bins[candidate], np.uint32(bin_counts[candidate])
-            sums[: count << level] = 0
-            for row in range(len(column)):
-                cell = np.uint32(leaf_of_row[row]) * count + np.uint32(column[row])
-                sums[cell, 0] += residuals[row]
-                sums[cell, 1] += curvature[row]
-            gains[:count] = 0
-            for leaf in range(1 << level):
-                pull, mass = np.float32(0), np.float32(0)
-                for i in range(count):
-                    pull += sums[np.uint64(leaf * count + i), 0]
-                    mass += sums[np.uint64(leaf * count + i), 1]
-                    pulls[i], masses[i] = pull, mass
-                for i in range(count):
-                    gains[i] += pulls[i] * pulls[i] / (masses[i] + penalty)
-                    gains[i] += (pull - pulls[i]) * (pull - pulls[i]) / (mass - masses[i] + penalty)
+    side = 0
+    for level in range(len(columns)):
+        count = np.uint64(0)
+        for row in range(rows):
+            counted[count], firsts[count] = row, (leaf_of_row[row] >> 1) * width
+            slopes[count] = complex(residuals[row], curvature[row])
+            count += np.uint64(sampled[row] & (curvature[row] > 0) & (leaf_of_row[row] & 1 == side))
+
+        best_gain, parents = -1.0, max(1, (1 << level) // 2)
+        for place, candidate in enumerate(candidates):
+            column, used = bins[candidate], np.uint64(bin_counts[candidate])
+            for parent in range(parents):
+                cells[parent * width : parent * width + bin_counts[candidate]] = 0
             for i in range(count):
+                cells[np.uint64(firsts[i] + column[counted[i]])] += slopes[i]
+            _share_out(cells, sums[place], used, parents, side, level > 0)
+            _add_gains(sums[place], 1 << level, used, penalty, gains)
+            for i in range(used):
                 if gains[i] > best_gain:
                     best_gain, columns[level], thresholds[level] = gains[i], candidate, i
-        column, threshold = bins[columns[level]], thresholds[level]
-        for row in range(len(column)):
+
+        column, threshold, above = bins[columns[level]], thresholds[level], 0
+        for row in range(rows):
+            above += column[row] > threshold
             leaf_of_row[row] = 2 * leaf_of_row[row] + (column[row] > threshold)
+        side = int(2 * above < rows)
     return leaf_of_row
+
+
+@inline
+def _share_out(
+    cells: np.ndarray, sums: np.ndarray, used: np.uint64, parents: int, side: int, split: bool
+) -> None:
+    """Turn each parent's running totals into its two children's, last first to work in place."""
+    for parent in range(parents - 1, -1, -1):
+        counted, other = 2 * parent + side, 2 * parent + 1 - side
+        first, running = np.uint64(parent * sums.shape[2]), np.complex64(0)
+        for i in range(used):
+            running += cells[first + i]
+            if split:
+                sums[other, RESIDUAL, i] = sums[parent, RESIDUAL, i] - running.real
+                sums[other, CURVATURE, i] = sums[parent, CURVATURE, i] - running.imag
+            sums[counted, RESIDUAL, i], sums[counted, CURVATURE, i] = running.real, running.imag
+
+
+@inline
+def _add_gains(
+    sums: np.ndarray, leaves: int, used: np.uint64, penalty: np.float32, gains: np.ndarray
+) -> None:
+    """How far the loss falls if every leaf is split above each bin."""
+    gains[:used] = 0
+    last = used - np.uint64(1)
+    for leaf in range(leaves):
+        all_pull, all_mass = sums[leaf, RESIDUAL, last], sums[leaf, CURVATURE, last]
+        for i in range(used):
+            pull, mass = sums[leaf, RESIDUAL, i], sums[leaf, CURVATURE, i]
+            rest = all_pull - pull
+            gains[i] += pull * pull / (mass + penalty) + rest * rest / (all_mass - mass + penalty)
 
 
 @kernel
