@@ -22,8 +22,8 @@ ASKING_ROWS = 4000  # over all folds
 MOST_VOTING_ROWS = 200_000
 # The weights were fitted for a kernel of width 1. Part of it follows the span of the voters'
 # distances, so that it narrows where rows lie thick. A bluntness multiplies both parts.
-WIDTH, SPAN_SHARE = 0.6, 0.1
-BLUNTNESS = tuple(2 ** (step / 2) for step in range(-8, 7))
+WIDTH, SPAN_SHARE = 1.0, 0.03
+BLUNTNESS = tuple(2 ** (step / 2) for step in range(-10, 7))
 FIRST_K = 32
 
 
