@@ -20,10 +20,8 @@ from nearkin.vote import ClassBallots, NumberBallots, Voting, shares
 
 ASKING_ROWS = 4000  # over all folds
 MOST_VOTING_ROWS = 200_000
-# The weights were fitted for a kernel of width 1. Part of it follows the span of the voters'
-# distances, so that it narrows where rows lie thick. A bluntness multiplies both parts.
-WIDTH, SPAN_SHARE = 1.0, 0.03
-BLUNTNESS = tuple(2 ** (step / 2) for step in range(-10, 7))
+WIDTHS = tuple(2 ** (step / 2) for step in range(-10, 7))
+SPAN_SHARE = 0.03  # for each unit of width: the kernel widens a little where rows lie thin
 FIRST_K = 32
 
 
@@ -83,34 +81,46 @@ def choose_voting(
         folds.append(_Fold(space, asking, voting, ks[-1], settings.threads))
     unit = 1 if rows.classes else np.ptp(rows.targets) or 1
 
+    def outcomes(voting: Voting) -> Floats:
+        return np.hstack([fold.outcomes(voting) for fold in folds])
+
     @cache
     def loss(voting: Voting) -> float:
-        errors = np.concatenate([fold.outcomes(voting)[0] for fold in folds])
+        errors = outcomes(voting)[0]
+        mean = np.mean(errors if rows.classes else (errors / unit) ** 2)
+        # The weights were fitted for every row voting at a width of 1. On few held-out rows, some
+        # other vote always looks better by chance, so it must be better by a margin.
+        doubt = 8 * np.log(voting.width or 1) ** 2 + 2 * np.log(ks[-1] / voting.k)
         # Rounded, so that losses which differ only by rounding leave the choice to their order.
-        return round(float(np.mean(errors if rows.classes else (errors / unit) ** 2)), 13)
+        return round(float(mean * (1 + doubt / len(errors))), 13)
 
     # Fewer voters make search faster and accounts shorter. In a long table that is worth more.
-    allowed = 1 + float(np.clip(len(rows) / 1e7, 0.001, 0.01))
-    place = BLUNTNESS.index(1)
+    chosen = _cheapest_good_vote(ks, weighing, loss, float(np.clip(len(rows) / 1e7, 0.001, 0.01)))
+    return chosen, None if rows.classes else calibrate_interval(*outcomes(chosen))
+
+
+def _cheapest_good_vote(
+    ks: list[int], weighing: str, loss: Callable[[Voting], float], tolerance: float
+) -> Voting:
+    """The vote of the fewest rows whose loss is within `tolerance` of the least, as a share."""
+    place = WIDTHS.index(1)
 
     @cache
     def best_for(k: int) -> Voting:
         nonlocal place  # the next k starts from this one's kernel
         if weighing != "kernel":
             return Voting(k, weighing)
-        trials = [Voting(k, weighing, WIDTH * each, SPAN_SHARE * each) for each in BLUNTNESS]
+        trials = [Voting(k, weighing, each, SPAN_SHARE * each) for each in WIDTHS]
         place = _downhill(trials, place, loss)
         return trials[place]
 
-    def loss_of_k(k: int) -> float:
+    def loss_of(k: int) -> float:
         return loss(best_for(k))
 
-    best = _downhill(ks, min(len(ks) - 1, int(np.searchsorted(ks, FIRST_K))), loss_of_k)
-    enough = allowed * loss_of_k(ks[best])
-    chosen = best_for(list(takewhile(lambda k: loss_of_k(k) <= enough, ks[best::-1]))[-1])
-    if rows.classes:
-        return chosen, None
-    return chosen, calibrate_interval(*np.hstack([fold.outcomes(chosen) for fold in folds]))
+    best = _downhill(ks, min(len(ks) - 1, int(np.searchsorted(ks, FIRST_K))), loss_of)
+    enough = (1 + tolerance) * loss_of(ks[best])
+    *_, fewest = takewhile(lambda k: loss_of(k) <= enough, ks[best::-1])
+    return best_for(fewest)
 
 
 def _candidate_ks(rows: int) -> list[int]:

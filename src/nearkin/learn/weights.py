@@ -9,7 +9,7 @@ from nearkin.learn.features import Singles
 from nearkin.learn.goal import Goal
 from nearkin.rows import Floats, sample_rows
 
-STEPS = 60
+FEWEST_STEPS, MOST_STEPS, ROWS_FOR_A_STEP = 30, 60, 50
 ASKING_ROWS, VOTING_ROWS = 256, 3000  # in each step
 MOST_ROWS = 20_000
 RATE = 0.3
@@ -34,6 +34,7 @@ def fit_weights(coordinates: Coordinates, goal: Goal, baselines: Singles) -> Wei
         for model, taught in enumerate(goal.taught[:-1])
     ]
     pull = PULL / 1000 * (1000 / goal.truth.shape[1]) ** 1.5
+    steps = int(np.clip(len(rows) // ROWS_FOR_A_STEP, FEWEST_STEPS, MOST_STEPS))
     random = np.random.default_rng(0)
     # The logarithms of the groups' weights and of one overall scale, then the adjustment.
     moves = _Adam(len(coordinates.starts) + 2)
@@ -45,7 +46,7 @@ def fit_weights(coordinates: Coordinates, goal: Goal, baselines: Singles) -> Wei
             np.clip(ADJUSTMENT_START + ADJUSTMENT_PACE * moves.position[-1], 0, 1)
         )
 
-    for step in range(STEPS):
+    for step in range(steps):
         points, baseline, taught = folds[step % len(folds)]
         asking = random.permutation(np.flatnonzero(~taught))[:ASKING_ROWS]
         voting = random.permutation(np.flatnonzero(taught))[:VOTING_ROWS]
@@ -61,8 +62,8 @@ def fit_weights(coordinates: Coordinates, goal: Goal, baselines: Singles) -> Wei
         usual_loss += ((errors**2).sum() - usual_loss) / min(step + 1, 5)
         gradient /= usual_loss + 1e-6
         gradient[:-2] += pull * moves.position[:-2]
-        moves.step(gradient, RATE * (1 - step / STEPS))
-        if step >= STEPS - len(folds):
+        moves.step(gradient, RATE * (1 - step / steps))
+        if step >= steps - len(folds):
             voter_distance += vote.mean_square_distance() / len(folds)
     return Weighing(*current(), voter_distance)
 

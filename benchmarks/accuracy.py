@@ -1,0 +1,127 @@
+"""Skill, CPU time and calibration of nearkin's defaults beside other methods, on one thread.
+
+    python benchmarks/accuracy.py DATA_FOLDER [--methods NAME ...] [--tables NAME ...]
+    python benchmarks/accuracy.py DATA_FOLDER --calibration
+
+DATA_FOLDER holds NAME.parquet files and a manifest.csv with the columns name, target and task.
+Rows are dealt into four parts. A table of 5,000 rows or more is tested on the first part, and a
+smaller one on each in turn.
+"""
+
+import argparse
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+os.environ["POLARS_MAX_THREADS"] = "1"  # read when Polars is imported
+
+import numpy as np
+import pandas as pd
+from accuracy_methods import METHODS, Method, fit_nearkin
+from threadpoolctl import threadpool_limits
+
+PARTS = 4
+LONG_TABLE = 5000
+CALIBRATED_FROM = 4000
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: pd.DataFrame
+    target: pd.Series  # class indices, or numbers
+    classes: int
+
+    def splits(self, parts: int) -> Iterator[tuple[pd.DataFrame, pd.Series, pd.DataFrame]]:
+        part = np.random.default_rng(0).permutation(len(self.target)) % PARTS
+        for tested in range(parts):
+            known = part != tested
+            yield self.columns[known], self.target[known], self.columns[~known]
+
+
+def read_tables(folder: Path, names: list[str] | None) -> Iterator[Table]:
+    for entry in pd.read_csv(folder / "manifest.csv").to_dict("records"):
+        if names and entry["name"] not in names:
+            continue
+        columns = pd.read_parquet(folder / f"{entry['name']}.parquet")
+        target, classes = columns.pop(entry["target"]), 0
+        if entry["task"] == "category":
+            codes, levels = pd.factorize(target, sort=True)
+            target, classes = pd.Series(codes), len(levels)
+        yield Table(entry["name"], columns, target, classes)
+
+
+def measure(method: Method, table: Table) -> tuple[float, float]:
+    """The skill, and the CPU seconds of one fit and prediction."""
+    parts = 1 if len(table.target) >= LONG_TABLE else PARTS
+    predicted, tested, start = [], [], time.process_time()
+    for known, target, new in table.splits(parts):
+        predicted.append(method(known, target, new, table.classes))
+        tested.append(table.target[new.index])
+    seconds = (time.process_time() - start) / parts
+    truth = np.concatenate(tested)
+    truth = np.eye(table.classes)[truth] if table.classes else truth
+    error = ((np.concatenate(predicted) - truth) ** 2).sum()
+    return 1 - error / ((truth - truth.mean(axis=0)) ** 2).sum(), seconds
+
+
+def calibration(table: Table) -> str:
+    """Over all four parts: the error of the predicted class's probability, or the coverage."""
+    results = [
+        fit_nearkin(known, target, table.classes).predict(new).set_axis(new.index)
+        for known, target, new in table.splits(PARTS)
+    ]
+    result = pd.concat(results).sort_index()
+    if not table.classes:
+        inside = table.target.between(result["low"], result["high"])
+        return f"90% intervals cover {inside.mean():.1%}"
+    claimed = result["probability"].to_numpy()
+    surplus = claimed - (result["prediction"] == table.target).to_numpy()
+    bins = np.array_split(surplus[np.argsort(claimed, kind="stable")], 10)
+    return f"calibration error {sum(abs(each.sum()) for each in bins) / len(surplus):.3f}"
+
+
+def compare(tables: list[Table], names: list[str]) -> None:
+    # Imports and the loading of compiled code happen once in a process, so they are left out.
+    for name in names:
+        measure(METHODS[name], _warm_up(4000 if name == "nearkin" else 40))
+    print(f"{'skill, CPU seconds':20}" + "".join(f"{name:>18}" for name in names))
+    results = np.empty((len(tables), len(names), 2))
+    for table, row in zip(tables, results, strict=True):
+        row[:] = [measure(METHODS[name], table) for name in names]
+        _print_row(table.name, row)
+    means = [results[..., 0].mean(axis=0), np.exp(np.log(results[..., 1]).mean(axis=0))]
+    _print_row("mean, geometric mean", np.column_stack(means))
+
+
+def _warm_up(rows: int) -> Table:
+    columns = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 30))).add_prefix("x")
+    return Table("warm-up", columns, columns["x0"] * columns["x1"], 0)
+
+
+def _print_row(label: str, results: np.ndarray) -> None:
+    cells = "".join(f"{skill:10.4f}{seconds:8.2f}" for skill, seconds in results)
+    print(f"{label:20}{cells}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--calibration", action="store_true")
+    arguments = parser.parse_args()
+    tables = list(read_tables(arguments.folder, arguments.tables))
+    with threadpool_limits(1):
+        if not arguments.calibration:
+            compare(tables, arguments.methods)
+            return
+        for table in tables:
+            if len(table.target) >= CALIBRATED_FROM:
+                print(f"{table.name:20}{calibration(table)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
