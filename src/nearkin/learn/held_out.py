@@ -23,6 +23,7 @@ MOST_VOTING_ROWS = 200_000
 WIDTHS = tuple(2 ** (step / 2) for step in range(-10, 7))
 SPAN_SHARE = 0.03  # for each unit of width: the kernel widens a little where rows lie thin
 FIRST_K = 32
+LONG_TABLE = 100_000
 
 
 class _Fold:
@@ -95,7 +96,7 @@ def choose_voting(
         return round(float(mean * (1 + doubt / len(errors))), 13)
 
     # Fewer voters make search faster and accounts shorter. In a long table that is worth more.
-    chosen = _cheapest_good_vote(ks, weighing, loss, float(np.clip(len(rows) / 1e7, 0.001, 0.01)))
+    chosen = _cheapest_good_vote(ks, weighing, loss, 0.001 if len(rows) < LONG_TABLE else 0.01)
     return chosen, None if rows.classes else calibrate_interval(*outcomes(chosen))
 
 
@@ -125,7 +126,7 @@ def _cheapest_good_vote(
 
 def _candidate_ks(rows: int) -> list[int]:
     """A noisy target needs hundreds of voters, whose own noise costs 1 ÷ k of skill."""
-    most = min(rows, 512 if rows < 20_000 else 256)
+    most = min(rows, 512 if rows < LONG_TABLE else 256)
     return sorted({min(2**power, most) for power in range(10)})
 
 
