@@ -32,14 +32,27 @@ class Neighbours:
         return Neighbours(*(array[rows] for array in vars(self).values()))
 
 
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """The distinct points of some rows, in the order of their first rows."""
+
+    points: Floats
+    point_of_row: Integers
+
+
 class KnownPoints:
     """The known rows as points. Rows at the same place are one point with a count."""
 
-    def __init__(self, space: Space, values: Floats, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        space: Space,
+        values: Floats,
+        threads: int | None = None,
+        placement: Placement | None = None,
+    ) -> None:
         self.space, self.threads = space, usable_threads(threads)
-        points = space.points(values)
-        self.point_of_row, first_rows = _collapse(points)
-        self.points = points if len(first_rows) == len(points) else take_rows(points, first_rows)
+        self.placement = placement or _collapse(space.points(values))
+        self.points, self.point_of_row = self.placement.points, self.placement.point_of_row
         self.counts = np.bincount(self.point_of_row)
         self.starts = np.r_[0, np.cumsum(self.counts)]
         self.index = Index(self.points, space.metric, threads, caps=space.caps)
@@ -151,17 +164,17 @@ def ranges(starts: Integers, lengths: Integers) -> Integers:
     return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
 
 
-def _collapse(points: Floats) -> tuple[Integers, Integers]:
-    """Each row's point, and each point's first row. Hashing is far faster than sorting rows."""
+def _collapse(points: Floats) -> Placement:
+    """Make equal points one. Hashing is far faster than sorting rows."""
     hashes, rows = hash_rows(points), np.arange(len(points))
     ordered = np.sort(hashes)
     starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
     if len(starts) == len(rows):
-        return rows, rows
+        return Placement(points, rows)
     by_hash, first = np.argsort(hashes), rows.copy()
     first[by_hash] = np.minimum.reduceat(by_hash, starts).repeat(np.diff(starts, append=len(rows)))
     copies = np.flatnonzero(first != rows)
     for coordinate in points.T:  # rows whose hashes merely collide stay points of their own
         different = copies[coordinate[copies] != coordinate[first[copies]]]
         first[different] = different
-    return (np.cumsum(first == rows) - 1)[first], rows[first == rows]
+    return Placement(take_rows(points, first == rows), (np.cumsum(first == rows) - 1)[first])

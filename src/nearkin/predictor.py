@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.neighbours import BLOCK_ENTRIES, KnownPoints, Neighbours
+from nearkin.neighbours import BLOCK_ENTRIES, KnownPoints, Neighbours, Placement
 from nearkin.notices import progress
 from nearkin.rows import Floats, KnownRows, take_rows
 from nearkin.rule import Rule
@@ -53,10 +53,11 @@ class Predictor:
     rows: KnownRows
     rule: Rule
     threads: int | None = None
+    placement: Placement | None = None  # the rows' points, if they are at hand already
 
     @cached_property
     def known(self) -> KnownPoints:
-        return KnownPoints(self.rule.space, self.rows.values, self.threads)
+        return KnownPoints(self.rule.space, self.rows.values, self.threads, self.placement)
 
     @cached_property
     def ballots(self) -> ClassBallots | NumberBallots:

@@ -3,9 +3,11 @@
     python tests/store/sample_models.py
 
 A released version's samples are never written again: `--replace` is for one not yet released.
+The manual's table of records is brought up to date too.
 """
 
 import json
+import re
 import sys
 from collections.abc import Mapping
 from datetime import date, timedelta
@@ -22,10 +24,12 @@ from nearkin.store.records import array_type
 from nearkin.store.schema import RECORDS, stored_fields
 
 FOLDER = Path(__file__).parent / "samples"
+MANUAL = Path(__file__).parents[2] / "docs" / "model-file.md"
 OPTIONS = {
     "plain": {"target": "bought", "scale": "minmax", "k": 3, "weight": {"age": 2}},
     "ranked": {"target": "spent", "scale": "rank", "metric": "cosine", "vote": "distance"},
     "learned": {"target": "plan"},
+    "learned-trees": {"target": "bought"},
     "learned-number": {"target": "spent"},
 }
 
@@ -48,16 +52,16 @@ def customers(count=60, seed=0):
             ],
             "remark": [f"secret {number}" for number in range(count)],
             "plan": np.array(["basic", "plus", "top"])[np.digitize(score, [-0.5, 1])],
-            "bought": score > 0.3,
+            "bought": ((age > 45) != (region == "north")) != (random.random(count) < 0.05),
             "spent": np.round(500 + 80 * score + income / 1000, 2),
         }
     )
 
 
-def fit(name, table=None):
+def fit(name):
     options = OPTIONS[name]
     others = {"plan", "bought", "spent"} - {options["target"]}
-    table = customers() if table is None else table
+    table = customers(400 if name == "learned-trees" else 60)  # enough rows for trees to be grown
     return nearkin.fit(table, id="customer", ignore=["remark", *sorted(others)], **options)
 
 
@@ -67,6 +71,14 @@ def describe_schema():
         name: {field: _describe(declared) for field, declared in stored_fields(record).items()}
         for name, record in RECORDS.items()
     }
+
+
+def schema_table():
+    lines = ["| record | fields |", "| --- | --- |"]
+    for name, fields in describe_schema().items():
+        listed = "; ".join(f"`{field}`: {kind}" for field, kind in fields.items())
+        lines.append(f"| {name} | {listed} |")
+    return "\n".join(lines) + "\n"
 
 
 def _describe(declared):
@@ -100,3 +112,5 @@ if __name__ == "__main__":
     if folder.exists() and "--replace" not in sys.argv:
         sys.exit(f"{folder} exists. Raise VERSION first, or pass --replace if it is not released.")
     write_samples(folder)
+    table = re.compile(r"\| record \| fields \|\n(\|.*\n)*")
+    MANUAL.write_text(table.sub(schema_table(), MANUAL.read_text("utf-8")), "utf-8")

@@ -118,7 +118,7 @@ ARRAY_CHANGES = [
     lambda array: array.T,
     lambda array: np.concatenate([array, array]),
     lambda array: np.zeros_like(array),
-    lambda array: array.astype(np.float32),
+    lambda array: array.astype(np.uint8),
     lambda array: array.astype(np.int64 if array.dtype == float else float),
 ]
 
@@ -138,7 +138,8 @@ def tamper(model, arrays, random):
     array = arrays[place].copy()
     if array.size and random.random() < 0.6:
         odd = [np.nan, np.inf, -np.inf, 1e308, -1e308, 0.5] if array.dtype == float else [2**62]
-        array.flat[random.randrange(array.size)] = random.choice([0, -1, 1, 7, 60, 10**9, *odd])
+        number = np.array(random.choice([0, -1, 1, 7, 60, 10**9, *odd]))
+        array.flat[random.randrange(array.size)] = number.astype(array.dtype)
     else:
         array = random.choice(ARRAY_CHANGES)(array)
     arrays[place] = array

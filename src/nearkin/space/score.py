@@ -10,6 +10,7 @@ from nearkin.rows import Floats, Integers
 from nearkin.space.grid import Located
 
 Bytes = NDArray[np.uint8]
+FEW_DROPS = 4000  # trees × rows that are not worth the wait for Numba to import
 
 
 @dataclass(frozen=True)
@@ -21,17 +22,6 @@ class Trees:
     thresholds: Bytes  # trees × levels
     leaves: Floats  # trees × outputs × leaves; the first answer is a leaf's highest bit
     leaf_rows: Floats  # trees × leaves: how many known rows fell there
-
-    def __post_init__(self) -> None:
-        # They may come from a file, and compiled code does not check its indices.
-        count, depth = self.columns.shape
-        if not (
-            self.thresholds.shape == (count, depth)
-            and self.leaves.shape[::2] == self.leaf_rows.shape == (count, 2**depth)
-            and self.leaves.ndim == 3
-            and np.all((self.columns >= 0) & (self.columns < len(self.bin_of_place)))
-        ):
-            raise ValueError("the trees' arrays do not fit together")
 
     def steps(self, direction: Floats) -> Floats:
         """Trees × levels × leaves: how far each answer on the way moves the expected leaf."""
@@ -48,10 +38,15 @@ class Trees:
         self, located: Sequence[Located], amounts: Floats, destinations: Integers, rows: int
     ) -> Floats:
         """`rows` sums for each row of `located`: its `amounts`, gathered by destination."""
-        from nearkin.space.tree_sums import add_leaves  # Numba is slow to import
-
         bins = bin_rows(self.bin_of_place, located)
         totals = np.zeros((rows, bins.shape[1]))
+        if len(amounts) * bins.shape[1] <= FEW_DROPS:  # the same sums, in the same order
+            answers = bins[self.columns] > self.thresholds[:, :, None]
+            leaves = 2 ** np.arange(answers.shape[1])[::-1] @ answers
+            np.add.at(totals, destinations, np.take_along_axis(amounts, leaves[:, None], axis=2))
+            return totals
+        from nearkin.space.tree_sums import add_leaves
+
         arrays = (self.columns, self.thresholds, amounts, destinations)
         add_leaves(bins, *(np.require(array, None, ["C", "A", "W"]) for array in arrays), totals)
         return totals

@@ -21,7 +21,7 @@ SIGNATURE = b"\x89nearkin\r\n\x1a\n"
 # The signature, the version, the document's length and its checksum. No version may change this.
 OPENING = struct.Struct("<12sIQI")
 CHECKSUM = struct.Struct("<I")
-ARRAY_TYPES = {"float64": "<f8", "float32": "<f4", "int64": "<i8", "uint8": "u1", "bool": "?"}
+ARRAY_TYPES = {"float64": "<f8", "int64": "<i8", "uint8": "u1"}
 
 
 class DamageError(Exception):
@@ -92,7 +92,6 @@ def read_container(file: BufferedReader) -> tuple[Any, list[np.ndarray]]:
     for entry in entries:
         stored, shape, order, checksum = _layout(entry, size)
         block = read(math.prod(shape) * stored.itemsize, checksum)
-        require(stored.kind != "b" or block.max(initial=0) <= 1, "a flag is neither 0 nor 1")
         array = block.view(stored).reshape(shape, order=order)
         arrays.append(array.astype(stored.newbyteorder("="), copy=False))
     require(file.tell() == size, "it goes on past its end")

@@ -8,10 +8,11 @@ from nearkin.columns import Column, Known
 from nearkin.tables.table import quote
 
 QUOTED = re.compile(r'"[^"]*"')
+FILE_NAME = re.compile(r"[/\\]|\.[A-Za-z]")
 
 
 def shareable_known(known: Known) -> Known:
-    """Of a column that is left out, only its name, its kind and why it is left out remain."""
+    """Of a column that is left out, only its name, kind, reason and count of gaps remain."""
     kept = _kept_names(known)
     columns = [column if column.name in kept else _bare(column) for column in known.columns]
     return replace(known, columns=tuple(columns))
@@ -30,7 +31,7 @@ def shareable_notes(notes: Sequence[str], known: Known) -> tuple[str, ...]:
         for note in notes
         if names_any(note, kept)
         and not names_any(note, left_out)
-        and not re.search(r"[/\\]", QUOTED.sub("", note))
+        and not FILE_NAME.search(QUOTED.sub("", note))
     )
 
 
@@ -39,4 +40,4 @@ def _kept_names(known: Known) -> list[str]:
 
 
 def _bare(column: Column) -> Column:
-    return Column(column.name, column.kind, "" if '"' in column.reason else column.reason)
+    return Column(column.name, column.kind, column.reason, column.gaps)

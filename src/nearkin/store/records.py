@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from types import NoneType, UnionType
+from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.store.container import ARRAY_TYPES, DamageError, require
 from nearkin.store.schema import RECORD_NAMES, RECORDS, stored_fields
-from nearkin.store.series import pack_series, unpack_series
+from nearkin.store.series import SeriesRecord, series_record
 
 NOT_FINITE = ("inf", "-inf", "nan")  # JSON has no numbers for these
 
@@ -32,7 +32,7 @@ def pack(value: Any, arrays: list[np.ndarray]) -> Any:
             arrays.append(value)
             return {"array": len(arrays) - 1}
         case pl.Series():
-            return pack_series(value)
+            return pack(series_record(value), arrays)
     record: type = type(value)
     packed = {name: pack(getattr(value, name), arrays) for name in stored_fields(record)}
     return {"record": RECORD_NAMES[record], **packed}
@@ -52,10 +52,7 @@ def unpack(stored: Any, declared: Any, arrays: dict[int, np.ndarray], place: str
                 require(number or stored in NOT_FINITE, f"{place} is not a number")
                 return float(stored)
             case list() if form is tuple:
-                types = inner[:1] * len(stored) if inner[-1] is ... else inner
-                require(len(types) == len(stored), f"{place} has the wrong length")
-                pairs = zip(stored, types, strict=True)
-                return tuple(unpack(item, hint, arrays, place) for item, hint in pairs)
+                return tuple(unpack(item, inner[0], arrays, place) for item in stored)
             case dict() if form is Mapping:
                 return {key: unpack(item, inner[1], arrays, place) for key, item in stored.items()}
             case {"array": int(index)} if form is np.ndarray and index in arrays:
@@ -63,9 +60,9 @@ def unpack(stored: Any, declared: Any, arrays: dict[int, np.ndarray], place: str
                 require(array_type(choice) in (None, array.dtype.name), f"{place} is mistyped")
                 return array
             case dict() if form is pl.Series:
-                return unpack_series(stored, place)
-            case {"record": str(name), **given} if issubclass(RECORDS.get(name, NoneType), form):
-                if name in RECORDS:
+                return unpack(stored, SeriesRecord, arrays, place).series()
+            case {"record": str(name), **given} if name in RECORDS:
+                if issubclass(RECORDS[name], form):
                     return _record(RECORDS[name], given, arrays, place)
     raise DamageError(f"{place} holds the wrong kind of value")
 

@@ -31,6 +31,7 @@ def save_model(
         fitted.predictor.rows.records,
         fitted.rule,
         fitted.reach,
+        fitted.predictor.known.placement if fitted.rule.space.scale == "learned" else None,
     )
     arrays: list[np.ndarray] = []
     model = pack(contents, arrays)
@@ -50,7 +51,8 @@ def load_model(
     """What `save_model` was given, to be run on that many threads."""
     contents = _read(path)
     settings = replace(contents.settings, threads=threads)
-    predictor = Predictor(rows_of(contents.known, contents.records), contents.rule, threads)
+    rows = rows_of(contents.known, contents.records)
+    predictor = Predictor(rows, contents.rule, threads, contents.placement)
     fitted = Fitted(contents.known, predictor, settings, contents.reach)
     return fitted, contents.reading, contents.notes
 

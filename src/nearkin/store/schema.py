@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, get_type_hints
 
 from nearkin.columns import Column, Known
+from nearkin.neighbours import Placement
 from nearkin.rows import Integers
 from nearkin.rule import Interval, Rule
 from nearkin.settings import Reading, Settings
@@ -14,12 +15,13 @@ from nearkin.space.linear import Linear
 from nearkin.space.rank import Rank
 from nearkin.space.scaled import CategoryAxis, NumberAxis, ScaledSpace
 from nearkin.space.score import Score, Trees
+from nearkin.store.series import SeriesRecord
 from nearkin.vote import Voting
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """All that a file holds. The points and the search index are rebuilt from it."""
+    """All that a file holds. The search index is rebuilt from it."""
 
     settings: Settings
     reading: Reading
@@ -28,6 +30,7 @@ class Contents:
     records: Integers
     rule: Rule
     reach: float | None
+    placement: Placement | None  # only of a learned space, whose points are slow to work out
 
 
 # A file names its records by these keys, so a class may be renamed or moved freely.
@@ -37,6 +40,8 @@ RECORDS: dict[str, type] = {
     "reading": Reading,
     "known": Known,
     "column": Column,
+    "series": SeriesRecord,
+    "placement": Placement,
     "rule": Rule,
     "voting": Voting,
     "interval": Interval,

@@ -1,10 +1,14 @@
 """Identifiers and classes as text, with the name of their type, so that 1 comes back as 1."""
 
-from typing import Any
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from nearkin.errors import InputError
+from nearkin.rows import Integers
+from nearkin.store.bounds import require_indices
 from nearkin.store.container import DamageError, require
 
 WHOLE = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64, 128)]
@@ -19,33 +23,43 @@ DETAILS = {
 }
 
 
-def pack_series(series: pl.Series) -> dict[str, Any]:
+@dataclass(frozen=True, eq=False)
+class SeriesRecord:
+    name: str
+    type: str
+    details: tuple[str | int | tuple[str, ...] | None, ...]
+    text: NDArray[np.uint8]  # the cells in UTF-8, one after another
+    lengths: Integers
+
+    def series(self) -> pl.Series:
+        known = self.type in AS_WRITTEN + AS_COUNTS
+        require(known and len(self.details) == len(DETAILS.get(self.type, ())), "a type is unknown")
+        require_indices(self.lengths, "texts' lengths", (self.lengths.size,), self.text.size + 1)
+        require(self.lengths.sum() == self.text.size, "its texts' lengths do not add up")
+        starts, lengths = pl.Series(np.cumsum(self.lengths) - self.lengths), pl.Series(self.lengths)
+        try:
+            cut = pl.lit(self.text.tobytes()).bin.slice(starts, lengths)
+            series = pl.select(cut.cast(pl.String)).to_series()
+            if self.type in AS_COUNTS:
+                series = series.cast(pl.Int64)
+            series = series.cast(getattr(pl, self.type)(*self.details))
+            if self.type in AS_COUNTS:
+                series.to_list()  # a count may be past the year 9999
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, *BAD_ARGUMENTS):
+            raise DamageError("its classes or identifiers are not of their type") from None
+        return series.alias(self.name)
+
+
+def series_record(series: pl.Series) -> SeriesRecord:
     name = series.dtype.base_type().__name__
     if name not in AS_WRITTEN + AS_COUNTS:
         raise InputError(f"Values of type {name} cannot be saved. Convert the target to text.")
     details = [getattr(series.dtype, detail) for detail in DETAILS.get(name, ())]
-    return {
-        "name": series.name,
-        "type": name,
-        "details": [item.to_list() if isinstance(item, pl.Series) else item for item in details],
-        "cells": (series.cast(pl.Int64) if name in AS_COUNTS else series).cast(pl.String).to_list(),
-    }
-
-
-def unpack_series(stored: dict[str, Any], place: str) -> pl.Series:
-    match stored:
-        case {"name": str(name), "type": str(kind), "details": list(details), "cells": list(cells)}:
-            valid = kind in AS_WRITTEN + AS_COUNTS and len(details) == len(DETAILS.get(kind, ()))
-        case _:
-            valid = False
-    require(valid, f"{place} is wrongly described")
-    try:
-        series = pl.Series(name, cells, pl.String)
-        if kind in AS_COUNTS:
-            series = series.cast(pl.Int64)
-        series = series.cast(getattr(pl, kind)(*details))
-        if kind in AS_COUNTS:
-            series.to_list()  # a count may be past the year 9999
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, *BAD_ARGUMENTS):
-        raise DamageError(f"{place} is not of its stated type") from None
-    return series
+    cells = (series.cast(pl.Int64) if name in AS_COUNTS else series).cast(pl.String).fill_null("")
+    return SeriesRecord(
+        series.name,
+        name,
+        tuple(tuple(item) if isinstance(item, pl.Series) else item for item in details),
+        np.frombuffer(cells.str.join().item().encode(), np.uint8),
+        cells.str.len_bytes().cast(pl.Int64).to_numpy(),
+    )
