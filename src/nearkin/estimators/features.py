@@ -50,6 +50,8 @@ def know(features: Table | Floats, names: Sequence[str], settings: Settings) -> 
         numbers = {name: "number" for name in names if name not in spoken_for}
         settings = replace(settings, kind={**numbers, **settings.kind})
         features = _table(features, names)
+    for name in (*settings.weight, *settings.ignore, *settings.kind):
+        features.find(name)  # refused now, before there is a target that it could match
     # Row numbers stand in for y, so that no class is merged with another or read as a gap.
     target = "y"
     while name_key(target) in map(name_key, names):

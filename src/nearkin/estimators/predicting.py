@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, assert_all_finite
-from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from nearkin.columns import Column, Known
@@ -155,9 +154,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _read_target(self, y: Any) -> tuple[Column, np.ndarray]:
         self.classes_, targets = _find_classes(validate_data(self, y=y))
-        kind = type_of_target(self.classes_, input_name="y")
-        if kind not in ("binary", "multiclass"):
-            raise InputError(f"Unknown label type: {kind}. To predict a number, use Regressor.")
+        if self.classes_.dtype.kind == "f" and (self.classes_ % 1).any():
+            raise InputError("Unknown label type: continuous. To predict a number, use Regressor.")
         return Column("y", "code", levels=tuple(map(str, self.classes_))), targets
 
 
@@ -186,4 +184,5 @@ def _find_classes(y: np.ndarray) -> tuple[np.ndarray, Integers]:
     if not all(isinstance(cell, str) for cell in distinct):
         raise InputError("Unknown label type: y has a gap, or holds objects that are not text.")
     places = {name: place for place, name in enumerate(sorted(distinct))}
-    return np.array(list(places), object), np.array([places[cell] for cell in cells], np.int64)
+    targets = np.fromiter(map(places.get, cells), np.int64, len(cells))
+    return np.array(list(places), object), targets
