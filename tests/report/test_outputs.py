@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from commands import EXAMPLE, refusal, run
+from commands import EXAMPLE, refusal, run, saved
 from samples import customers, prospects
 
 import nearkin
@@ -35,6 +35,13 @@ def test_all_are_replaced_when_all_goes_well(last_months):
     run("predict", EXAMPLE, *ALL)
     starts = {name: content[:4] for name, content in folder().items()}
     assert starts == {"calls.xlsx": b"PK\3\4", "calls.html": b"<!do", "calls.png": b"\x89PNG"}
+
+
+@pytest.mark.parametrize("listing", [[], ["--positive", "Owner"]], ids=["plain", "ranked"])
+def test_a_file_with_no_rows_still_gets_its_outputs(listing):
+    run("predict", EXAMPLE, saved("new.csv", "Age,Annual income in USD"), *listing, *ALL)
+    assert len(folder()) == 4
+    assert b"<h1>There are no rows to predict" in folder()["calls.html"]
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,10 @@ def _columns(
     labelled = known.identifier is not None and result.labels is not None
     names = [Entry(one.name, None if labelled else one.row) for one in accounts]
     columns = [
-        (Heading("Rank" if ranked else "No.", "place", True), [Entry(f"{n:,}", n) for n in places]),
+        (
+            Heading("Rank" if ranked else "Order", "place", True),
+            [Entry(f"{n:,}", n) for n in places],
+        ),
         (Heading(known.identifier.name if labelled else "Row", "name", not labelled), names),  # type: ignore[union-attr]
     ]
     merits = preview.merits(result).tolist()
@@ -83,7 +86,7 @@ def _columns(
     if not fitted.classes:
         entries = list(map(Entry, answers, merits))
         columns.append((Heading(f"Predicted {known.target.name}", "answer", True), entries))
-        if accounts[0].interval:
+        if fitted.rule.interval:
             ends = [one.interval or (0, 0) for one in accounts]
             spans = [" to ".join(shown_target(end, fitted) for end in pair) for pair in ends]
             entries = [
@@ -94,7 +97,7 @@ def _columns(
         if preview.positive is None:
             title = f"Predicted {known.target.name}"
             columns.append((Heading(title, "answer", False), list(map(Entry, answers))))
-        top = max(merits) if ranked and max(merits) > 0 else 1
+        top = max(merits) if ranked and any(merits) else 1
         title = (
             "Chance"
             if preview.positive is None

@@ -22,17 +22,18 @@ from nearkin.notices import note, progress
 from nearkin.report import inks
 from nearkin.report.account_text import shown_target
 from nearkin.report.scene import NAME_WIDTH, Panel, Scene, set_scene
-from nearkin.report.words import clipped, count, percent
+from nearkin.report.words import clipped, percent
 from nearkin.results import Result
 
 PLAIN_ROW = "#8fd0c3"
-TITLE_WIDTH = 50
+TITLE_WIDTH = 44
 LETTERS_ALONG_THE_BOTTOM = 56
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # $x$ in a header is text
     "svg.hashsalt": "nearkin",
     "svg.fonttype": "none",
     "font.size": 10,
+    "axes.titlesize": 11,
     "text.color": inks.INK,
     "axes.labelcolor": inks.INK,
     "axes.edgecolor": "#aab1ba",
@@ -239,5 +240,5 @@ class _Painter:
             nearest = "its nearest row" + "s" * (len(panel.voters) > 1)
             keys.append((nearest, key("-", **RING | {"ms": 9})))
         if len(panel.new) > 1:
-            keys.append((f"the next {count(len(panel.new) - 1, 'row')}", key(**SMALL_STAR)))
+            keys.append((f"{len(panel.new) - 1} more to predict", key(**SMALL_STAR)))
         return keys

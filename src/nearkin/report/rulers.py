@@ -8,7 +8,7 @@ from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import MaxNLocator
 
 from nearkin.columns import Column
-from nearkin.report.words import clipped, figure
+from nearkin.report.words import clipped
 from nearkin.rows import Floats
 
 MOST_CATEGORIES = 12
@@ -17,6 +17,7 @@ CROWD = 60  # rows, from which those with equal whole numbers would hide each ot
 MARGIN = 0.07  # of the span, on each side
 STRAY_SHARE = 0.005  # of the known rows at each end, which would squash the rest into a corner
 LABEL_WIDTH = 22
+CALENDAR = (-350_000, 2_200_000)  # days from 1970, with room for ticks within years 1 to 9999
 
 Ticks = list[tuple[float, str]]
 
@@ -75,15 +76,14 @@ class NumberRuler:
         return [self.low] if self.band else []
 
     def ticks(self) -> Ticks:
-        if self.column.kind == "date":
+        if self.column.kind == "date" and CALENDAR[0] < self.low < self.high < CALENDAR[1]:
             locator = AutoDateLocator(minticks=2, maxticks=6)
             marks = np.asarray(locator.tick_values(*num2date([self.low, self.high])))
         else:
             marks = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(self.low, self.high))
         marks = marks[(marks >= self.low + self.band / 2) & (marks <= self.high)]
-        shown = self.column.show if self.column.kind == "date" or self.high < 1e12 else figure
         blank = [(self.low - self.band / 2, "blank")] if self.band else []
-        return blank + [(mark, shown(mark + 0.0)) for mark in marks.tolist()]
+        return blank + [(mark, self.column.show(mark + 0.0)) for mark in marks.tolist()]
 
 
 Ruler = SlotRuler | NumberRuler

@@ -65,7 +65,7 @@ def set_scene(
     voters = [np.searchsorted(drawn, indices) for indices in voters]
     table = np.c_[known.values[drawn], known.targets[drawn]]
     new_tables = [np.c_[new, found] for found in answers]
-    needed = np.vstack([*(one[:1] for one in new_tables), *(table[some] for some in voters)])
+    needed = np.vstack([new_tables[0][:1], *(table[some] for some in voters), *new_tables])
     towards = next(iter(classes), 0) if fitted.classes and positive is None else positive
     columns = choose_columns(fitted, named, towards)
     sides = [*known.compared, known.target]

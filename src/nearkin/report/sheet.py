@@ -60,8 +60,6 @@ def _parsed(column: Column, typed: pl.Series, values: pl.Series) -> Numbers:
 
 
 def _predicted(target: Column, numbers: pl.Series) -> Numbers:
-    if target.kind == "date":
-        return dates(numbers)
     spread = ((target.high or 0) - (target.low or 0)) * (100 if target.suffix == "%" else 1)
     if spread < 1 and target.suffix != "%":
         return Numbers(numbers)

@@ -39,6 +39,8 @@ class Summary:
 
 
 def prediction_summary(preview: Preview, card: Scorecard | None, notes: Sequence[str]) -> Summary:
+    if not preview.predicted:
+        return Summary("There are no rows to predict", [], [], [])
     fitted, first = preview.fitted, preview.first_rows.take(np.arange(1))
     target, warnings = shortened(fitted.known.target.name), _warnings(card) if card else []
     # The tests say less about rows that differ from the known ones, so that note comes first too.
