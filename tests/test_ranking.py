@@ -83,9 +83,7 @@ def test_the_reason_counts_the_voters_and_names_the_nearest(model):
         ranked.iter_rows(named=True), model.explain(rows, positive="Yes", show=2000), strict=True
     ):
         buyers = sum(voter.target == "Yes" for voter in account.voters)
-        assert (
-            f"{buyers} of its {len(account.voters)} nearest rows have bought = Yes" in row["reason"]
-        )
+        assert f"rows: {buyers} of {len(account.voters)} have bought = Yes" in row["reason"]
         assert row["similar_rows"].split(", ") == [voter.name for voter in account.voters[:3]]
 
 

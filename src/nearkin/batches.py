@@ -18,7 +18,7 @@ from nearkin.rows import Floats, Integers
 from nearkin.settings import Listing, Reading
 from nearkin.shift import ENOUGH_TO_JUDGE, Census, Yardstick, find_unusual
 from nearkin.tables import Table
-from nearkin.tables.words import name_key, quote, quote_some
+from nearkin.words import name_key, quote, quote_some
 
 BATCH_CELLS = 4_000_000  # values and probabilities held at once
 

@@ -12,9 +12,10 @@ from nearkin.predictor import Predictor
 from nearkin.rows import Integers, KnownRows, content_order, find_records, take_rows
 from nearkin.rule import Rule
 from nearkin.settings import Settings
-from nearkin.tables.table import fold, quote, quote_some
+from nearkin.words import fold, quote, quote_some
 
 MAX_CLASSES = 5000
+LARGEST_TARGET = 1e140
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,11 @@ def rows_of(known: Known, records: Integers) -> KnownRows:
         raise InputError(
             f"Column {quote(known.target.name)} has {classes:,} different values, "
             f"and the limit is {MAX_CLASSES:,} classes. Name another column with --target."
+        )
+    if not classes and np.abs(known.targets).max() > LARGEST_TARGET:
+        raise InputError(
+            f"Column {quote(known.target.name)} has numbers past {LARGEST_TARGET:g}, whose errors "
+            "are too large to square. Give it in a larger unit."
         )
     return KnownRows(known.values, _levels(known), known.weights, known.targets, classes, records)
 

@@ -23,7 +23,7 @@ from nearkin.settings import Explaining, Listing, Plotting, Reading, Settings, f
 from nearkin.sources import Source
 from nearkin.store import is_model, load_model, save_model
 from nearkin.tables import Table, read_table
-from nearkin.tables.words import name_key
+from nearkin.words import name_key
 
 if TYPE_CHECKING:
     from nearkin.report.page import Report

@@ -13,7 +13,7 @@ from nearkin.reasons import reasons, similar_rows
 from nearkin.results import Result, join_results
 from nearkin.rows import Floats, content_order
 from nearkin.settings import Listing
-from nearkin.tables.table import quote, quote_some
+from nearkin.words import quote, quote_some
 
 
 class Ranking:

@@ -44,7 +44,7 @@ def similar_rows(fitted: Fitted, evidence: Integers) -> pl.Series:
 def reasons(
     fitted: Fitted, values: Floats, effects: Floats, evidence: Integers, positive: int | None
 ) -> pl.Series:
-    """As in "Raised by Cars = 2; lowered by Age = 71. 9 of its 40 nearest rows have ..."."""
+    """As in "Raised by Cars = 2; lowered by Age = 71. Nearest rows: 9 of 40 have ..."."""
     raised, lowered = _named_values(fitted, values, effects)
     voters, supporters = pl.Series(evidence[:, 0]), pl.Series(evidence[:, 1])
     if positive is None:
@@ -52,7 +52,8 @@ def reasons(
         alone = pl.lit("Predicted from its nearest row.")
     else:
         outcome = pl.lit(f"{fitted.known.target.name} = {fitted.classes[positive]}")
-        support = pl.format("{} of its {} nearest rows have {}.", supporters, voters, outcome)
+        end = "." if fitted.rule.voting.weighing == "equal" else ", and the nearer count more."
+        support = pl.format("Nearest rows: {} of {} have {}" + end, supporters, voters, outcome)
         has = pl.when(supporters > 0).then(pl.lit("has")).otherwise(pl.lit("does not have"))
         alone = pl.format("Its nearest row {} {}.", has, outcome)
     causes = (

@@ -9,7 +9,7 @@ from nearkin.columns import Column, Known
 from nearkin.errors import InputError
 from nearkin.notices import note
 from nearkin.rows import Floats, Integers, sample_rows, take_rows
-from nearkin.tables.table import name_key, quote, quote_some
+from nearkin.words import name_key, quote, quote_some
 
 ENOUGH_TO_JUDGE = 30
 BINS = 10

@@ -16,7 +16,7 @@ from nearkin.errors import InputError
 from nearkin.notices import progress, progress_display
 from nearkin.settings import Listing, Reading
 from nearkin.tables import Table, find_parts, read_batches, read_table
-from nearkin.tables.words import quote
+from nearkin.words import quote
 
 
 class Source:

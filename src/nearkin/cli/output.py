@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 import click
 
 from nearkin.errors import InputError
-from nearkin.report.words import printable
+from nearkin.words import printable
 
 if TYPE_CHECKING:
     import polars as pl

@@ -15,7 +15,7 @@ import click
 from nearkin.cli.progress_bar import progress_bar
 from nearkin.errors import InputError
 from nearkin.notices import collect_notes, logger
-from nearkin.report.words import printable
+from nearkin.words import printable
 
 
 def verb(function: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.columns.cells import Cells
 from nearkin.columns.column import Column
-from nearkin.tables.words import GAP_WORDS, count_of, fold, quote, quote_some
+from nearkin.words import GAP_WORDS, count_of, fold, quote, quote_some
 
 YES_OR_NO = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "✓", "✔", "ja", "oui", "sí", "wahr"), "yes"),

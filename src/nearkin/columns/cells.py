@@ -11,10 +11,11 @@ from nearkin.errors import InputError
 from nearkin.notices import note
 from nearkin.settings import Reading
 from nearkin.tables.table import Table
-from nearkin.tables.words import GAP_WORDS, fold, quote
+from nearkin.words import GAP_WORDS, fold, quote
 
 # Up to this many cells, plain Python is quicker than a call of Polars' string functions.
 FEW = 256
+LARGEST = 1e300  # Beyond this, the difference of two numbers can overflow.
 
 
 def text_of(cells: pl.Series) -> pl.Series:
@@ -168,6 +169,11 @@ class Parsed:
             raise InputError(
                 f"{self.cells.describe(is_infinite.argmax())} is infinite, so no distance to it "
                 "can be measured. Correct the cell, or pass it to --missing to make it a gap."
+            )
+        if len(self.present) and max(self.present.max(), -self.present.min()) > LARGEST:
+            raise InputError(
+                f"{self.cells.describe(np.nanargmax(np.abs(self.values)))} is past the limit of "
+                f"{LARGEST:g}. Correct the cell, or pass it to --missing to make it a gap."
             )
         for topic, text in self.notes.items():
             self.cells.note(topic, text)

@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.columns.cells import Cells, Parsed, Spellings
 from nearkin.errors import InputError
 from nearkin.tables.table import Table
-from nearkin.tables.words import fold, quote
+from nearkin.words import fold, quote
 
 _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"

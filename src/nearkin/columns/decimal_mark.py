@@ -12,7 +12,7 @@ from nearkin.columns.cells import FEW, Cells
 from nearkin.columns.column import Column
 from nearkin.columns.number_spelling import OTHER_MARK, Spelled, spell
 from nearkin.tables.table import Table
-from nearkin.tables.words import GAP_WORDS, fold, quote
+from nearkin.words import GAP_WORDS, fold, quote
 
 MARK_NAMES = {".": "point", ",": "comma"}
 _AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"

@@ -12,7 +12,7 @@ from nearkin.columns.dates import MAY_BE_DATE, parse_dates
 from nearkin.columns.identifiers import is_id_header, is_unnamed, why_not_compared
 from nearkin.columns.number_spelling import MAY_BE_NUMBER, spell
 from nearkin.columns.numbers import parse_numbers
-from nearkin.tables.words import count_of
+from nearkin.words import count_of
 
 # A column and its encoded values, which it has only if it can be compared.
 Detected = tuple[Column, np.ndarray | None]

@@ -16,7 +16,7 @@ from nearkin.errors import InputError
 from nearkin.settings import Reading
 from nearkin.tables.read import AS_DETECTED
 from nearkin.tables.table import GIVEN_ROW, Table
-from nearkin.tables.words import quote, quote_some
+from nearkin.words import quote, quote_some
 
 _FIX = "or pass it to --missing to make it a gap."
 

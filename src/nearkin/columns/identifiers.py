@@ -7,7 +7,7 @@ import polars as pl
 
 from nearkin.columns.cells import Cells
 from nearkin.columns.column import Column
-from nearkin.tables.words import fold
+from nearkin.words import fold
 
 _FEWEST_TO_JUDGE = 8
 _ID_HEADER = re.compile(

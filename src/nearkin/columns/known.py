@@ -17,7 +17,7 @@ from nearkin.notices import collect_notes, note
 from nearkin.settings import Reading, Settings
 from nearkin.tables.read import AS_DETECTED
 from nearkin.tables.table import Table
-from nearkin.tables.words import name_key, quote, quote_some
+from nearkin.words import name_key, quote, quote_some
 
 _ROWS_WORTH_THREADS = 50_000
 

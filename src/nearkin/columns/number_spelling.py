@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from nearkin.tables.words import plain
+from nearkin.words import plain
 
 _SYMBOL = r"[$€£¥₹₩₽₺₪₫₱₦฿¢]"
 _CURRENCY = (

@@ -14,7 +14,7 @@ from nearkin.columns.column import Column
 from nearkin.columns.decimal_mark import MARK_NAMES, Mark, settle_mark
 from nearkin.columns.number_spelling import DIGITS, OTHER_MARK, Affix, Spelled, spell
 from nearkin.columns.units import check_units, heed_affixes
-from nearkin.tables.words import fold
+from nearkin.words import fold
 
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)")
 _SHAPE = re.compile(r"([^0-9.,]*)[0-9](?:.*[0-9])?([^0-9.,]*)")

@@ -15,7 +15,7 @@ from nearkin.errors import InputError
 from nearkin.notices import note
 from nearkin.settings import Reading, Settings
 from nearkin.tables.table import Table
-from nearkin.tables.words import GAP_WORDS, fold, quote, quote_some
+from nearkin.words import GAP_WORDS, fold, quote, quote_some
 
 _MOST_WHOLE_CLASSES = 10
 

@@ -5,7 +5,7 @@ import numpy as np
 from nearkin.columns.cells import Parsed
 from nearkin.columns.column import Column
 from nearkin.columns.number_spelling import Affix
-from nearkin.tables.words import quote
+from nearkin.words import quote
 
 
 def heed_affixes(parsed: Parsed, affixes: list[Affix], affix_of: np.ndarray) -> None:

@@ -13,7 +13,7 @@ from nearkin.columns import Column, Known, encode, understand
 from nearkin.rows import Floats
 from nearkin.settings import Settings
 from nearkin.tables import Table, read_table
-from nearkin.tables.table import name_key
+from nearkin.words import name_key
 
 
 def read_features(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Table | Floats:

@@ -6,19 +6,11 @@ import textwrap
 from nearkin.accounts import Account, Voter
 from nearkin.columns import Column
 from nearkin.fitted import Fitted
-from nearkin.report.words import (
-    aligned,
-    clipped,
-    column_widths,
-    count,
-    distance_figure,
-    figure,
-    percent,
-    printable,
-)
+from nearkin.report.words import aligned, clipped, column_widths, distance_figure, figure, percent
 from nearkin.rows import Floats
 from nearkin.space.linear import Linear
 from nearkin.space.scaled import NumberAxis, ScaledSpace
+from nearkin.words import count_of, printable
 
 SCALING_RULES = {
     "minmax": "Each number is scaled as (value - min) / (max - min), by the known rows' range:",
@@ -56,7 +48,7 @@ def headline(account: Account, fitted: Fitted) -> str:
     name = account.name if account.name != f"row {account.row}" else f"Row {account.row}"
     answer = f"{name}: {fitted.known.target.name} is predicted to be "
     answer += shown_target(account.prediction, fitted)
-    voters = count(len(account.voters) + account.other_voters, "nearest row")
+    voters = count_of(len(account.voters) + account.other_voters, "nearest row")
     if isinstance(account.prediction, float):
         mean = "average" if voting.weighing == "equal" else "weighted average"
         answer += f", from the {mean} of its {voters}."
@@ -91,7 +83,7 @@ def remarks(account: Account, fitted: Fitted) -> list[str]:
     if account.voters and (working := _working(account.voters[0], fitted)):
         said.append(working)
     if account.other_voters:
-        others = count(account.other_voters, "more row")
+        others = count_of(account.other_voters, "more row")
         said.append(f"The other {percent(account.other_share)} of the vote is with {others}.")
     if len(account.voters) + account.other_voters > voting.k:
         said.append(f"Rows tied for place {voting.k:,} share the votes that are left equally.")
@@ -196,7 +188,7 @@ def _side_by_side(account: Account, fitted: Fitted, width: int) -> list[list[str
 
     labels = ["", fitted.known.target.name, *["adjusted"] * adjusted, "distance", "share of vote"]
     own = [account.name, "?", *[""] * (len(labels) - 2), *(account.cells[name] for name in shown)]
-    labels += [*shown, *[count(len(rest), "other column")] * bool(rest), *score]
+    labels += [*shown, *[count_of(len(rest), "other column")] * bool(rest), *score]
     own += [""] * (len(labels) - len(own))
     lead = [[clipped(cell, cell_width) for cell in column] for column in (labels, own)]
 

@@ -14,7 +14,7 @@ from nearkin.report.markup import render
 from nearkin.report.preview import Preview
 from nearkin.report.words import percent
 from nearkin.results import Result
-from nearkin.tables.words import name_key
+from nearkin.words import name_key
 
 MOST_BYTES = 4_300_000  # leaves room under 5 MB for the rest of the page, which is bounded too
 MOST_VOTERS = 10
@@ -113,8 +113,7 @@ def _columns(
         ]
         columns.append((Heading(column.name, "value", not column.is_category), entries))
     if ranked:
-        # On a line of its own, so that "Age = 57. 144 of its rows" is not read as 57.144.
-        reasons = result.extras["reason"].str.replace(r"\. ([\d,]+ of its )", ".\n$1")
+        reasons = result.extras["reason"].str.replace(" Nearest rows:", "\nNearest rows:")
         columns.append((Heading("Why", "why", False), list(map(Entry, reasons))))
     return columns
 

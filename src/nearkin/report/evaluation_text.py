@@ -3,9 +3,10 @@
 import math
 import textwrap
 
-from nearkin.report.words import aligned, clipped, count, figure, percent, printable
+from nearkin.report.words import aligned, clipped, figure, percent
 from nearkin.scores import Score
 from nearkin.trials.scorecard import Scorecard
+from nearkin.words import count_of, printable
 
 MEASURE_NAMES = {
     "skill": "skill",
@@ -87,7 +88,7 @@ def ranks_well(card: Scorecard) -> bool:
 
 
 def tested_sentence(card: Scorecard) -> str:
-    return f"Tested on {count(card.rows, 'row')}: {card.testing}."
+    return f"Tested on {count_of(card.rows, 'row')}: {card.testing}."
 
 
 def with_margin(score: Score) -> str:

@@ -5,8 +5,9 @@ import textwrap
 import polars as pl
 
 from nearkin.fitted import Fitted
-from nearkin.report.words import aligned, clipped, column_widths, count, percent, printable
+from nearkin.report.words import aligned, clipped, column_widths, percent
 from nearkin.rule import Rule
+from nearkin.words import count_of, printable
 
 SCALE_NAMES = {
     "learned": "a learned scaling",
@@ -34,8 +35,8 @@ def method_sentence(rule: Rule) -> str:
 def model_summary(fitted: Fitted) -> str:
     known = fitted.known
     return printable(
-        f"{known.target.name} is predicted from {count(len(known.compared), 'column')} of "
-        f"{count(len(known.targets), 'known row')}. {method_sentence(fitted.rule)}"
+        f"{known.target.name} is predicted from {count_of(len(known.compared), 'column')} of "
+        f"{count_of(len(known.targets), 'known row')}. {method_sentence(fitted.rule)}"
     )
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from nearkin.report.words import count, percent
+from nearkin.report.words import percent
+from nearkin.words import count_of
 
 LONGEST_TEXT = 700
 LONGEST_CELL = 48
@@ -39,7 +40,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "short": shortened,
         "percent": percent,
-        "count": count,
+        "count": count_of,
         "signs": lambda text: text.replace("+/-", "±"),
     }
     return environment

@@ -23,10 +23,10 @@ from nearkin.report.markup import render
 from nearkin.report.preview import Preview
 from nearkin.report.summary import evaluation_summary, prediction_summary
 from nearkin.settings import Trial
-from nearkin.tables.words import fold, quote
 from nearkin.tables.write import check_ending, whole_file
 from nearkin.trials.run import score_known_rows
 from nearkin.trials.scorecard import Scorecard
+from nearkin.words import fold, quote
 
 ENOUGH_TESTED = 5000
 MOST_NOTES = 40

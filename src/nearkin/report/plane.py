@@ -16,8 +16,8 @@ from nearkin.rows import Floats, Integers, sample_rows
 from nearkin.rule import Rule
 from nearkin.space import fit_scaled_space
 from nearkin.tables import Table
-from nearkin.tables.words import quote, quote_some
 from nearkin.vote import Voting
+from nearkin.words import quote, quote_some
 
 COARSEST, FINEST = 32, 1024  # steps along each side
 MOST_PREDICTIONS = 40_000

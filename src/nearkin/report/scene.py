@@ -11,9 +11,10 @@ from nearkin.report.account_text import shown_target
 from nearkin.report.inspection_text import SCALE_NAMES, method_sentence
 from nearkin.report.plane import Plane, choose_columns, named_columns, other_scaling, typical_row
 from nearkin.report.rulers import fit_ruler
-from nearkin.report.words import clipped, count, distance_figure, percent
+from nearkin.report.words import clipped, distance_figure, percent
 from nearkin.results import Result
 from nearkin.rows import Floats, Integers, sample_rows
+from nearkin.words import count_of
 
 MOST_KNOWN_ROWS = 1200
 MOST_NEW_ROWS = 30
@@ -149,7 +150,7 @@ def _left_out(fitted: Fitted, plane: Plane, places: Floats) -> list[str]:
             f"A sample of {len(places):,} of the {len(fitted.known.targets):,} known rows is drawn."
         )
     if outside := int(np.isnan(places).any(axis=1).sum()):
-        said.append(f"The frame leaves out {count(outside, 'row')} with rare values.")
+        said.append(f"The frame leaves out {count_of(outside, 'row')} with rare values.")
     if plane.across.jitter or plane.up.jitter:
         said.append("Rows with the same value are spread apart.")
     return said

@@ -18,8 +18,9 @@ from nearkin.report.evaluation_text import (
 )
 from nearkin.report.markup import shortened
 from nearkin.report.preview import Preview
-from nearkin.report.words import count, figure, percent
+from nearkin.report.words import figure, percent
 from nearkin.trials.scorecard import Gain, Scorecard
+from nearkin.words import count_of
 
 MOST_WARNINGS = 8
 MOST_CLASSES_NAMED = 3
@@ -51,7 +52,7 @@ def prediction_summary(preview: Preview, card: Scorecard | None, notes: Sequence
         return Summary(f"{target}: {answer}", [headline(account, fitted)], [], warnings)
     if preview.positive is not None:
         return _ranked_summary(preview, preview.positive, card, warnings)
-    rows = count(preview.predicted, "row")
+    rows = count_of(preview.predicted, "row")
     title = f"{target}, predicted for {rows}"
     if fitted.classes:
         sizes = preview.class_sizes
@@ -68,7 +69,7 @@ def prediction_summary(preview: Preview, card: Scorecard | None, notes: Sequence
         said = [f"The predictions run from {low} to {high}, and average {mean}."]
         tiles = [Tile(mean, f"average predicted {target}")]
         if "rank" in first.extras:
-            title = f"The {count(preview.listed, 'row')} with the highest predicted {target}"
+            title = f"The {count_of(preview.listed, 'row')} with the highest predicted {target}"
             said.insert(0, f"They were chosen from {rows}.")
     return Summary(title, said, tiles + (_tested_tiles(card)[:1] if card else []), warnings)
 
@@ -81,7 +82,7 @@ def _ranked_summary(
     usual = preview.chances[positive] / everyone
     expected = f"{preview.merit:,.0f}" if preview.merit >= 10 else figure(preview.merit, 2)
     if listed < everyone:
-        title = f"The {count(listed, 'row')} most likely to have {outcome}"
+        title = f"The {count_of(listed, 'row')} most likely to have {outcome}"
         at_random = f"{usual * listed:,.0f}" if usual * listed >= 10 else figure(usual * listed, 2)
         said = (
             f"Start at the top. By their chances, about {expected} of these {listed:,} will have "
@@ -95,7 +96,7 @@ def _ranked_summary(
             ),
         ]
     else:
-        title = f"{count(listed, 'row')}, by their chance of {outcome}"
+        title = f"{count_of(listed, 'row')}, by their chance of {outcome}"
         said = f"Start at the top. By their chances, about {expected} of them will have {outcome}."
         tiles = [Tile(f"{listed:,}", "rows ranked"), Tile(percent(usual), "average chance")]
     if card and card.gains:

@@ -8,8 +8,9 @@ import polars as pl
 import polars.selectors as cs
 
 from nearkin.fitted import Fitted, find_class, row_names
-from nearkin.report.words import aligned, clipped, column_widths, figure, printable
+from nearkin.report.words import aligned, clipped, column_widths, figure
 from nearkin.results import Result, added_columns, result_table
+from nearkin.words import printable
 
 WIDEST_TEXT = 200
 _LONG = ("reason", "similar_rows")

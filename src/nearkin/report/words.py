@@ -1,4 +1,4 @@
-"""Numbers and users' text in words fit for a terminal."""
+"""Figures and cells laid out for people to read."""
 
 import math
 import shutil
@@ -6,18 +6,13 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from nearkin.words import printable
+
 WIDEST_CELL = 40
 
 
 def text_width() -> int:
     return max(shutil.get_terminal_size((100, 24)).columns, 30)
-
-
-def printable(text: str) -> str:
-    """The text with anything that a terminal would obey spelt out."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in "\xa0\u202f" else ascii(c)[1:-1] for c in text)
 
 
 def figure(number: float, digits: int = 5) -> str:
@@ -41,10 +36,6 @@ def percent(share: float) -> str:
     if 0.9995 <= share < 1 - 1e-12:
         return ">99.9%"
     return f"{share:.1%}".replace(".0%", "%")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def clipped(text: str, width: int = WIDEST_CELL) -> str:

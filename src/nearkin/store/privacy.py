@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nearkin.columns import Column, Known
-from nearkin.tables.table import quote
+from nearkin.words import quote
 
 QUOTED = re.compile(r'"[^"]*"')
 FILE_NAME = re.compile(r"[/\\]|\.[A-Za-z]")

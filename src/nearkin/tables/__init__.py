@@ -2,6 +2,5 @@
 
 from nearkin.tables.read import find_parts, read_batches, read_table
 from nearkin.tables.table import Table
-from nearkin.tables.words import fold
 
-__all__ = ["Table", "find_parts", "fold", "read_batches", "read_table"]
+__all__ = ["Table", "find_parts", "read_batches", "read_table"]

@@ -20,7 +20,7 @@ from nearkin.tables.grid import Grid, has_odd_width, name_columns
 from nearkin.tables.header import SAMPLE_ROWS, Header, find_header, is_figure, usual_width
 from nearkin.tables.records import Records, read_records, sample_rows
 from nearkin.tables.table import Table
-from nearkin.tables.words import quote
+from nearkin.words import quote
 
 # In order of preference, since a comma is the likeliest to stand inside a cell.
 _DELIMITERS = "\t;|,"

@@ -6,7 +6,7 @@ import re
 import polars as pl
 
 from nearkin.tables.header import is_figure, is_rule, is_word
-from nearkin.tables.words import fold
+from nearkin.words import fold
 
 MOST_FOOTER_ROWS = 30
 _TOTAL = r"(?:grand |sub ?-?)?totals?|sum|summe|gesamt|totale|totaal"

@@ -11,7 +11,7 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.tables import limits
 from nearkin.tables.table import GIVEN_ROW, Table
-from nearkin.tables.words import quote
+from nearkin.words import quote
 
 
 def read_frame(source: Any) -> Table:

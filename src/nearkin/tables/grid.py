@@ -10,7 +10,7 @@ from nearkin.errors import InputError
 from nearkin.notices import note
 from nearkin.tables.footer import MOST_FOOTER_ROWS, find_footer
 from nearkin.tables.header import Header
-from nearkin.tables.words import count_of, name_key, quote, quote_some
+from nearkin.words import count_of, name_key, quote, quote_some
 
 
 def is_blank(cells: pl.Series) -> np.ndarray:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from nearkin.errors import InputError
 from nearkin.notices import note
 from nearkin.tables import limits
-from nearkin.tables.words import GAP_WORDS, count_of, fold, quote, quote_some
+from nearkin.words import GAP_WORDS, count_of, fold, quote, quote_some
 
 SAMPLE_ROWS = 60
 _MOST_TITLE_ROWS = 40

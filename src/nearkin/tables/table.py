@@ -11,7 +11,7 @@ import numpy.typing as npt
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.tables.words import fold, name_key, quote, quote_some
+from nearkin.words import fold, name_key, quote, quote_some
 
 GIVEN_ROW = "the given row"
 

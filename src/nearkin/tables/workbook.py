@@ -21,7 +21,7 @@ from nearkin.tables.files import File
 from nearkin.tables.grid import Grid, name_columns
 from nearkin.tables.header import SAMPLE_ROWS, find_header
 from nearkin.tables.table import Table
-from nearkin.tables.words import fold, quote, quote_some
+from nearkin.words import fold, quote, quote_some
 
 _LOCK_MARK = "EncryptedPackage".encode("utf-16-le")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')

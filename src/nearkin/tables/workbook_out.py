@@ -11,7 +11,7 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.tables.sheet_cells import Numbers, sheet_cells
 from nearkin.tables.table import Table
-from nearkin.tables.words import quote
+from nearkin.words import quote
 
 MOST_ROWS = 1_048_575  # under the header
 MOST_COLUMNS = 16_384

@@ -16,7 +16,7 @@ from nearkin.settings import Settings
 from nearkin.trials.splits import Split
 
 BASELINE_SCALES = {"unscaled neighbours": "none", "min-max neighbours": "minmax"}
-CURVE_KS = (1, 2, 3, 5, 8, 12, 20, 32, 50, 80, 128, 200)
+CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
 CURVE_ROWS = 3000
 PROBABILITIES_AT_ONCE = 4_000_000
 

@@ -14,11 +14,11 @@ from nearkin.rows import KnownRows, content_order, find_records
 from nearkin.settings import Reading, Settings, Trial
 from nearkin.shift import Yardstick
 from nearkin.tables import Table
-from nearkin.tables.table import quote
 from nearkin.trials.giveaways import find_giveaways
 from nearkin.trials.outcomes import run_splits
 from nearkin.trials.scorecard import Scorecard, score_card
 from nearkin.trials.splits import ENOUGH_TESTED, Split, fold_splits, time_splits
+from nearkin.words import quote
 
 
 def score_table(table: Table, settings: Settings, reading: Reading, trial: Trial) -> Scorecard:

@@ -28,7 +28,10 @@ def name_key(name: str) -> str:
 
 def printable(text: str) -> str:
     """The text with no character that a terminal would obey."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    if text.isprintable():
+        return text
+    # The two spaces that group digits are harmless, though Python counts them unprintable.
+    return "".join(c if c.isprintable() or c in "\xa0\u202f" else repr(c)[1:-1] for c in text)
 
 
 def quote(text: object) -> str:
