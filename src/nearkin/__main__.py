@@ -7,10 +7,12 @@ def run() -> None:
     # The libraries make many lasting objects as they load. Sweeping through them again and again,
     # and once more at exit, took a fifth of a short job.
     gc.set_threshold(200_000)
-    from nearkin.cli import main
-
     try:
+        from nearkin.cli import main
+
         main(prog_name="nearkin")
+    except KeyboardInterrupt:  # before any verb has begun
+        raise SystemExit(130) from None
     finally:
         gc.freeze()
 
