@@ -157,7 +157,7 @@ def test_a_write_that_stops_part_way_leaves_the_old_file(killed, tmp_path, path)
     if killed:
         assert (ran.returncode, drafts) == (-signal.SIGXFSZ, [3000])
     else:
-        assert "InputError" in ran.stderr
+        assert "OSError" in ran.stderr
         assert drafts == []
 
 
@@ -167,6 +167,6 @@ def test_a_full_disk_is_refused_and_leaves_the_old_file(tmp_path, path, monkeypa
 
     path.write_bytes(b"old")
     monkeypatch.setattr(os, "fsync", no_space)
-    with pytest.raises(nearkin.InputError, match=r"model\.nearkin.*No space"):
+    with pytest.raises(OSError, match="No space"):
         fit("plain").save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]

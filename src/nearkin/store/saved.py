@@ -37,12 +37,10 @@ def save_model(
     model = pack(contents, arrays)
     try:
         check_contents(contents)  # never write a file that would be refused
-        with whole_file(Path(path)) as file:
-            write_container(file, model, arrays)
-    except OSError as error:
-        raise InputError(f"Cannot save {path}: {error.strerror}.") from error
     except DamageError as error:
         raise InputError(f"Cannot save this model as {path}: {error}.") from error
+    with whole_file(Path(path)) as file:
+        write_container(file, model, arrays)
 
 
 def load_model(

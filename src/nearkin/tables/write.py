@@ -47,7 +47,11 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     path = path.resolve()  # a link keeps pointing to the file
     draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
     try:
-        with draft.open("x+b") as file:
+        opened = draft.open("x+b")
+    except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    try:
+        with opened as file:
             if path.exists():  # a private file stays private
                 shutil.copymode(path, draft)
             yield file
