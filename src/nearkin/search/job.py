@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+from numba.extending import register_jitable
+
 from nearkin.search.compiling import inline, routine
 from nearkin.search.memory import load, load_column, load_columns, store
 from nearkin.search.vectors import DOUBLES, absolute, lane_at, maximum, minimum, splat, square_root
@@ -34,6 +36,12 @@ class Job(NamedTuple):
 
 def is_sum_of_squares(job: Job) -> bool:
     return job.metric <= COSINE and not job.capped
+
+
+@register_jitable
+def cycles_to_measure(width: int) -> int:
+    """Roughly what it costs to measure one row and sort it among the others."""
+    return 40 + width
 
 
 @inline

@@ -156,9 +156,10 @@ def offer_unkeyed(job: Job, space: Workspace, shortlist: Shortlist, rows: Any, c
 @routine
 def tighten(job: Job, space: Workspace, shortlist: Shortlist, patience: int) -> None:
     """Lower the limit and drop the rows past it. It is due again after `patience` more rows."""
-    keys = space.keys + shortlist.start
-    store(keys, shortlist.count, splat(np.float32(np.inf), KEYS))
-    narrow_to_key(job, space, shortlist, kth_key(keys, shortlist.count, job.k))
+    if job.k > FEW:
+        keys = space.keys + shortlist.start
+        store(keys, shortlist.count, splat(np.float32(np.inf), KEYS))
+        narrow_to_key(job, space, shortlist, kth_key(keys, shortlist.count, job.k))
     _drop_far_rows(space, shortlist)
     if shortlist.count > job.k + job.k // 2 + KEYS:
         settle(job, space, shortlist)
@@ -238,13 +239,18 @@ def _narrow(job: Job, space: Workspace, shortlist: Shortlist, length: float, sca
 @inline
 def _drop_far_rows(space: Workspace, shortlist: Shortlist) -> None:
     keys, rows = space.keys + shortlist.start, space.rows + shortlist.start
-    count, limit, kept = shortlist.count, shortlist.limit, 0
+    shortlist.count = _keep_within(keys, rows, shortlist.count, shortlist.limit)
+
+
+@inline
+def _keep_within(values: Any, rows: Any, count: int, limit: float) -> int:
+    kept = 0
     for at in range(0, count, KEYS):
-        some_keys = load(keys, at, KEYS)
-        within = (some_keys <= limit) & (ramp(KEYS) < count - at)
-        append(keys, kept, some_keys, within)
+        some = load(values, at, KEYS)
+        within = (some <= limit) & (ramp(KEYS) < count - at)
+        append(values, kept, some, within)
         kept = append(rows, kept, load(rows, at, KEYS), within)
-    shortlist.count = kept
+    return kept
 
 
 @inline
@@ -257,4 +263,7 @@ def _rank(job: Job, space: Workspace, shortlist: Shortlist, distances: Any, near
         distances[0], nearest[0] = measure_one(job, query, rows[0]), rows[0]
     else:
         measure(job, query, rows, count, space.sorting.distances)
+        if shortlist.last_distance < np.inf:
+            count = _keep_within(space.sorting.distances, rows, count, shortlist.last_distance)
+            shortlist.count = count
         sort_nearest(space.sorting, rows, count, job.k, distances, nearest)

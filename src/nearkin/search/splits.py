@@ -14,7 +14,7 @@ CHILDREN = 16
 GROWTH = 11
 SAMPLE = 16
 STEP = 8
-ROWS_PER_TASK = 2**14
+ROWS_PER_TASK = 2**16
 
 
 class _Splitting(NamedTuple):
@@ -26,14 +26,17 @@ class _Splitting(NamedTuple):
     leaf: int
 
 
-def split_rows(
-    points: np.ndarray, caps: np.ndarray, leaf: int, threads: int
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The order of the rows, and for each level of nodes the edges between their children.
+class Splits(NamedTuple):
+    """Child c of node n holds the rows `order[edges[n, c]:edges[n, c + 1]]`. Node 0 is the root."""
 
-    Child c of a node holds `order[edges[c]:edges[c + 1]]`. Children are aimed at `leaf` rows.
-    Those with more than twice as many are, in order, the nodes of the next level.
-    """
+    order: np.ndarray
+    depth: int
+    edges: np.ndarray
+    nodes: np.ndarray  # [node, child]: the child's node, or 0 for a leaf
+
+
+def split_rows(points: np.ndarray, caps: np.ndarray, leaf: int, threads: int) -> Splits:
+    """Leaves are aimed at `leaf` rows, and have at most twice as many."""
     order = np.arange(len(points), dtype=np.int32)
     splitting = _Splitting(points, points.shape[1], caps, order, np.empty_like(order), leaf)
     starts, stops = np.array([0]), np.array([len(points)])
@@ -41,15 +44,13 @@ def split_rows(
     while len(starts):
         edges = _split_level(splitting, starts, stops, threads)
         levels.append(edges)
-        large = np.diff(edges) > 2 * leaf
+        large = edges[:, 1:] - edges[:, :-1] > 2 * leaf
         starts, stops = edges[:, :-1][large], edges[:, 1:][large]
-    return order, levels
-
-
-def level_span(edges: np.ndarray) -> range:
-    """A level's nodes, in steps that are worth a thread."""
-    rows = int((edges[:, -1] - edges[:, 0]).sum())
-    return range(0, len(edges), 1 + ROWS_PER_TASK * len(edges) // rows)
+    edges = np.concatenate(levels)
+    large = edges[:, 1:] - edges[:, :-1] > 2 * leaf
+    return Splits(
+        order, len(levels), edges, large.cumsum(dtype=np.int32).reshape(large.shape) * large
+    )
 
 
 def _split_level(
@@ -57,7 +58,8 @@ def _split_level(
 ) -> np.ndarray:
     edges = np.empty((len(starts), CHILDREN + 1), np.int32)
     edges[:, 0], edges[:, 1:] = starts, stops[:, None]
-    share(lambda a, b: _split_nodes(splitting, edges[a:b]), level_span(edges), threads)
+    span = range(0, len(edges), 1 + ROWS_PER_TASK // int(stops[0] - starts[0]))
+    share(lambda start, stop: _split_nodes(splitting, edges[start:stop]), span, threads)
     return edges
 
 

@@ -5,6 +5,7 @@ Boxes are float64 and summed as distances are, so a bound never exceeds the dist
 the box, to the last bit. Leaves keep their rows column by column in float32.
 """
 
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from nearkin.search.shortlist import (
     MOST_OFFERED,
     NO_ROW,
 )
-from nearkin.search.splits import CHILDREN, level_span, split_rows
+from nearkin.search.splits import CHILDREN, Splits, split_rows
 from nearkin.search.threads import share
 from nearkin.search.vectors import (
     DOUBLES,
@@ -40,6 +41,8 @@ from nearkin.search.vectors import (
 
 LEAF = MOST_OFFERED // 2
 ROWS = 4 * LANES  # of a leaf, that a search reads at a time
+PART_CELLS = 2**20
+LEAST_SHARED_ROWS = 2**15
 
 
 class Tree(NamedTuple):
@@ -58,47 +61,88 @@ class Tree(NamedTuple):
 def build(
     points: np.ndarray, caps: np.ndarray, centre: np.ndarray, scale: float, threads: int
 ) -> Tree:
-    width = points.shape[1]
-    order, levels = split_rows(points, caps, LEAF, threads)
-    edges = np.concatenate(levels)
-    is_node = np.diff(edges) > 2 * LEAF
-    nodes = (is_node.cumsum().reshape(is_node.shape) * is_node).astype(np.int32)
+    """Cut a large table into parts that fit the cache, and grow a branch on a copy of each."""
+    count, width = points.shape
+    rows = np.zeros(count + ROWS, np.int32)
     leaves = aligned_empty(points.size + ROWS, np.float32)
     leaves[points.size :] = 0
     with np.errstate(over="ignore"):
         leaf_caps = (caps * scale).astype(np.float32)
-    tree = Tree(
-        len(levels),
-        edges,
-        nodes,
-        np.empty_like(nodes),
-        aligned_empty(nodes.size * 2 * width, np.float64),
-        np.concatenate([order, np.zeros(ROWS, np.int32)]),
-        leaves,
-        centre,
-        scale,
-        leaf_caps,
-    )
-    stop = len(edges)
-    for level in reversed(levels):
-        span = range(stop - len(level), stop, level_span(level).step)
-        share(lambda a, b: _fill(tree, points, a, b), span, threads)
-        stop = span.start
+
+    def grow(part: np.ndarray, start: int) -> Tree:
+        shape = split_rows(part, caps, LEAF, 1)
+        boxes = aligned_empty(shape.nodes.size * 2 * width, np.float64)
+        branch = Tree(
+            shape.depth,
+            shape.edges,
+            shape.nodes,
+            np.empty_like(shape.nodes),
+            boxes,
+            np.concatenate([shape.order, np.zeros(ROWS, np.int32)]),
+            leaves[start * width :],
+            centre,
+            scale,
+            leaf_caps,
+        )
+        _fill(branch, part, len(shape.nodes))
+        return branch
+
+    if points.size <= PART_CELLS and (threads == 1 or count < LEAST_SHARED_ROWS):
+        return grow(points, 0)
+    part_rows = max(min(PART_CELLS // width, count // (4 * threads)), 16 * LEAF)
+    trunk = split_rows(points, caps, part_rows, threads)
+    is_part = (trunk.nodes == 0) & (np.diff(trunk.edges) > 0)
+    starts, stops = trunk.edges[:, :-1][is_part].tolist(), trunk.edges[:, 1:][is_part].tolist()
+    branches = {}
+
+    def grow_part(at: int, _: int) -> None:
+        own_rows = trunk.order[starts[at] : stops[at]]
+        branch = grow(points.take(own_rows, axis=0), starts[at])
+        own_rows.take(branch.rows[: len(own_rows)], out=rows[starts[at] : stops[at]])
+        branches[at] = branch._replace(
+            edges=branch.edges + starts[at],
+            first_rows=own_rows.take(branch.first_rows, mode="clip"),
+            rows=None,
+        )
+
+    share(grow_part, range(len(starts)), threads)
+    tree = _graft(trunk, is_part, [branches[at] for at in range(len(starts))])
+    tree = tree._replace(rows=rows, leaves=leaves)
+    _fill(tree, points, len(trunk.nodes))
     return tree
 
 
+def _graft(trunk: Splits, is_part: np.ndarray, branches: list[Tree]) -> Tree:
+    """Number the branches' nodes after the trunk's, whose boxes are left to fill."""
+    *roots, count = accumulate((len(each.nodes) for each in branches), initial=len(trunk.nodes))
+    trunk.nodes[is_part] = roots
+    nodes = [
+        np.where(each.nodes, each.nodes + root, 0)
+        for each, root in zip(branches, roots, strict=True)
+    ]
+    node_size = 2 * CHILDREN * len(branches[0].centre)
+    boxes = aligned_empty(count * node_size, np.float64)
+    np.concatenate([each.boxes for each in branches], out=boxes[roots[0] * node_size :])
+    return branches[0]._replace(
+        depth=trunk.depth + max(each.depth for each in branches),
+        edges=np.concatenate([trunk.edges, *(each.edges for each in branches)]),
+        nodes=np.concatenate([trunk.nodes, *nodes]),
+        first_rows=np.concatenate([trunk.nodes, *(each.first_rows for each in branches)]),
+        boxes=boxes,
+    )
+
+
 @kernel
-def _fill(arrays: Tree, points: np.ndarray, start: int, stop: int) -> None:
-    """Work out the leaves and boxes of some nodes, whose own nodes are done."""
+def _fill(arrays: Tree, points: np.ndarray, nodes: int) -> None:
+    """Work out the leaves and boxes of the first so many nodes, children before parents."""
     tree, width = pointers(arrays), points.shape[1]
-    for node in range(start, stop):
+    for node in range(nodes - 1, -1, -1):
         for child in range(CHILDREN):
             slot, edges = node * CHILDREN + child, tree.edges + node * (CHILDREN + 1) + child
             box, inner = tree.boxes + node * width * 2 * CHILDREN + child, tree.nodes[slot]
             if inner == 0:
-                tree.first_rows[slot] = _fill_leaf(
-                    tree, pointer(points), width, edges[0], edges[1], box
-                )
+                first_row = _fill_leaf(tree, pointer(points), width, edges[0], edges[1], box)
+                tree.first_rows[slot] = first_row
                 continue
             tree.first_rows[slot] = smallest(load(tree.first_rows, inner * CHILDREN, CHILDREN))
             boxes = tree.boxes + inner * width * 2 * CHILDREN

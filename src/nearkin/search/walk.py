@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.search.compiling import inline, kernel
-from nearkin.search.job import EUCLIDEAN, Job, add_gaps
+from nearkin.search.job import EUCLIDEAN, Job, add_gaps, cycles_to_measure
 from nearkin.search.memory import (
     aligned_empty,
     load,
@@ -39,7 +39,7 @@ from nearkin.search.vectors import (
 )
 
 GROUP = 16  # queries that walk the tree together
-VISIT_CYCLES, COLUMN_CYCLES = 80, 6
+VISIT_CYCLES, COLUMN_CYCLES = 130, 8
 PAUSE_CYCLES = 1e8  # between chances for Ctrl-C
 FAR = 1e30  # a query this far out has no float32 keys worth having
 
@@ -95,7 +95,7 @@ def _search(arrays: tuple, start: int, stop: int) -> tuple[int, float]:
             _enter(tree, job, walks, walk, walk * tree.depth, 0, query)
         cycles += _walk(tree, job, space, walks, size) * (VISIT_CYCLES + COLUMN_CYCLES * job.width)
         for walk in range(size):
-            cycles += record_at(space.shortlists, walk).measured * (30 + job.width)
+            cycles += record_at(space.shortlists, walk).measured * cycles_to_measure(job.width)
         finish(job, space, size)
         start += size
     return start, cycles
