@@ -1,5 +1,7 @@
 """Checking the caller's numbers and putting them in the one form that the searches take."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,7 +9,7 @@ from nearkin.errors import InputError
 from nearkin.search.threads import share
 
 CELLS_AT_ONCE = 2**16  # few enough to stay in the cache between copying and checking
-CELLS_PER_THREAD = 2**19
+STEPS_PER_TASK = 16  # enough that threads seldom wait for the same fresh page of memory
 
 
 def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
@@ -40,16 +42,19 @@ def as_float64(
         result = array
     peaks = [0.0]
 
-    def prepare(start: int, stop: int) -> None:
-        part = result[start:stop]
-        if result is not array:
-            part[:] = array[start:stop]
-        peaks.append(max(part.max(), -part.min()))
-        if unit_rows and peaks[-1] < np.inf:
-            _to_unit_length(part)
+    step = 1 + CELLS_AT_ONCE // array.shape[1]
 
-    span = range(0, len(array), 1 + CELLS_AT_ONCE // array.shape[1])
-    share(prepare, span, min(threads, 1 + array.size // CELLS_PER_THREAD))
+    def prepare(start: int, stop: int) -> Iterator[None]:
+        for at in range(start, stop, step):
+            part = result[at : at + step]
+            if result is not array:
+                part[:] = array[at : at + step]
+            peaks.append(max(part.max(), -part.min()))
+            if unit_rows and peaks[-1] < np.inf:
+                _to_unit_length(part)
+            yield
+
+    share(prepare, range(0, len(array), STEPS_PER_TASK * step), threads)
     if not all(peak < np.inf for peak in peaks):
         row, column = np.argwhere(~np.isfinite(array.astype(np.float64)))[0]
         raise InputError(

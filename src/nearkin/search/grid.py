@@ -97,7 +97,7 @@ def _tiles(grid: Grid, values: np.ndarray, height: int, factor: int, threads: in
     def fill(start: int, stop: int) -> None:
         _fill(grid, tiles, values, factor, np.empty(DOUBLES, np.int32), start, stop)
 
-    share(fill, range(0, count, ROWS * (1 + 2**12 // grid.pairs)), threads)
+    share(fill, range(0, count, ROWS * (1 + 2**14 // grid.pairs)), threads)
     return tiles
 
 

@@ -42,7 +42,9 @@ def split_rows(points: np.ndarray, caps: np.ndarray, leaf: int, threads: int) ->
     starts, stops = np.array([0]), np.array([len(points)])
     levels = []
     while len(starts):
-        edges = _split_level(splitting, starts, stops, threads)
+        # A root of few children is soon split, and then every thread has a node to work on.
+        children = min(threads, CHILDREN) if threads > 1 and not levels else CHILDREN
+        edges = _split_level(splitting, starts, stops, children, threads)
         levels.append(edges)
         large = edges[:, 1:] - edges[:, :-1] > 2 * leaf
         starts, stops = edges[:, :-1][large], edges[:, 1:][large]
@@ -54,24 +56,24 @@ def split_rows(points: np.ndarray, caps: np.ndarray, leaf: int, threads: int) ->
 
 
 def _split_level(
-    splitting: _Splitting, starts: np.ndarray, stops: np.ndarray, threads: int
+    splitting: _Splitting, starts: np.ndarray, stops: np.ndarray, children: int, threads: int
 ) -> np.ndarray:
     edges = np.empty((len(starts), CHILDREN + 1), np.int32)
     edges[:, 0], edges[:, 1:] = starts, stops[:, None]
     span = range(0, len(edges), 1 + ROWS_PER_TASK // int(stops[0] - starts[0]))
-    share(lambda start, stop: _split_nodes(splitting, edges[start:stop]), span, threads)
+    share(lambda start, stop: _split_nodes(splitting, edges[start:stop], children), span, threads)
     return edges
 
 
 @kernel
-def _split_nodes(arrays: _Splitting, edges: np.ndarray) -> None:
+def _split_nodes(arrays: _Splitting, edges: np.ndarray, most_children: int) -> None:
     splitting = pointers(arrays)
     for node in range(len(edges)):
         # Aim at children that will fill their own nodes, so that the spare room is at the root.
         aim = splitting.leaf
         while aim * GROWTH < edges[node, CHILDREN] - edges[node, 0]:
             aim *= GROWTH
-        for children in range(1, CHILDREN):
+        for children in range(1, most_children):
             widest, size = 0, 0
             for child in range(children):
                 if edges[node, child + 1] - edges[node, child] > size:
