@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nearkin.search import plain
+from nearkin.search import grid, plain, tree
 from nearkin.search.compiled import Searcher
 from nearkin.settings import METRICS
 
@@ -43,11 +43,11 @@ SPOILERS = {
 
 
 @st.composite
-def jobs(draw, spoil, most_rows):
+def jobs(draw, spoil, most_rows, queries=13):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     count = int(most_rows ** np.sqrt(rng.random()))
     width, k = int(70 ** rng.random()), int((count + 1) ** rng.random())
-    values = spoil(rng.normal(size=(count + 13, width)), rng)
+    values = spoil(rng.normal(size=(count + queries, width)), rng)
     metric = draw(st.sampled_from(METRICS))
     capped = draw(st.booleans()) & (rng.random(width) < 0.6)
     caps = np.where(capped, rng.choice([0, 0.3, 1, 1], width), np.inf)
@@ -87,6 +87,55 @@ def test_every_method_gives_the_plain_answer(kind, data):
     expected = plain.nearest(*job)
     for method in "tree", "scan", None:
         assert_same(Searcher(points, metric, caps, 1).nearest(queries, k, method), expected)
+
+
+@pytest.mark.parametrize("kind", SPOILERS)
+@settings(max_examples=10)
+@given(data=st.data(), metric=st.sampled_from(["euclidean", "cosine"]))
+def test_the_sweep_gives_the_plain_answer(kind, data, metric):
+    points, queries, *_ = data.draw(jobs(SPOILERS[kind], 1000, queries=150))
+    caps = np.full(points.shape[1], np.inf)
+    answer = Searcher(points, metric, caps, 1).nearest(queries, 1, "sweep")
+    assert_same(answer, plain.nearest(points, queries, 1, metric, caps))
+
+
+@pytest.mark.parametrize("method", ["tree", "scan", "sweep"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.parametrize("width", [2, 7, 24])
+def test_rows_closer_in_distance_than_the_keys_can_tell(method, metric, width):
+    """Every row is almost as far as every other, so too small an error bound loses the nearest."""
+    if method == "sweep" and metric != "euclidean":
+        pytest.skip("The sweep is for sums of squares.")
+    rng, caps = np.random.default_rng(3), np.full(width, np.inf)
+    power = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}[metric]
+    for blur in np.logspace(-8, -2, 25):
+        shell = rng.normal(size=(200, width))
+        shell /= np.linalg.norm(shell, power, axis=1, keepdims=True)
+        centres = rng.normal(size=(8, 1, width)) * 4
+        points = (centres + shell * (1 + blur * rng.random((8, 200, 1)))).reshape(-1, width)
+        for k in [1] if method == "sweep" else [1, 3, 14]:
+            answer = Searcher(points, metric, caps, 1).nearest(centres[:, 0], k, method)
+            assert_same(answer, plain.nearest(points, centres[:, 0], k, metric, caps))
+
+
+@pytest.mark.parametrize("spare_adders", [False, True])
+def test_the_scan_multiplies_rightly_either_way(spare_adders, monkeypatch):
+    monkeypatch.setattr(grid, "HAS_SPARE_ADDERS", spare_adders)
+    rng = np.random.default_rng(4)
+    # Lengths vary up to the edge of the grid, and past it.
+    values = rng.normal(size=(3100, 13)) ** 3 * rng.random((3100, 1))
+    job = values[:3000], values[3000:], 5, "euclidean", np.full(13, np.inf)
+    assert_same(Searcher(job[0], *job[3:], 1).nearest(*job[1:3], "scan"), plain.nearest(*job))
+
+
+@pytest.mark.parametrize("kind", SPOILERS)
+def test_a_tree_grown_in_parts_gives_the_plain_answer(kind, monkeypatch):
+    monkeypatch.setattr(tree, "PART_CELLS", 1)
+    rng, caps = np.random.default_rng(5), np.full(3, np.inf)
+    values = SPOILERS[kind](rng.normal(size=(30_020, 3)), rng)
+    points, queries = values[:30_000], values[30_000:]
+    answer = Searcher(points, "euclidean", caps, 2).nearest(queries, 12, "tree")
+    assert_same(answer, plain.nearest(points, queries, 12, "euclidean", caps))
 
 
 @pytest.mark.parametrize("method", ["tree", "scan", None])

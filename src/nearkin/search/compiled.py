@@ -11,7 +11,7 @@ from threading import Lock
 
 import numpy as np
 
-from nearkin.search import scan, tree, walk
+from nearkin.search import scan, sweep, tree, walk
 from nearkin.search.job import METRIC_CODES, Job, cycles_to_measure, is_sum_of_squares
 from nearkin.search.splits import split_rows
 from nearkin.search.threads import share
@@ -22,6 +22,7 @@ PROBES = 8  # queries from which to guess the tree's cost
 THINNING = 16  # one row in so many goes into a trial tree
 TASK_CYCLES = 1e6  # the least that is worth a thread
 NEAR_CACHE_CELLS, FAR_CACHE_CELLS = 2**18, 2**21
+MOST_RADIUS = 1e140  # so that its square and its inverse are ordinary numbers
 NEAR_QUERIES = 64  # in a group that is not sorted further
 
 
@@ -44,12 +45,16 @@ class Searcher:
     def nearest(
         self, queries: np.ndarray, k: int, method: str | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """As `plain.nearest`, by the `method` named ("tree" or "scan") or else the cheaper."""
+        """As `plain.nearest`, by the `method` named (tree, scan, sweep) or else the cheapest."""
         job = self._job(queries, k)
         if method == "scan":
             self._run_scan(job, math.inf)
+        elif method == "sweep":
+            self._run_sweep(job)
         elif method == "tree":
             self._run_tree(job, TASK_CYCLES)
+        elif sweep.suits(job) and self._sweep_is_cheapest(job):
+            self._run_sweep(job)
         else:
             self._run_cheaper(job)
         self._asked += len(queries)
@@ -69,7 +74,7 @@ class Searcher:
         by_scan = self._scan_cycles(job) + (
             0 if self._scan else rows * (5 + 2 * job.width) / expected
         )
-        building = 0 if self._tree else rows * (60 + 5 * job.width) * self._slowness / expected
+        building = 0 if self._tree else self._building_cycles / expected
         by_tree = building
         if by_scan / 30 < building < by_scan / 1.3 and rows > 256 * THINNING:
             by_tree += self._tree_cycles(job, thinned=True)
@@ -80,6 +85,18 @@ class Searcher:
         with suppress(_TooCoarse):
             return self._run_scan(job, by_tree)
         return self._run_tree(job, by_scan)
+
+    def _sweep_is_cheapest(self, job: Job) -> bool:
+        """It beats the scan wherever it suits, so its rival is the tree."""
+        rows = len(self.points)
+        cycles = rows * (job.width + job.width % 2 + 3) / (3.5 * LANES) + 160
+        building = 0 if self._tree else self._building_cycles / len(job.queries)
+        return cycles < building or cycles < self._tree_cycles(job, thinned=False)
+
+    @property
+    def _building_cycles(self) -> float:
+        rows, width = self.points.shape
+        return rows * (60 + 5 * width) * self._slowness
 
     @property
     def _slowness(self) -> int:
@@ -105,10 +122,11 @@ class Searcher:
             )
             k = 1 + job.k // THINNING
         probes, built = _sample(job.queries, PROBES).copy(), searcher._built_tree()
-        cycles = sum(walk.search(built, searcher._job(probes, k), 0, len(probes))) / len(probes)
+        trial = searcher._job(probes, k)
+        cycles = sum(walk.search(built, trial, 0, len(probes))) / len(probes)
         if thinned:
             # The more of a small tree a query visits, the faster its cost grows with the rows.
-            visited = min(1, cycles / walk.cycles_of_full_walk(built))
+            visited = min(1, cycles / walk.cycles_of_full_walk(built, trial))
             cycles *= THINNING ** math.sqrt(visited)
         self._guesses[key] = cycles * self._slowness
         return self._guesses[key]
@@ -138,6 +156,16 @@ class Searcher:
         threads = min(self.threads, 1 + int(count * cycles / TASK_CYCLES))
         share(scan_batch, range(0, count, scan.batch_size(job, threads)), threads)
 
+    def _run_sweep(self, job: Job) -> None:
+        with np.errstate(all="ignore"):
+            furthest = np.linalg.norm(self.points - self._centre, axis=1).max()
+        radius = min(max(1.01 * furthest, 1.2 * self._radius(job.queries)), MOST_RADIUS)
+        unclear = sweep.search(job, self._centre, radius, self.threads)
+        if len(unclear):
+            rest = self._job(job.queries.take(unclear, axis=0), 1)
+            self._run_cheaper(rest)
+            job.distances[unclear], job.rows[unclear] = rest.distances, rest.rows
+
     def _built_tree(self) -> tree.Tree:
         with self._building:
             if self._tree is None:
@@ -163,7 +191,7 @@ class Searcher:
         with np.errstate(all="ignore"):
             lengths = np.sort(np.linalg.norm(_sample(rows, SAMPLE) - self._centre, axis=1))
         usual = lengths[len(lengths) * 31 // 32 - 1] or lengths[-1] or 1
-        return min(max(float(usual), 1e-140), 1e140)
+        return min(max(float(usual), 1 / MOST_RADIUS), MOST_RADIUS)
 
 
 def _sample(rows: np.ndarray, most: int) -> np.ndarray:

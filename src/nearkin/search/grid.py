@@ -30,8 +30,10 @@ from nearkin.search.vectors import (
     DOUBLES,
     HAS_AVX512,
     PROCESSOR,
+    absolute,
     convert,
     dot_pairs,
+    maximum,
     minimum,
     ramp,
     rounded,
@@ -45,7 +47,7 @@ STRAY = 2**30  # in place of a bias. It makes a stray's keys greater than any ot
 # Four queries' totals for a tile stay in registers, of which AVX-512 has 32 and the others 16.
 ROWS = 64 if HAS_AVX512 else 16
 DOT = -1  # in place of a metric: |q - p|² as |p|² - 2 q·p + |q|², one instruction to a pair
-# AMD's AVX-512 cores can add twice while they multiply twice. See `scan._add_triple`.
+# AMD's AVX-512 cores can add twice while they multiply twice. See `_add_triple`.
 HAS_SPARE_ADDERS = HAS_AVX512 and PROCESSOR.startswith("znver")
 
 
@@ -80,12 +82,14 @@ def fit_grid(job: Job, centre: np.ndarray, radius: float) -> Grid:
     return Grid(form, centre, scale, slack, pairs, triples, caps.view(np.int32))
 
 
-def round_points(grid: Grid, points: np.ndarray, threads: int) -> Tiles:
-    return _tiles(grid, points, ROWS, 1, threads)
+def in_lanes(grid: Grid, rows: np.ndarray, threads: int) -> Tiles:
+    """Rows in the form that `tile_totals` takes a whole tile of."""
+    return _tiles(grid, rows, ROWS, 1, threads)
 
 
-def round_queries(grid: Grid, queries: np.ndarray) -> Tiles:
-    return _tiles(grid, queries, DOUBLES, -2 if grid.form == DOT else 1, 1)
+def one_by_one(grid: Grid, rows: np.ndarray) -> Tiles:
+    """Rows in the form that `tile_totals` takes four of."""
+    return _tiles(grid, rows, DOUBLES, -2 if grid.form == DOT else 1, 1)
 
 
 def _tiles(grid: Grid, values: np.ndarray, height: int, factor: int, threads: int) -> Tiles:
@@ -160,3 +164,52 @@ def _store_pair(cells: Any, even: Any, odd: Any, factor: int) -> Any:
     pairs = (convert(even, np.int32) & 0xFFFF) + convert(odd, np.int32) * 0x10000
     store(cells, 0, view(view(pairs, np.int16) * factor, np.int32))
     return even * even + odd * odd
+
+
+@inline
+def tile_totals(grid: Grid, tile: Any, four: Any, totals: Any, form: int) -> Any:
+    """Add to four vectors of totals: between each of four single rows and every row of a tile."""
+    a, b, c, d = totals
+    tripled = 3 * grid.triples if form == DOT else 0
+    for pair in range(0, tripled, 3):
+        rows, one = tile + pair * ROWS, four + pair * DOUBLES
+        a, b = _add_triple(a, rows, one), _add_triple(b, rows, one + 1)
+        c, d = _add_triple(c, rows, one + 2), _add_triple(d, rows, one + 3)
+    for pair in range(tripled, grid.pairs):
+        rows, one, cap = tile + pair * ROWS, four + pair * DOUBLES, grid.caps[pair]
+        a, b = _add_pair(a, rows, one, cap, form), _add_pair(b, rows, one + 1, cap, form)
+        c, d = _add_pair(c, rows, one + 2, cap, form), _add_pair(d, rows, one + 3, cap, form)
+    return a, b, c, d
+
+
+@inline
+def _of_rows(rows: Any, pair: int) -> Any:
+    return view(load(rows, pair * ROWS, ROWS), np.int16)
+
+
+@inline
+def _repeated(pair: int) -> Any:
+    return view(splat(np.int32(pair), ROWS), np.int16)
+
+
+@inline
+def _add_pair(totals: Any, rows: Any, one: Any, cap: int, form: int) -> Any:
+    """Add a pair of columns to one row's totals. Chebyshev keeps a total for each of the two."""
+    if form == DOT:
+        return totals + dot_pairs(_of_rows(rows, 0), _repeated(one[0]))
+    gaps = minimum(absolute(_of_rows(rows, 0) - _repeated(one[0])), _repeated(cap))
+    if form == CHEBYSHEV:
+        return view(maximum(view(totals, np.int16), gaps), np.int32)
+    return totals + dot_pairs(gaps, _repeated(0x10001) if form == MANHATTAN else gaps)
+
+
+@inline
+def _add_triple(totals: Any, rows: Any, one: Any) -> Any:
+    """Add the products of three pairs, in two multiplications and two additions.
+
+    Winograd's (p₀ + q₁)(p₁ + q₀) is p₀q₀ + p₁q₁ and two terms that the biases cancel.
+    """
+    first = _of_rows(rows, 0) + _repeated(one[DOUBLES])
+    second = _of_rows(rows, 1) + _repeated(one[0])
+    totals += dot_pairs(first, second)
+    return totals + dot_pairs(_of_rows(rows, 2), _repeated(one[2 * DOUBLES]))

@@ -200,7 +200,7 @@ def append(_: Any, target: Any, at: Any, vector: Any, mask: Any) -> Any:
 
     It may write as far as a store of the whole vector would.
     """
-    step = min(vector.lanes, LANES * 32 // vector.dtype.bitwidth)
+    step = min(vector.lanes, LANES * 32 // vector.dtype.bitwidth) if HAS_AVX2 else 1
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         place = values[1]
@@ -218,9 +218,14 @@ def append(_: Any, target: Any, at: Any, vector: Any, mask: Any) -> Any:
 
 def _compress(context: Any, builder: Any, value: Any, bits: Any) -> Any:
     kind, words = value.type, ir.VectorType(INT32, 8)
-    if HAS_AVX512 or not HAS_AVX2:
+    if kind.count == 1:
+        return value
+    if HAS_AVX512:
         name = f"llvm.experimental.vector.compress.{suffix(kind)}"
         return call(builder, name, kind, value, as_flags(builder, bits, kind.count), kind(None))
+    if kind == ir.VectorType(INT32, 4):
+        widened = shuffle(builder, value, [*range(4)] * 2)
+        return shuffle(builder, _compress(context, builder, widened, bits), range(4))
     # AVX2 has no such instruction, so a table holds the permutation for each mask.
     lane_of_word = np.arange(8) * kind.count // 8
     unset = (np.arange(2**kind.count)[:, None] >> lane_of_word) & 1 == 0

@@ -7,7 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.search.compiling import inline, kernel
-from nearkin.search.grid import DOT, ROWS, STRAY, Grid, Tiles, fit_grid, round_points, round_queries
+from nearkin.search.grid import (
+    DOT,
+    ROWS,
+    STRAY,
+    Grid,
+    Tiles,
+    fit_grid,
+    in_lanes,
+    one_by_one,
+    tile_totals,
+)
 from nearkin.search.job import CHEBYSHEV, EUCLIDEAN, MANHATTAN, Job
 from nearkin.search.memory import aligned_empty, load, pointers, record_at, store
 from nearkin.search.shortlist import (
@@ -28,9 +38,7 @@ from nearkin.search.shortlist import (
 )
 from nearkin.search.vectors import (
     DOUBLES,
-    absolute,
     convert,
-    dot_pairs,
     lane_minima,
     lowest_bit,
     maximum,
@@ -38,7 +46,6 @@ from nearkin.search.vectors import (
     ramp,
     select,
     splat,
-    view,
 )
 
 QUERIES = 4  # at a time
@@ -66,7 +73,7 @@ class _Batch(NamedTuple):
 
 def build(job: Job, centre: np.ndarray, radius: float, threads: int) -> Scan:
     grid = fit_grid(job, centre, radius)
-    points = round_points(grid, job.points, threads)
+    points = in_lanes(grid, job.points, threads)
     strays = np.flatnonzero(points.biases[: len(job.points)] == STRAY)
     return Scan(grid, points, len(points.biases) // ROWS, strays, len(strays))
 
@@ -83,7 +90,7 @@ def search(scan: Scan, job: Job, start: int, stop: int) -> Iterator[int]:
     batch = _Batch(
         start,
         stop - start,
-        round_queries(scan.grid, job.queries[start:stop]),
+        one_by_one(scan.grid, job.queries[start:stop]),
         aligned_empty(QUERIES * BLOCK_ROWS, np.int32),
         aligned_empty(BLOCK_ROWS, np.float32),
     )
@@ -156,58 +163,14 @@ def _block_totals(scan: Scan, queries: Any, first: int, tiles: int, totals: Any,
     for tile in range(tiles):
         cells = scan.points.cells + (first + tile) * grid.pairs * ROWS
         biases = load(scan.points.biases, (first + tile) * ROWS, ROWS)
-        a = b = c = d = biases if form == DOT else biases & STRAY
-        tripled = 3 * grid.triples if form == DOT else 0
-        for pair in range(0, tripled, 3):
-            rows, asked = cells + pair * ROWS, queries + pair * DOUBLES
-            a, b = _add_triple(a, rows, asked), _add_triple(b, rows, asked + 1)
-            c, d = _add_triple(c, rows, asked + 2), _add_triple(d, rows, asked + 3)
-        for pair in range(tripled, grid.pairs):
-            rows, asked, cap = cells + pair * ROWS, queries + pair * DOUBLES, grid.caps[pair]
-            a, b = _add_pair(a, rows, asked, cap, form), _add_pair(b, rows, asked + 1, cap, form)
-            c, d = (
-                _add_pair(c, rows, asked + 2, cap, form),
-                _add_pair(d, rows, asked + 3, cap, form),
-            )
+        initial = biases if form == DOT else biases & STRAY
+        a, b, c, d = tile_totals(grid, cells, queries, (initial, initial, initial, initial), form)
         target = totals + tile * ROWS
         least_a = _keep(target, a, least_a, biases, form)
         least_b = _keep(target + BLOCK_ROWS, b, least_b, biases, form)
         least_c = _keep(target + 2 * BLOCK_ROWS, c, least_c, biases, form)
         least_d = _keep(target + 3 * BLOCK_ROWS, d, least_d, biases, form)
     return least_a, least_b, least_c, least_d
-
-
-@inline
-def _of_rows(rows: Any, pair: int) -> Any:
-    return view(load(rows, pair * ROWS, ROWS), np.int16)
-
-
-@inline
-def _repeated(pair: int) -> Any:
-    return view(splat(np.int32(pair), ROWS), np.int16)
-
-
-@inline
-def _add_pair(totals: Any, rows: Any, query: Any, cap: int, form: int) -> Any:
-    """Add a pair of columns to one query's totals. Chebyshev keeps a total for each of the two."""
-    if form == DOT:
-        return totals + dot_pairs(_of_rows(rows, 0), _repeated(query[0]))
-    gaps = minimum(absolute(_of_rows(rows, 0) - _repeated(query[0])), _repeated(cap))
-    if form == CHEBYSHEV:
-        return view(maximum(view(totals, np.int16), gaps), np.int32)
-    return totals + dot_pairs(gaps, _repeated(0x10001) if form == MANHATTAN else gaps)
-
-
-@inline
-def _add_triple(totals: Any, rows: Any, query: Any) -> Any:
-    """Add the products of three pairs, in two multiplications and two additions.
-
-    Winograd's (p₀ + q₁)(p₁ + q₀) is p₀q₀ + p₁q₁ and two terms that the biases cancel.
-    """
-    first = _of_rows(rows, 0) + _repeated(query[DOUBLES])
-    second = _of_rows(rows, 1) + _repeated(query[0])
-    totals += dot_pairs(first, second)
-    return totals + dot_pairs(_of_rows(rows, 2), _repeated(query[2 * DOUBLES]))
 
 
 @inline

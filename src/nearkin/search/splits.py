@@ -40,7 +40,7 @@ def split_rows(points: np.ndarray, caps: np.ndarray, leaf: int, threads: int) ->
     order = np.arange(len(points), dtype=np.int32)
     splitting = _Splitting(points, points.shape[1], caps, order, np.empty_like(order), leaf)
     starts, stops = np.array([0]), np.array([len(points)])
-    levels = []
+    levels: list[np.ndarray] = []
     while len(starts):
         # A root of few children is soon split, and then every thread has a node to work on.
         children = min(threads, CHILDREN) if threads > 1 and not levels else CHILDREN

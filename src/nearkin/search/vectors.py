@@ -13,14 +13,14 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_FEATURES = config.CPU_FEATURES
-if _FEATURES is None:
-    _FEATURES = binding.get_host_cpu_features().flatten()
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_HAS = {feature[1:]: feature.startswith("+") for feature in _FEATURES.split(",")}
 PROCESSOR = config.CPU_NAME or binding.get_host_cpu_name()
-HAS_AVX512 = "+avx512bw" in _FEATURES
-HAS_AVX2 = "+avx2" in _FEATURES
+HAS_AVX2 = _HAS.get("avx2", False)
+HAS_AVX512 = HAS_AVX2 and all(_HAS.get(name) for name in ("avx512f", "avx512bw", "avx512vl"))
 LANES = 16 if HAS_AVX512 else 8 if HAS_AVX2 else 4  # 32-bit values to a register
 DOUBLES = 8 if HAS_AVX512 else 4  # float64 values at a time
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from nearkin.search.compiling import inline, kernel
 from nearkin.search.job import EUCLIDEAN, Job, add_gaps, cycles_to_measure
@@ -39,7 +40,6 @@ from nearkin.search.vectors import (
 )
 
 GROUP = 16  # queries that walk the tree together
-VISIT_CYCLES, COLUMN_CYCLES = 130, 8
 PAUSE_CYCLES = 1e8  # between chances for Ctrl-C
 FAR = 1e30  # a query this far out has no float32 keys worth having
 
@@ -75,10 +75,13 @@ def search(tree: Tree, job: Job, start: int, stop: int) -> Iterator[float]:
         yield cycles
 
 
-def cycles_of_full_walk(tree: Tree) -> float:
-    return int(np.count_nonzero(np.diff(tree.edges))) * (
-        VISIT_CYCLES + COLUMN_CYCLES * len(tree.caps)
-    )
+def cycles_of_full_walk(tree: Tree, job: Job) -> float:
+    return int(np.count_nonzero(np.diff(tree.edges))) * _cycles_to_visit(job.width, job.k)
+
+
+@register_jitable
+def _cycles_to_visit(width: int, k: int) -> int:
+    return 55 + 8 * (width + min(k, 12))
 
 
 @kernel
@@ -93,7 +96,7 @@ def _search(arrays: tuple, start: int, stop: int) -> tuple[int, float]:
             query, rounded = job.queries + asked * job.width, walks.queries + walk * job.width
             begin(job, space, walk, asked, _round_query(tree, query, job.width, rounded))
             _enter(tree, job, walks, walk, walk * tree.depth, 0, query)
-        cycles += _walk(tree, job, space, walks, size) * (VISIT_CYCLES + COLUMN_CYCLES * job.width)
+        cycles += _walk(tree, job, space, walks, size) * _cycles_to_visit(job.width, job.k)
         for walk in range(size):
             cycles += record_at(space.shortlists, walk).measured * cycles_to_measure(job.width)
         finish(job, space, size)

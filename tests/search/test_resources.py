@@ -1,0 +1,133 @@
+"""Work and memory, counted rather than timed."""
+
+import signal
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from nearkin.search import Index, plain, scan, walk
+from nearkin.search.compiled import Searcher
+from nearkin.search.threads import share
+
+ROWS = 100_000
+AWKWARD = {
+    "far offset": lambda x: x + 1e12,
+    "outlier": lambda x: np.r_[np.full((1, 3), 1e200), x[1:]],
+    "wild units": lambda x: np.round(x, 1) * [1e-12, 1, 1e12] + x * [1e-12, 0, 0],
+    "clumps": lambda x: x * 1e-11 + np.round(x[::-1, :1]),
+    "identical": np.ones_like,
+    "past float32": lambda x: x * 1e80,
+}
+
+
+def searcher_of(points, metric="euclidean"):
+    return Searcher(points, metric, np.full(points.shape[1], np.inf), 1)
+
+
+def share_of_tree_walked(points, queries, metric="euclidean"):
+    searcher = searcher_of(points, metric)
+    job, tree = searcher._job(queries, 5), searcher._built_tree()
+    cycles = sum(walk.search(tree, job, 0, len(queries))) / len(queries)
+    return cycles / walk.cycles_of_full_walk(tree, job)
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_awkward_data_does_not_make_the_search_quadratic(kind):
+    values = AWKWARD[kind](np.random.default_rng(0).normal(size=(ROWS + 50, 3)))
+    assert share_of_tree_walked(values[:ROWS], values[ROWS:]) < 0.05
+
+
+def test_a_tie_among_most_rows_does_not_visit_them():
+    values = np.random.default_rng(0).integers(2, size=(ROWS + 50, 24)).astype(float)
+    assert share_of_tree_walked(values[:ROWS], values[ROWS:], "chebyshev") < 0.2
+
+
+@pytest.mark.parametrize(
+    ("kind", "width", "queries", "builds_tree"),
+    [
+        ("smooth", 3, 1, False),
+        ("smooth", 3, 5000, True),
+        ("smooth", 40, 1000, False),
+        ("alike", 3, 8, True),
+    ],
+)
+def test_a_tree_is_built_only_when_it_pays(kind, width, queries, builds_tree):
+    points = np.random.default_rng(0).random((ROWS, width)) * (kind == "smooth")
+    searcher = searcher_of(points)
+    searcher.nearest(points[:queries], 3)
+    assert (searcher._tree is not None) == builds_tree
+
+
+def traced(action):
+    """The bytes that an action's result holds, and the most that it held on the way."""
+    action()  # to load the kernels
+    tracemalloc.start()
+    try:
+        result = action()
+        return (*tracemalloc.get_traced_memory(), result)
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("width", [1, 3, 40])
+@pytest.mark.parametrize("power", [1, 9])
+def test_the_index_takes_at_most_twice_the_points_and_16_bytes_a_row(width, power, monkeypatch):
+    monkeypatch.setattr(plain, "is_worth_it", lambda *job: False)
+    points = np.random.default_rng(0).normal(size=(40_000, width)) ** power
+
+    def build_everything():
+        index = Index(points, threads=1)
+        index.query(points[:1], 1)
+        for method in "tree", "scan":
+            index._searcher.nearest(points[:1], 1, method)
+        return index
+
+    held, _, _ = traced(build_everything)
+    assert points.nbytes < held <= 2 * points.nbytes + 16 * len(points)
+
+
+@pytest.mark.parametrize("method", ["tree", "scan"])
+def test_working_memory_does_not_grow_with_rows_times_queries(method):
+    points = np.random.default_rng(0).random((20_000, 4))
+    searcher = searcher_of(points)
+    held, peak, _ = traced(lambda: searcher.nearest(points, 5, method))
+    assert peak - held < 4 * 2**20
+
+
+@pytest.mark.parametrize("search", [walk, scan])
+def test_a_long_search_pauses_often(search):
+    points = np.random.default_rng(0).random((50_000, 64))
+    searcher = searcher_of(points)
+    job = searcher._job(points[:1000] + 0.1, 1)
+    built = searcher._built_tree() if search is walk else searcher._built_scan(job)
+    assert len(list(search.search(built, job, 0, 1000))) >= 3
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_ctrl_c_stops_every_thread_at_its_next_pause(threads):
+    def endless(start, stop):
+        for _ in range(10**8):
+            if threading.current_thread() is threading.main_thread():
+                signal.raise_signal(signal.SIGINT)
+            yield
+        finished.append(start)
+
+    finished, before = [], threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        share(endless, range(10), threads)
+    assert (finished, threading.active_count()) == ([], before)
+
+
+def test_a_helper_threads_error_reaches_the_caller():
+    started = threading.Event()
+
+    def task(start, stop):
+        if threading.current_thread() is not threading.main_thread():
+            started.set()
+            raise MemoryError
+        started.wait(30)
+
+    with pytest.raises(MemoryError):
+        share(task, range(2), 2)
