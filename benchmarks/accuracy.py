@@ -22,6 +22,8 @@ import pandas as pd
 from accuracy_methods import METHODS, Method, fit_nearkin
 from threadpoolctl import threadpool_limits
 
+from nearkin.notices import collect_notes
+
 PARTS = 4
 LONG_TABLE = 5000
 CALIBRATED_FROM = 4000
@@ -114,7 +116,7 @@ def main() -> None:
     parser.add_argument("--calibration", action="store_true")
     arguments = parser.parse_args()
     tables = list(read_tables(arguments.folder, arguments.tables))
-    with threadpool_limits(1):
+    with threadpool_limits(1), collect_notes(silent=True):
         if not arguments.calibration:
             compare(tables, arguments.methods)
             return

@@ -14,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import nearkin
-from nearkin.notices import collect_notes
 
 Method = Callable[[pd.DataFrame, pd.Series, pd.DataFrame, int], np.ndarray]
 
@@ -23,15 +22,13 @@ KNN_GRID = {"n_neighbors": [1, 3, 5, 10, 20, 40], "weights": ["uniform", "distan
 
 def fit_nearkin(known: pd.DataFrame, target: pd.Series, classes: int) -> nearkin.Model:
     task = "category" if classes else "number"
-    with collect_notes(silent=True):
-        return nearkin.fit(known.assign(answer=target), target="answer", task=task, threads=1)
+    return nearkin.fit(known.assign(answer=target), target="answer", task=task, threads=1)
 
 
 def with_nearkin(
     known: pd.DataFrame, target: pd.Series, new: pd.DataFrame, classes: int
 ) -> np.ndarray:
-    with collect_notes(silent=True):
-        result = fit_nearkin(known, target, classes).predict(new)
+    result = fit_nearkin(known, target, classes).predict(new)
     if not classes:
         return result["prediction"].to_numpy()
     names = [f"probability_{index}" for index in range(classes)]

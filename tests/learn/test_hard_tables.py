@@ -69,9 +69,9 @@ def test_a_mistyped_target_spoils_only_its_neighbours():
     assert np.median(np.abs(answers - targets[1000:])) < 0.6
 
 
-@pytest.mark.parametrize("unit", [1e-250, 1e250])
+@pytest.mark.parametrize("unit", [1e-250, 1e250, 1.7e308])
 def test_cells_of_extreme_size(unit):
-    values = np.random.default_rng(0).normal(size=(300, 2))
+    values = np.random.default_rng(0).uniform(-1, 1, size=(300, 2))
     estimates = fit(unit * values[:200], values[:200, 0]).predict(unit * values[200:]).estimates
     assert skill(estimates, values[200:, 0]) > 0.95
 

@@ -4,6 +4,7 @@ from nearkin.errors import InputError
 from nearkin.learn.held_out import choose_voting
 from nearkin.learn.learned import learn_spaces
 from nearkin.learn.leave_one_out import tune_vote
+from nearkin.notices import progress
 from nearkin.rows import KnownRows
 from nearkin.rule import Rule
 from nearkin.settings import Settings
@@ -38,10 +39,11 @@ def plain_rule(rows: KnownRows, settings: Settings) -> Rule:
 
 def _learned_rule(rows: KnownRows, settings: Settings) -> Rule:
     voting = _given_voting(rows, settings, "kernel")
-    fold_of_row, (*fold_spaces, space) = learn_spaces(rows)
-    if len(rows) < ENOUGH_ROWS:
-        return Rule(space, voting, interval=None)
-    return Rule(space, *choose_voting(rows, fold_of_row, fold_spaces, voting.weighing, settings))
+    with progress("Learning", total=1) as advance:
+        fold_of_row, (*spaces, space) = learn_spaces(rows, advance)
+        if len(rows) < ENOUGH_ROWS:
+            return Rule(space, voting, interval=None)
+        return Rule(space, *choose_voting(rows, fold_of_row, spaces, voting.weighing, settings))
 
 
 def _given_voting(rows: KnownRows, settings: Settings, usual_weighing: str) -> Voting:

@@ -101,7 +101,7 @@ def _category(codes: Floats, levels: int) -> Feature:
 
 
 def _number(numbers: Floats, ramps: int) -> Feature:
-    present = numbers[~np.isnan(numbers)]
+    present = np.clip(numbers[~np.isnan(numbers)], -1e300, 1e300)  # so that no span overflows
     has_gaps = len(present) < len(numbers)
     ordered = np.sort(without_strays(present)) if len(present) else np.zeros(1)
     knots = _knots(ordered)

@@ -22,6 +22,7 @@ class Goal:
     records: Integers  # numbered from 0; a record's rows are one piece of evidence
     towards: Floats  # classes × outputs
     link: Link | None  # for a number: from a score to the target's own standard score
+    unit: float = 1.0  # of that standard score
 
     def expected(self, scores: Singles) -> Singles:
         """The chances of the classes, or the scores themselves."""
@@ -60,17 +61,22 @@ class Goal:
         return np.log(mean / (1 - mean) if len(mean) == 1 else mean)
 
 
+def count_outputs(rows: KnownRows) -> int:
+    present = int(np.count_nonzero(np.bincount(rows.targets))) if rows.classes else 1
+    return min(present, MOST_OUTPUTS) if present > 2 else 1
+
+
 def set_goal(rows: KnownRows, folds: Integers, held_out: int) -> Goal:
     """The goal of a model for each of the first `held_out` folds, and of one for all rows."""
     taught = (folds != np.r_[np.arange(held_out), -1][:, None, None]).astype(np.float32)
     records = np.unique(rows.records, return_inverse=True)[1]
     if not rows.classes:
-        truth = standardised(without_strays(rows.targets))[0]
+        truth, _, unit = standardised(without_strays(rows.targets))
         link = Link(float(truth.min()), float(truth.max()), growth=0.0, unit=1.0, origin=0.0)
-        return Goal(truth[None].astype(np.float32), taught, records, np.ones((1, 1)), link)
+        return Goal(truth[None].astype(np.float32), taught, records, np.ones((1, 1)), link, unit)
 
     sizes = np.bincount(rows.targets, minlength=rows.classes)
-    outputs = int(np.clip(np.count_nonzero(sizes), 2, MOST_OUTPUTS))
+    outputs = max(count_outputs(rows), 2)
     output_of_class = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), outputs - 1)
     members = np.eye(outputs)[output_of_class]
     towards = members - sizes @ members / len(rows)

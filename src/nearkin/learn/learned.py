@@ -1,5 +1,6 @@
 """Learn a space from the known rows: a score, coordinates, their weights, and then the vote."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,74 +9,75 @@ from threadpoolctl import threadpool_limits
 from nearkin.learn.additive import fit_additive
 from nearkin.learn.boosting import fit_scores
 from nearkin.learn.coordinates import Coordinates
-from nearkin.learn.features import Feature, describe_columns, standardised, without_strays
-from nearkin.learn.goal import set_goal
+from nearkin.learn.features import Feature, describe_columns
+from nearkin.learn.goal import Goal, count_outputs, set_goal
 from nearkin.learn.weights import fit_weights
-from nearkin.notices import progress
+from nearkin.notices import Advance
 from nearkin.rows import Floats, Integers, KnownRows, sample_rows, split_folds
 from nearkin.space.learned import LearnedSpace
 from nearkin.space.score import Score
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 6000  # rows; a long table reaches that with fewer folds
-MOST_ROWS = 60_000
-MOST_CELLS = 2_400_000
+FEWEST_ROWS, MOST_ROWS = 5000, 60_000  # in the sample of a long table
+MOST_CELLS, MOST_SCORES = 2_400_000, 500_000  # rows × columns, and rows × outputs
 NEGLIGIBLE = 0.03  # of a voter's squared distance, which dropped coordinates may add up to
 
 
-def learn_spaces(rows: KnownRows) -> tuple[Integers, list[LearnedSpace]]:
+def learn_spaces(rows: KnownRows, advance: Advance) -> tuple[Integers, list[LearnedSpace]]:
     """Each row's fold; and a space without each of the first folds, then the one for all rows."""
     few_records = len(np.unique(rows.records)) < FOLDS
     fold_of_row = split_folds(np.arange(len(rows)) if few_records else rows.records, FOLDS)
-    picked = sample_rows(len(rows), int(np.clip(MOST_CELLS // len(rows.levels), 5000, MOST_ROWS)))
-    held_out = min(int(fold_of_row.max()) + 1, -(-ENOUGH_HELD_OUT * FOLDS // len(picked)))
+    affordable = min(MOST_CELLS // len(rows.levels), MOST_SCORES // count_outputs(rows))
+    picked = sample_rows(len(rows), min(max(affordable, FEWEST_ROWS), MOST_ROWS))
+    held_out = min(int(fold_of_row.max()) + 1, math.ceil(ENOUGH_HELD_OUT * FOLDS / len(picked)))
+    sample = rows.take(picked)
     # BLAS adds up in another order on more threads, and the answer must not depend on them.
-    with threadpool_limits(1, "blas"), progress("Learning", 4) as advance:
-        sample = rows.take(picked)
-        features = describe_columns(sample)
-        goal = set_goal(sample, fold_of_row[picked], held_out)
-        additive = fit_additive(features, goal)
-        advance(1)
-        scores, scored = fit_scores(features, additive)
-        advance(2)
-        link = additive.goal.link
-        # A number's score already acts through the adjustment, so it starts lighter.
-        coordinates = Coordinates(features, additive.terms, scored, 1.0 if link else 2.0)
-        baselines = link.numbers(scored) if link else np.zeros_like(scored[:, :1])
-        weighing = fit_weights(coordinates, goal, baselines)
-        advance(1)
+    with threadpool_limits(1, "blas"):
+        return fold_of_row, _fit(sample, set_goal(sample, fold_of_row[picked], held_out), advance)
 
-        if link and weighing.adjustment:
-            unit = weighing.adjustment * standardised(without_strays(sample.targets))[2]
-            link = replace(link, unit=unit * link.unit, origin=unit * link.origin)
-        else:
-            link = None
-        spaces = []
-        for model, score in enumerate(scores):
-            tables, score_coordinates = coordinates.weighted(
-                model, score, weighing.weights, rows.weights, NEGLIGIBLE * weighing.voter_distance
-            )
-            widths = [*map(len, tables), len(score_coordinates.intercept)]
-            spaces.append(
-                LearnedSpace(
-                    scale="learned",
-                    metric="euclidean",
-                    owners=np.repeat(np.arange(len(widths)), widths),
-                    caps=None,
-                    importance=rows.weights / rows.weights.sum(),
-                    grids=tuple(feature.grid for feature in features),
-                    tables=tuple(tables),
-                    score_coordinates=score_coordinates,
-                    score=score,
-                    towards=goal.towards,
-                    weights=rows.weights,
-                    adjustment=link,
-                )
-            )
-        importance = _importance(
-            features, tables, score_coordinates, bool(link) * weighing.adjustment
+
+def _fit(rows: KnownRows, goal: Goal, advance: Advance) -> list[LearnedSpace]:
+    features = describe_columns(rows)
+    additive = fit_additive(features, goal)
+    advance(0.25)
+    scores, scored = fit_scores(features, additive)
+    advance(0.3)
+    link = additive.goal.link
+    # A number's score already acts through the adjustment, so it starts lighter.
+    coordinates = Coordinates(features, additive.terms, scored, 1.0 if link else 2.0)
+    baselines = link.numbers(scored) if link else np.zeros_like(scored[:, :1])
+    weighing = fit_weights(coordinates, goal, baselines)
+    advance(0.2)
+
+    adjustment = None
+    if link and weighing.adjustment:
+        unit = weighing.adjustment * goal.unit
+        adjustment = replace(link, unit=unit * link.unit, origin=unit * link.origin)
+    negligible = NEGLIGIBLE * weighing.voter_distance
+    spaces = []
+    for model, score in enumerate(scores):
+        tables, overall = coordinates.weighted(
+            model, score, weighing.weights, rows.weights, negligible
         )
-    return fold_of_row, [*spaces[:-1], replace(spaces[-1], importance=importance)]
+        widths = [*map(len, tables), len(overall.intercept)]
+        space = LearnedSpace(
+            scale="learned",
+            metric="euclidean",
+            owners=np.repeat(np.arange(len(widths)), widths),
+            caps=None,
+            importance=np.zeros(len(features)),  # worked out below for the one space that is kept
+            grids=tuple(feature.grid for feature in features),
+            tables=tuple(tables),
+            score_coordinates=overall,
+            score=score,
+            towards=goal.towards,
+            weights=rows.weights,
+            adjustment=adjustment,
+        )
+        spaces.append(space)
+    importance = _importance(features, tables, overall, weighing.adjustment if link else 0)
+    return [*spaces[:-1], replace(space, importance=importance)]
 
 
 def _importance(

@@ -13,7 +13,7 @@ FEWEST_STEPS, MOST_STEPS, ROWS_FOR_A_STEP = 30, 60, 50
 ASKING_ROWS, VOTING_ROWS = 256, 3000  # in each step
 MOST_ROWS = 20_000
 RATE = 0.3
-PULL = 32.0  # towards the starting weights, at 1,000 rows; without it small tables overfit
+PULL = 0.032  # towards the starting weights, at 1,000 rows; without it small tables overfit
 ADJUSTMENT_START, ADJUSTMENT_PACE = 0.5, 0.3
 
 
@@ -33,7 +33,7 @@ def fit_weights(coordinates: Coordinates, goal: Goal, baselines: Singles) -> Wei
         (coordinates.unweighted(model, rows), baselines[model].T[rows], taught[0, rows] > 0)
         for model, taught in enumerate(goal.taught[:-1])
     ]
-    pull = PULL / 1000 * (1000 / goal.truth.shape[1]) ** 1.5
+    pull = PULL * (1000 / goal.truth.shape[1]) ** 1.5
     steps = int(np.clip(len(rows) // ROWS_FOR_A_STEP, FEWEST_STEPS, MOST_STEPS))
     random = np.random.default_rng(0)
     # The logarithms of the groups' weights and of one overall scale, then the adjustment.
