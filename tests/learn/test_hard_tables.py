@@ -42,8 +42,8 @@ def test_one_positive_in_a_hundred():
 
 
 def test_more_columns_than_rows():
-    values = np.random.default_rng(0).normal(size=(400, 300))
-    assert held_out_skill(values, values[:, 7] + values[:, 8] > 0, 100) > 0.3
+    values = np.random.default_rng(0).normal(size=(400, 1000))
+    assert held_out_skill(values, values[:, 7] + values[:, 8] > 0, 120) > 0.6
 
 
 def test_a_column_that_separates_the_classes():
@@ -69,11 +69,23 @@ def test_a_mistyped_target_spoils_only_its_neighbours():
     assert np.median(np.abs(answers - targets[1000:])) < 0.6
 
 
-@pytest.mark.parametrize("unit", [1e-250, 1e250, 1.7e308])
+@pytest.mark.parametrize("unit", [1e-250, 1e250])
 def test_cells_of_extreme_size(unit):
     values = np.random.default_rng(0).uniform(-1, 1, size=(300, 2))
     estimates = fit(unit * values[:200], values[:200, 0]).predict(unit * values[200:]).estimates
     assert skill(estimates, values[200:, 0]) > 0.95
+
+
+def test_cells_whose_range_overflows():
+    values = np.random.default_rng(0).choice([-1.7e308, 0, 1.7e308], (100, 2))
+    assert held_out_skill(values, values[:, 0] > 0, 70) > 0.99
+
+
+def test_a_category_of_many_values_that_names_the_class():
+    rng = np.random.default_rng(0)
+    targets = rng.permutation(2000) % 120
+    values = np.column_stack([targets, rng.normal(size=(2000, 2))])
+    assert held_out_skill(values, targets, 1600, levels=[120, 0, 0]) > 0.95
 
 
 @given(

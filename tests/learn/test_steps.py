@@ -28,7 +28,7 @@ def test_each_folds_additive_model_is_scikit_learns(task, classes, monkeypatch):
     targets, folds = target_of(signal, task), np.arange(300) % 3
     rows = KnownRows(values, np.array(levels), np.ones(6), targets, classes, np.arange(300))
     design, goal = additive._Design(describe_columns(rows)), set_goal(rows, folds, 2)
-    found = goal.expected(additive._walk_penalties(design, goal).scores)
+    found = goal.expected(additive._walk_penalties(design, goal, np.ones((3, 6))).scores)
     basis = design.matrix[1:].T.astype(float)
     for model, taught in zip(found, [folds != 0, folds != 1, folds >= 0], strict=True):
         if classes:

@@ -11,6 +11,8 @@ from nearkin.rows import Floats
 PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1)
 VALUE_PENALTIES = (100, 30, 10, 3, 1, 0.3)  # for a category of many values
 OVERFITTED = 1.001  # penalties weaken until the held-out loss is this many times its least
+ROWS_FOR_A_COLUMN = 10  # with fewer, short lists of the strongest columns are tried too
+SHORTLISTS = (2, 8, 32)
 MOST_ITERATIONS = 40
 CONVERGED = 3e-5  # a step's gain, as a share of the loss
 
@@ -55,6 +57,13 @@ class _Design:
         flat = residuals.reshape(-1, self.matrix.shape[1])
         return (flat @ self.matrix.T).reshape(*residuals.shape[:2], -1)
 
+    def strengths(self, coefficients: Singles) -> Floats:
+        """Models × columns: the deviation of each term, relative to that of a typical one."""
+        by_function = (coefficients**2).sum(axis=1)[:, 1:] * self.variances[1:]
+        owners = np.repeat(np.arange(len(self.widths)), self.widths)
+        squares = np.array([np.bincount(owners, each, len(self.widths)) for each in by_function])
+        return np.sqrt(squares / (squares.mean(axis=1, keepdims=True) + 1e-18))
+
     def terms(self, coefficients: Singles) -> list[Floats]:
         pairs = zip(self.bases, self.starts, strict=True)
         return [coefficients[..., start : start + len(basis)] @ basis for basis, start in pairs]
@@ -72,14 +81,18 @@ def fit_additive(features: list[Feature], goal: Goal) -> Additive:
 
 
 def _fit_goal(features: list[Feature], design: _Design, goal: Goal) -> Additive:
-    fit = _walk_penalties(design, goal)
-
+    even = np.ones((len(goal.taught), len(features)))
+    fit = _walk_penalties(design, goal, even)
     # Fit again, with less penalty on the columns that proved to matter and more on the rest.
-    pairs = zip(features, design.terms(fit.coefficients), strict=True)
-    strengths = np.column_stack([feature.deviation(term) for feature, term in pairs]) + 1e-9
-    strengths = strengths / np.sqrt((strengths**2).mean(axis=1, keepdims=True)) + 0.1
-    refit = _solve(design, goal, fit, np.repeat(1 / strengths, design.widths, axis=1))
-    fit = min(fit, refit, key=lambda each: goal.loss(each.scores))
+    fits = [fit, _solve(design, goal, fit, 1 / (design.strengths(fit.coefficients) + 0.1))]
+    if goal.truth.shape[1] < ROWS_FOR_A_COLUMN * len(features):
+        # Here chance in the many columns can drown the few that matter, so try those alone.
+        singly = _solve(design, goal, _knowing_nothing(design, goal), even)
+        ranks = (-design.strengths(singly.coefficients)).argsort(kind="stable").argsort()
+        for count in SHORTLISTS:
+            if 4 * count <= len(features):
+                fits.append(_walk_penalties(design, goal, np.where(ranks < count, 1, 1e9)))
+    fit = min(fits, key=lambda each: goal.loss(each.scores))
 
     intercepts = fit.coefficients[..., 0].astype(float)
     model = Additive(goal, intercepts, design.terms(fit.coefficients), fit.scores)
@@ -89,15 +102,18 @@ def _fit_goal(features: list[Feature], design: _Design, goal: Goal) -> Additive:
     return model
 
 
-def _walk_penalties(design: _Design, goal: Goal) -> _Fit:
-    """Weaken the penalty for as long as that helps, starting each fit from the last."""
+def _knowing_nothing(design: _Design, goal: Goal) -> _Fit:
     start = np.zeros((len(goal.taught), len(goal.truth), len(design.matrix)), np.float32)
     start[..., 0] = goal.prior()
-    even = np.ones((len(goal.taught), sum(design.widths)))
+    return _Fit(start, design.scores(start), PENALTIES[0])
+
+
+def _walk_penalties(design: _Design, goal: Goal, relative_penalties: Floats) -> _Fit:
+    """Weaken the penalty for as long as that helps, starting each fit from the last."""
     # If no penalty beats knowing nothing, there are no terms: a vote would magnify even tiny ones.
-    best = fit = _Fit(start, design.scores(start), PENALTIES[0])
+    best = fit = _knowing_nothing(design, goal)
     for penalty in PENALTIES if goal.link else PENALTIES[2:]:
-        fit = _solve(design, goal, replace(fit, penalty=penalty), even)
+        fit = _solve(design, goal, replace(fit, penalty=penalty), relative_penalties)
         best = min(best, fit, key=lambda each: goal.loss(each.scores))
         if goal.loss(fit.scores) > OVERFITTED * goal.loss(best.scores):
             break
@@ -105,8 +121,12 @@ def _walk_penalties(design: _Design, goal: Goal) -> _Fit:
 
 
 def _solve(design: _Design, goal: Goal, start: _Fit, relative_penalties: Floats) -> _Fit:
-    """Conjugate gradients for all models at once, so that a step is two matrix products."""
-    penalties = np.pad(start.penalty * relative_penalties, ((0, 0), (1, 0)), constant_values=1e-3)
+    """Conjugate gradients for all models at once, so that a step is two matrix products.
+
+    `relative_penalties` is models × columns.
+    """
+    penalties = start.penalty * np.repeat(relative_penalties, design.widths, axis=1)
+    penalties = np.pad(penalties, ((0, 0), (1, 0)), constant_values=1e-3)
     penalties = penalties[:, None].astype(np.float32)
     coefficients, scores = start.coefficients, start.scores
     residuals, curvature = goal.slopes(scores)

@@ -11,6 +11,7 @@ from nearkin.space.score import Score
 SHAPE_DIRECTIONS, SCORE_DIRECTIONS = 2, 8  # with many classes, the principal ones are kept
 START = 3.0  # the weight of a shape; the kernel is exp(−distance)
 LEAST_PLAIN = 0.02  # even a column with no additive term may matter together with others
+MANY_COLUMNS = 50  # more columns share that much weight between them
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,13 @@ class Coordinates:
         covariance = np.atleast_2d(np.cov(scores[-1]))
         deviation = np.sqrt(covariance.trace()) + 1e-6
         self.directions = _principal(covariance, SCORE_DIRECTIONS)[1] / deviation
+        least = LEAST_PLAIN * min(1, np.sqrt(MANY_COLUMNS / len(features)))
         self.groups = []
         for index, (feature, term) in enumerate(zip(features, terms, strict=True)):
             shapes = _principal(feature.covariance(term[-1]), SHAPE_DIRECTIONS)[1] @ term
             shapes /= deviation
             self.groups.append(Group(index, shapes, START))
-            start = START * (LEAST_PLAIN + float(feature.deviation(shapes[-1])))
+            start = START * (least + float(feature.deviation(shapes[-1])))
             for table in feature.plain:
                 same = np.broadcast_to(table, (len(scores), *table.shape))
                 self.groups.append(Group(index, same, start))

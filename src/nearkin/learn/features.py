@@ -14,7 +14,7 @@ Singles = NDArray[Any]  # float32, which is twice as fast and precise enough to 
 
 MOST_KNOTS = 127
 MOST_PLACES = 5000  # of a category
-MOST_ONE_HOT = 16  # a category's rarer values differ only in their term of the score
+MOST_ONE_HOT = 16
 MOST_IN_BASIS = 64  # a category with more values is fitted apart, under a penalty of its own
 MOST_RAMPS_IN_ALL = 3000
 
@@ -94,14 +94,22 @@ def _category(codes: Floats, levels: int) -> Feature:
     place_of_code[commonest] = np.arange(len(commonest))
     grid = CategoryGrid(place_of_code)
     located = grid.locate(codes)
-    common = int(np.count_nonzero(counts >= np.clip(len(codes) // 50, 2, 5)))
-    plain = [np.eye(min(common, MOST_ONE_HOT), grid.size)] if common else []
+    common = int(np.count_nonzero(counts[commonest] >= np.clip(len(codes) // 50, 2, 5)))
+    plain = [_value_directions(common, grid.size)] if common else []
     basis = np.eye(grid.size if grid.size <= MOST_IN_BASIS else 0, grid.size)
     return Feature(grid, located, _shares(located, grid.size), plain, basis)
 
 
+def _value_directions(common: int, size: int) -> Floats:
+    """One-hot. Past the commonest values, random directions keep them apart in few coordinates."""
+    directions = np.eye(min(common, MOST_ONE_HOT), size)
+    others = np.random.default_rng(0).normal(size=(len(directions), common - len(directions)))
+    directions[:, len(directions) : common] = others / np.linalg.norm(others, axis=0)
+    return directions
+
+
 def _number(numbers: Floats, ramps: int) -> Feature:
-    present = np.clip(numbers[~np.isnan(numbers)], -1e300, 1e300)  # so that no span overflows
+    present = np.clip(numbers[~np.isnan(numbers)], -2e307, 2e307)  # so that no span overflows
     has_gaps = len(present) < len(numbers)
     ordered = np.sort(without_strays(present)) if len(present) else np.zeros(1)
     knots = _knots(ordered)
