@@ -10,6 +10,7 @@ from commands import EXAMPLE, refusal, run, saved
 from samples import customers, prospects
 
 import nearkin
+from nearkin.tables import read_table
 
 ALL = ("-o", "calls.xlsx", "--report", "calls.html", "--plot", "calls.png")
 
@@ -108,3 +109,21 @@ def test_python_will_not_save_a_page_over_a_table():
     with pytest.raises(nearkin.InputError, match=r"\.html"):
         nearkin.fit("known.csv").report().save("known.csv")
     assert Path("known.csv").read_bytes() == EXAMPLE.read_bytes()
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet", "json"])
+def test_headers_that_polars_takes_for_patterns_are_names(ending):
+    rows = [f"{n % 9},{'uvw'[n % 3]},N{n},={n},{'pq'[n % 9 > 4] * (n < 30)}" for n in range(48)]
+    saved("known.csv", "^a.*$,*,^n$,^f$,^y$", *rows)
+    run("fit", "known.csv", "--scale", "minmax", "-k", "1", "-o", "saved.nearkin")
+    ranked = ["--positive", "p", "--report", "page.html", "-o", f"calls.{ending}"]
+    run("predict", "saved.nearkin", "known.csv", *ranked)
+    calls = read_table(f"calls.{ending}")
+    assert len(calls) == 48
+    assert ending == "json" or calls.cells.columns[:5] == ["^a.*$", "*", "^n$", "^f$", "^y$"]
+
+
+def test_an_ignored_identifier_stays_out_of_the_report():
+    saved("known.csv", "who,x,y", "secret1,1,a", "secret2,5,b", "secret3,2,?")
+    run("predict", "known.csv", "--id", "who", "--ignore", "who", "--report", "page.html")
+    assert "secret" not in Path("page.html").read_text("utf-8")

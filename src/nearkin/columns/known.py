@@ -91,11 +91,12 @@ def _left_out_by_options(
     table: Table, settings: Settings, weights: dict[str, float]
 ) -> dict[str, Column]:
     columns = [Column(name, "ignored", "given --weight 0") for name in weights if not weights[name]]
+    if settings.id is not None:
+        columns.append(Column(table.find(settings.id), "identifier", "named by --id"))
+    # Last, so that an ignored column is never shown, even if it is the --id too.
     columns += [
         Column(table.find(name), "ignored", "named by --ignore") for name in settings.ignore
     ]
-    if settings.id is not None:
-        columns.append(Column(table.find(settings.id), "identifier", "named by --id"))
     return {column.name: column for column in columns}
 
 

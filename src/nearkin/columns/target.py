@@ -136,18 +136,13 @@ def _classes(cells: Cells, rows: np.ndarray, kind: str | None, reason: str) -> T
     column = replace(column, levels=tuple(column.levels[level] for level in order))
     indices = np.argsort(order).take(levels.astype(np.int64))
     if cells.typed.dtype == pl.String:
-        return Target(column, rows, indices, pl.Series(cells.header, column.levels, pl.String))
+        return Target(column, rows, indices, pl.Series(column.levels, dtype=pl.String))
     spellings = cells.spellings
     row_of_text = np.empty(len(spellings.texts), dtype=np.int64)
     row_of_text[spellings.codes] = np.arange(len(rows))
     row_of = dict(zip(spellings.texts, row_of_text.tolist(), strict=True))
     row_of = {text.strip(): row for text, row in row_of.items()} | row_of
-    return Target(
-        column,
-        rows,
-        indices,
-        cells.typed.gather([row_of[x] for x in column.levels]).alias(cells.header),
-    )
+    return Target(column, rows, indices, cells.typed.gather([row_of[x] for x in column.levels]))
 
 
 def _note_choices(target: Column, why: str, *, is_task_detected: bool) -> None:

@@ -21,9 +21,9 @@ _STAYS_TEXT = {
 def sheet_batch(result: Result, known: Known) -> SheetBatch:
     table, parsed = Table("", result.cells, result.row_numbers), {}
     for column, values in zip(known.compared, result.values.T, strict=True):
-        typed = result.cells[table.find(column.name)]
-        if typed.dtype == pl.String:
-            parsed[typed.name] = _parsed(column, typed, pl.Series(values, nan_to_null=True))
+        header = table.find(column.name)
+        if (typed := table.column(header)).dtype == pl.String:
+            parsed[header] = _parsed(column, typed, pl.Series(values, nan_to_null=True))
     added = added_columns(result, known)
     prefix = added.columns[0].removesuffix("prediction")
     for numbers in added.select(pl.col(pl.Float64)):

@@ -16,6 +16,11 @@ from nearkin.words import fold, name_key, quote, quote_some
 GIVEN_ROW = "the given row"
 
 
+def column_of(frame: pl.DataFrame, header: str) -> pl.Series:
+    """Renamed, because most methods of a series take a name such as `^a.*$` for a pattern."""
+    return frame.get_column(header).alias("cell")
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Rows of a file or frame: all of them, a batch, or a selection made with `take`."""
@@ -39,8 +44,7 @@ class Table:
         return self.cells.height
 
     def column(self, header: str) -> pl.Series:
-        """Renamed, because Polars takes a name such as `^a.*$` for a pattern."""
-        return self.cells.get_column(header).alias("cell")
+        return column_of(self.cells, header)
 
     @property
     def first_batch(self) -> "Table":

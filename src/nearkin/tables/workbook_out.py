@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.tables.sheet_cells import Numbers, sheet_cells
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, column_of
 from nearkin.words import quote
 
 MOST_ROWS = 1_048_575  # under the header
@@ -33,8 +33,9 @@ def check_fits(tables: Iterable[Table], top: int | None) -> None:
     for table in tables:
         rows += len(table)
         _check_shape(min(rows, top or rows), table.cells.width + FEWEST_ADDED_COLUMNS)
-        for column in table.cells.select(pl.col(pl.String)):
-            _check_lengths(column, table.place)
+        for name, dtype in table.cells.schema.items():
+            if dtype == pl.String:
+                _check_lengths(table.column(name), name, table.place)
 
 
 def write_workbook(batches: Iterable[SheetBatch], file: BinaryIO) -> None:
@@ -70,9 +71,9 @@ class _Sheet:
             return f"Row {self.rows + row + 1:,} of the result, column {quote(name)}"
 
         _check_shape(self.rows + frame.height, frame.width)
-        columns = [sheet_cells(column, parsed.get(column.name)) for column in frame]
+        columns = [sheet_cells(column_of(frame, name), parsed.get(name)) for name in frame.columns]
         for name, column in zip(frame.columns, columns, strict=True):
-            _check_lengths(column.texts.alias(name), place)
+            _check_lengths(column.texts, name, place)
         if not self.columns:
             self._begin(frame.columns, [column.width(MEASURED_ROWS) for column in columns])
         styles = [self.style(column.format) if column.format else None for column in columns]
@@ -90,7 +91,7 @@ class _Sheet:
         self.rows += frame.height
 
     def _begin(self, names: list[str], widths: list[int]) -> None:
-        _check_lengths(pl.Series(names), lambda index, _: f"Header {quote(names[index])}")
+        _check_lengths(pl.Series(names), "", lambda index, _: f"Header {quote(names[index])}")
         self.columns = len(names)
         for index, (name, width) in enumerate(zip(names, widths, strict=True)):
             # A header needs room for bold letters and the filter's button.
@@ -126,11 +127,11 @@ def _check_shape(rows: int, columns: int) -> None:
         )
 
 
-def _check_lengths(texts: pl.Series, place: Callable[[int, str], str]) -> None:
+def _check_lengths(texts: pl.Series, name: str, place: Callable[[int, str], str]) -> None:
     for row in (texts.str.len_bytes() > LONGEST_CELL).arg_true():
         length = len(texts[row].encode("utf-16-le")) // 2  # as a spreadsheet counts
         if length > LONGEST_CELL:
             raise InputError(
-                f"{place(row, texts.name)}: {quote(texts[row])} has {length:,} characters, and a "
+                f"{place(row, name)}: {quote(texts[row])} has {length:,} characters, and a "
                 f"workbook's cell holds {LONGEST_CELL:,}. Shorten it, or {_OTHER_FORMAT}"
             )

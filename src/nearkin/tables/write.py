@@ -13,6 +13,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.tables.sheet_cells import as_text
+from nearkin.tables.table import column_of
 from nearkin.tables.workbook_out import write_workbook
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json")
@@ -85,7 +86,7 @@ def _write_text(frame: pl.DataFrame, file: BinaryIO, separator: str, header: boo
     if header:
         names = pl.DataFrame({"name": frame.columns}).select(_guarded(pl.first()))
         names.transpose().write_csv(file, separator=separator, include_header=False)
-    columns = [_as_cells(column) for column in frame]
+    columns = {name: _as_cells(column_of(frame, name)) for name in frame.columns}
     pl.DataFrame(columns).write_csv(file, separator=separator, include_header=False)
 
 
@@ -95,7 +96,7 @@ def _as_cells(column: pl.Series) -> pl.Series:
     column = as_text(column)
     if not column.str.contains(_FORMULA_START).any():
         return column
-    return column.to_frame().select(_guarded(pl.first())).to_series().alias(column.name)
+    return column.to_frame().select(_guarded(pl.first())).to_series()
 
 
 def _write_json(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
