@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from nearkin import InputError
 from nearkin.columns import encode, encode_target, understand
 from nearkin.notices import collect_notes
-from nearkin.settings import Settings
+from nearkin.settings import Reading, Settings
 from nearkin.tables import read_table
 
 TEN = list(range(1, 11))
@@ -34,6 +36,11 @@ def column_of(header, cells, **options):
         ("id", [1.5, 2.5], "number"),
         ("id", [1, 1, 2], "number"),
         ("No", TEN, "identifier"),
+        ("CUSTOMERNUMBER", TEN, "identifier"),
+        ("x", ["Red", "red", "RED", " red", "Blue", "blue", "BLUE", "blue "], "category"),
+        ("x", ["a@b.org", "c@d.org", "a@b.org"], "identifier"),
+        ("x", ["Asked us to call back after the summer", "Has moved to a smaller house"], "text"),
+        ("x", ["Dec-23", "Jan-24", "Feb-24"], "date"),
         ("customer_number", TEN, "identifier"),
         ("PassengerId", list(map(str, TEN)), "identifier"),
         ("Unnamed: 0", TEN, "identifier"),
@@ -183,3 +190,19 @@ def test_the_target_is_what_the_new_rows_lack():
 def test_refusals(table, options, message):
     with pytest.raises(InputError, match=message):
         known_of(table, **options)
+
+
+def test_two_slips_among_two_numbers_are_refused():
+    with pytest.raises(InputError, match='"95OOO" is not a number'):
+        column_of("x", ["50000", "95OOO", "34000", "4O000"])
+
+
+def test_a_typed_number_among_text_keeps_its_decimal_point():
+    known = known_of({"a": [1.125, "n/a", 2.375], "b": ["1,5", "2,5", "3"], "y": "x"})
+    assert (known.columns[0].low, known.columns[0].high) == (1.125, 2.375)
+
+
+def test_a_typed_date_may_stand_for_a_gap():
+    table = read_table({"day": [date(1900, 1, 1), date(1970, 1, 2), date(1970, 1, 3)], "y": "x"})
+    known = understand(table, Settings(), Reading(missing=["1900-01-01"]))
+    np.testing.assert_array_equal(known.values[:, 0], [np.nan, 1, 2])

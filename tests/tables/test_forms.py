@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import sys
+from datetime import time
 
 import numpy as np
 import openpyxl
@@ -17,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearkin import InputError, fit
-from nearkin.columns import understand
+from nearkin.columns import encode, understand
 from nearkin.notices import collect_notes
 from nearkin.settings import Reading, Settings
 from nearkin.tables import files, read_table
@@ -62,9 +63,13 @@ FORMS = {
     "title with a quote": 'Survey of 12" homes\n' + CLEAN,
     "padded title": "Survey,,\n,,\n" + CLEAN,
     "title with a comma": "Survey, spring\n" + CLEAN,
+    "title with as many commas as a row": "Survey, 2024, spring\n" + CLEAN,
+    "title with more commas than a row": "Owners, renters, ages, incomes\n" + CLEAN,
+    "spaced header": CLEAN.replace(",", ", ", 2),
     "details": "Exported,2024-03-01,\nBy,Sales,\n,,\n" + CLEAN,
     "group names": "Person,,Outcome\n" + CLEAN,
     "units": below_header("years,USD,", CLEAN),
+    "units in brackets": below_header("(yrs),[$],-", CLEAN),
     "empty rows": below_header("\n,,\n   \n , , ", CLEAN) + "\n,,\n\n",
     "empty columns": text(",{},,{},{},,"),
     "spare delimiter in rows": text("{},{},{},").replace("Status,", "Status"),
@@ -72,6 +77,7 @@ FORMS = {
     "footnote": CLEAN + "\nSource: a survey, 2024, page 3, table 1\n* rounded\n",
     "padded footnote": CLEAN + "Figures are rounded,,\n",
     "total": CLEAN + "Total,802000,\n",
+    "total with a remark": CLEAN + "Total,802000,11 people\n",
     "unlabelled total": CLEAN + "390,802000,\n",
     "index": "".join(f"{n - 1 if n else ''},{x}\n" for n, x in enumerate(CLEAN.splitlines())),
     "json lines": "".join(json.dumps(dict(zip(HEADER, row, strict=True))) + "\n" for row in ROWS),
@@ -208,6 +214,14 @@ def test_workbook_cells_keep_their_types_and_digits(tmp_path):
         "income\n50,000\n1,200,000\n300\n",
         'size,y\n5" nail,a\n"Big" Joe,b\n7,c\n',
         "x,y\n1,a\n2,b\n\nfive,c\n",
+        "grade,x\nGood,3\nPoor,5\nAverage,4\n",
+        "box,y\nsmall,\nlarge,\nextra large crate,\n",
+        "x,z,y\n-,-,\n1,2,a\n3,4,b\n",
+        "x,z,y\n$ -,$ -,\n$1,$2,a\n$3,$4,b\n",
+        "x,z,y\nfifty,eighty,\n1,2,a\n3,4,b\n",
+        "claims,y\n" + "0,a\n" * 9 + "1,b\n1,b\n2,\n",
+        "x,z,y\n" + "10,20,a\n" * 5 + "50,100,?\n",
+        "Na,type\n13.6,a\n12.9,b\n",
     ],
 )
 def test_rows_that_resemble_titles_and_totals_are_kept(content, path):
@@ -216,6 +230,52 @@ def test_rows_that_resemble_titles_and_totals_are_kept(content, path):
     rows = read_table(path).cells.fill_null("").rows()
     assert [",".join(row) for row in rows] == lines[1:]
     assert len(rows[0]) == lines[0].count(",") + 1
+
+
+@pytest.mark.parametrize(
+    "footer",
+    ["Total,36,8 people", "Mean,4.5,", ",,\nConfidential,,\nPage 1,,", "\nEnd of report,,"],
+)
+def test_a_footer_is_told_from_the_names_above_it(footer, path):
+    rows = "".join(f"Ann Lee{number},{number},a\n" for number in range(1, 9))
+    path.write_text(f"name,x,y\n{rows}{footer}\n")
+    assert len(read_table(path)) == 8
+
+
+def saved_sheet(path, *rows):
+    book = openpyxl.Workbook()
+    book.active["A1"] = "#REF!"
+    sheet = book.create_sheet("Data")
+    for row in rows:
+        sheet.append(row)
+    with path.open("wb") as file:
+        book.save(file)
+    return path
+
+
+def test_typed_and_text_cells_of_a_sheet_agree(path):
+    rows = [time(6), 1.125, "1,5", "a"], ["12:00", "2,500", "2,5", "b"]
+    known = understand(read_table(saved_sheet(path, ["a", "b", "c", "y"], *rows)), Settings())
+    assert known.values.tolist() == [[0.25, 1.125, 1.5], [0.5, 2.5, 2.5]]
+
+
+def test_text_in_a_sheet_may_hold_thousands_but_a_number_does_not(path):
+    known = understand(read_table({"a": [1000, 9000], "b": [1000, 9000], "y": "x"}), Settings())
+    table = read_table(saved_sheet(path, ["a", "b"], ["1.234", 1.234]))
+    assert encode(known.compared, table).tolist() == [[1234, 1.234]]
+
+
+def test_failed_formulas_are_gaps_with_a_note(path):
+    saved_sheet(path, ["a", "b"], [None, 1], ["#DIV/0!", "=A1+1"], ["#N/A", 2], [4, 5])
+    with collect_notes() as notes:
+        assert read_table(path).cells.rows() == [(None, 1), (None, 2), (4, 5)]
+    assert len(notes) == 2
+    assert 'cell A4, column "a" holds an error' in notes[1]
+    saved_sheet(path, ["a", "b"], [1, "=A1+1"], [2, "=A2+1"], [3, 4])
+    with collect_notes() as notes:
+        read_table(path)
+    assert 'cell B2, column "b"' in notes[1]
+    assert "1 more" in notes[1]
 
 
 def test_what_is_left_out_is_noted_and_lines_count_as_in_an_editor(path):

@@ -41,6 +41,7 @@ BAD_FILES = {
     "repeated name": (b"a,b,A \n1,2,x\n", 'columns 1 and 3 are both named "A"'),
     "no header": (b"23,50000,x\n37,34000,y\n", "line 1 looks like data.*--no-header"),
     "no header, small numbers": (b"1,2,x\n3,4,y\n", "--no-header"),
+    "no header, a gap": (b"Ann,NA,x\nBo,8,y\nCy,3,x\n", "--no-header"),
     "no header, all text": (b"red,big,x\nred,small,y\nblue,big,x\n", "--no-header"),
     "not UTF-8": ("a,b\n1,x\n2,café\n".encode("cp1252"), "line 3 .*--encoding cp1252"),
     "UTF-16": ("a,b\n1,x\n".encode("utf-16"), "--encoding utf-16"),
@@ -107,3 +108,15 @@ def test_bad_sources(source, message):
 def test_a_wrong_column_name_gets_a_suggestion():
     with pytest.raises(InputError, match=r'no column "Incme"\. Did you mean "Income"'):
         read_table({"Age": 1, "Income": 2}).find("Incme")
+
+
+def test_damage_inside_a_parquet_file_prints_nothing(tmp_path, capfd):
+    sound, refused = parquet(), 0
+    for offset in range(4, len(sound) - 8, 3):
+        (tmp_path / "a.parquet").write_bytes(sound[:offset] + b"\x7f" + sound[offset + 1 :])
+        try:
+            read_table(tmp_path / "a.parquet")
+        except InputError:
+            refused += 1
+    assert refused
+    assert capfd.readouterr().err == ""

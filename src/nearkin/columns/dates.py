@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nearkin.columns.cells import Cells, Parsed, Spellings
+from nearkin.columns.cells import Cells, Parsed, Spellings, text_of
 from nearkin.errors import InputError
 from nearkin.tables.table import Table
 from nearkin.words import fold, quote
@@ -46,6 +46,7 @@ _LAYOUTS = [
     "<year>[-/]<two_digit_month>",
     "<two_digit_month>[-/]<year>",
     r"<month_name>\.?,?[- ]<year>",
+    "<month_name>-<short_year>",
     _TIME,
 ]
 _NAMED = [
@@ -128,7 +129,9 @@ def _tidied(text: pl.Series) -> pl.Series:
 def parse_dates(cells: Cells, *, certain: bool = False) -> Parsed:
     """If it is `certain` that the column holds dates, 20240301 is one too."""
     if cells.typed.dtype in (pl.Date, pl.Datetime, pl.Time):
-        return Parsed(cells, "date", _days(cells.typed))
+        parsed = Parsed(cells, "date", _days(cells.typed))
+        _tell_words_from_gaps(parsed)
+        return parsed
     # Days repeat, so each is parsed only once.
     spellings = None if cells.seldom_repeats else cells.spellings
     text = pl.Series(spellings.texts, dtype=pl.String) if spellings else cells.text.fill_null("")
@@ -242,6 +245,6 @@ def _tell_words_from_gaps(parsed: Parsed) -> None:
         is_missing = cells.text.str.strip_chars().str.to_lowercase().is_in(cells.missing)
         parsed.values = np.where(is_missing.fill_null(False).to_numpy(), np.nan, parsed.values)
     rows = np.flatnonzero(np.isnan(parsed.values))
-    spellings = Spellings.of(cells.at(rows))
+    spellings = Spellings.of(text_of(cells.typed.gather(rows)))
     is_word = (fold(text) not in cells.gap_words | {"nat"} for text in spellings.texts)
     parsed.words = rows[spellings.spread(is_word, bool)]

@@ -152,7 +152,7 @@ def _why_categories(parsed: Parsed) -> str | None:
     if words and is_id_header(cells.header):
         return _TEXT
     # Otherwise they are codes, of which some happen to be all digits.
-    are_few = 4 * words < values or (words < values and len(word_counts) <= 5)
+    are_few = 4 * words < values or (words <= values and len(word_counts) <= 5)
     stand_for_none = len(counts) > _MOST_LEVELS and len(word_counts) <= 3
     return None if are_few or stand_for_none else _TEXT
 

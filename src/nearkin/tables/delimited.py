@@ -17,7 +17,7 @@ from nearkin.tables import limits
 from nearkin.tables.files import File
 from nearkin.tables.footer import MOST_FOOTER_ROWS
 from nearkin.tables.grid import Grid, has_odd_width, name_columns
-from nearkin.tables.header import SAMPLE_ROWS, Header, find_header, is_figure, usual_width
+from nearkin.tables.header import SAMPLE_ROWS, Header, find_header, is_figure, is_word, usual_width
 from nearkin.tables.records import Records, read_records, sample_rows
 from nearkin.tables.table import Table
 from nearkin.words import quote
@@ -54,6 +54,8 @@ class Delimited:
                 f"{file.name} does not begin like a table: it has no row of names, or a name is "
                 f"past the limit of {csv.field_size_limit():,} characters, or its quote is open."
             )
+        if delimiter == "," and _begins_with_prose(head, sample):
+            sample[0] = sample[0][0], [", ".join(sample[0][1])]
         header = find_header(sample, f"{file.name}, line", no_header=reading.no_header)
         is_padded = head.count(delimiter + " ") * 2 > head.count(delimiter)
         return cls(file, reading.encoding, delimiter, header, is_padded or delimiter == "|")
@@ -153,6 +155,17 @@ def _head(file: File, encoding: str | None) -> str:
         if (count := max(map(cells.count, _DELIMITERS))) > limits.MOST_CELL_BYTES:
             limits.check_columns(count + 1, f"{file.name}, line {line}")
     return text[:end]
+
+
+def _begins_with_prose(head: str, sample: list[tuple[int, list[str]]]) -> bool:
+    """Whether the commas of the first row are a title's: spaced, unlike those of a header below."""
+    if len(sample) < 3:
+        return False
+    (first, _), (second, names), (_, cells) = sample[:3]
+    lines = head.split("\n", second)
+    is_spaced = lines[first - 1].count(",") == lines[first - 1].count(", ") > 0
+    is_header = all(map(is_word, names)) and any(map(is_figure, cells))
+    return is_spaced and is_header and ", " not in lines[second - 1]
 
 
 def _from_line(blocks: Iterator[str], line: int) -> Iterator[str]:

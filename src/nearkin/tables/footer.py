@@ -16,18 +16,19 @@ _NOTE_LABEL = re.compile(r"(?:data )?(?:sources?|notes?|footnotes?|quelle|n\.?b\
 _NOTE_MARK = re.compile(r"[*†‡©]|#+ |```|\(\d+ rows?\)|\[?\d[)\]] \w")
 
 
-def find_footer(cells: pl.DataFrame, widths: list[int], named: int) -> list[str]:
+def find_footer(cells: pl.DataFrame, widths: list[int], lines: list[int], named: int) -> list[str]:
     """The text of each row at the end of `cells` that is no part of the table.
 
-    `widths` ends with how many cells the last rows had, and a whole row has at least `named`.
+    `widths` and `lines` end with the last rows', and a whole row has at least `named` cells.
     """
     tail = [[(cell or "").strip() for cell in row] for row in cells.tail(MOST_FOOTER_ROWS).rows()]
+    apart = _rows_set_apart(tail, lines)
     footer: list[str] = []
     for row, width in zip(reversed(tail), reversed(widths), strict=False):
         above = cells.head(cells.height - len(footer) - 1)
         if not any(row) or not (
             (is_rule(row) and len("".join(row)) > 2)
-            or _is_remark(row, above, is_short=width < named, named=named)
+            or _is_remark(row, above, named, is_short=width < named, is_apart=len(footer) < apart)
             or _is_total(row, above)
         ):
             break
@@ -35,7 +36,19 @@ def find_footer(cells: pl.DataFrame, widths: list[int], named: int) -> list[str]
     return footer[::-1]
 
 
-def _is_remark(row: list[str], above: pl.DataFrame, *, is_short: bool, named: int) -> bool:
+def _rows_set_apart(tail: list[list[str]], lines: list[int]) -> int:
+    """How many rows of one cell each follow the last empty line."""
+    for count in range(1, len(tail)):
+        if sum(map(bool, tail[-count])) > 1:
+            break
+        if lines[-count] > lines[-count - 1] + 1:
+            return count
+    return 0
+
+
+def _is_remark(
+    row: list[str], above: pl.DataFrame, named: int, *, is_short: bool, is_apart: bool
+) -> bool:
     position, first = next((position, cell) for position, cell in enumerate(row) if cell)
     if not is_word(first) or position > 1:
         return False
@@ -59,8 +72,10 @@ def _is_remark(row: list[str], above: pl.DataFrame, *, is_short: bool, named: in
         return words > 1 + (has_digit and not is_short) or (
             not has_digit and (is_short or named > 2)
         )
-    is_prose = words >= 3 and words > 1 + max((len(cell.split()) for cell in top), default=0)
-    is_loose = is_alone and is_short and words > 1
+    # Of two columns, a row to predict fills only one, however long its text.
+    longest = max((len(cell.split()) for cell in top), default=0)
+    is_prose = words >= (3 if named > 2 or is_short or is_apart else 6) and words > 1 + longest
+    is_loose = is_alone and ((is_short and words > 1) or (is_apart and named > 2))
     return (is_prose or is_loose) and not any(map(is_figure, row))
 
 
@@ -68,27 +83,31 @@ def _is_total(row: list[str], above: pl.DataFrame) -> bool:
     """A row labelled as a total, or one whose figures are those of the columns above."""
     words = [(position, cell) for position, cell in enumerate(row) if is_word(cell)]
     figures = [position for position, cell in enumerate(row) if is_figure(cell)]
-    if len(words) > 1 or above.height < 2:
+    if not above.height or "?" in row:
         return False
-    if not words:
-        return (
-            above.height >= 4
-            and above.height * len(figures) >= 10
-            and all(_sums_up(row[position], above.to_series(position)) for position in figures)
+
+    def sums_up(*, or_mean: bool = False) -> bool:
+        return bool(figures) and all(
+            _sums_up(row[position], above.to_series(position), or_mean) for position in figures
         )
+
+    if not words:
+        # Small counts add up by chance: a 2 may well follow two 1s and many 0s.
+        is_large = any(_rough_number(row[position]) > 2 * above.height for position in figures)
+        return is_large and above.height >= 4 and above.height * len(figures) >= 10 and sums_up()
     position, label = words[0]
-    if not _SUMMARY_LABEL.search(fold(label)):
+    column = above.to_series(position)
+    if not _SUMMARY_LABEL.search(fold(label)) or (column.str.strip_chars() == label).any():
         return False
-    if (above.to_series(position).str.strip_chars() == label).any():
-        return False
-    if _TOTAL_LABEL.fullmatch(fold(label)) and not any(row[:position]):
+    if len(words) == 1 and _TOTAL_LABEL.fullmatch(fold(label)) and not any(row[:position]):
         return True
-    return bool(figures) and all(
-        _sums_up(row[position], above.to_series(position), or_mean=True) for position in figures
-    )
+    # Below Good and Poor, Average is one more grade, even if its figures are the mean.
+    top = column.drop_nulls().head(200).to_list()
+    names_rows = len(set(top)) == len(top) >= 8 or not any(map(is_word, top))
+    return sums_up(or_mean=names_rows and len(words) == 1)
 
 
-def _sums_up(cell: str, column: pl.Series, *, or_mean: bool = False) -> bool:
+def _sums_up(cell: str, column: pl.Series, or_mean: bool) -> bool:
     stated = _rough_number(cell)
     values = []
     for other in column:

@@ -1,6 +1,7 @@
 """Tables that are already in memory: polars, pandas, arrays, dicts and lists of dicts."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,6 +13,8 @@ from nearkin.errors import InputError
 from nearkin.tables import limits
 from nearkin.tables.table import GIVEN_ROW, Table
 from nearkin.words import quote
+
+_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def read_frame(source: Any) -> Table:
@@ -94,4 +97,6 @@ def _from_values(name: str, values: list[Any]) -> pl.Series:
 def _text(value: Any) -> str:
     is_nested = isinstance(value, list | dict)
     text = json.dumps(value, default=str, ensure_ascii=False) if is_nested else str(value)
+    if isinstance(value, float) and _LIKE_THOUSANDS.fullmatch(text):
+        return text + "0"  # Or else the number 1.125 might be read as the text 1.125 is.
     return text.encode(errors="replace").decode()

@@ -48,8 +48,8 @@ class Grid:
         return self.where(~empty)
 
     def without_footer(self, header: Header, place: str) -> "Grid":
-        widths = self.widths[-MOST_FOOTER_ROWS:].tolist()
-        footer = find_footer(self.cells, widths, _least_width(header))
+        widths, lines = (part[-MOST_FOOTER_ROWS:].tolist() for part in (self.widths, self.lines))
+        footer = find_footer(self.cells, widths, lines, _least_width(header))
         end = len(self.lines) - len(footer)
         if remarks := [text for text in footer if text.strip("`+-=| ")]:
             left_out = f"{count_of(len(remarks), 'row')} below the table ({quote_some(remarks, 2)})"

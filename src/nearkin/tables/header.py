@@ -16,6 +16,10 @@ _MOST_TITLE_ROWS = 40
 _FIGURE = re.compile(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
 _BAND = re.compile(r"\d{1,3} ?- ?\d{1,3}")
 _YEAR = r"(19|20)\d\d"
+_UNIT = re.compile(
+    r"[(\[][^\d()]+[)\]]|in \w+|[%$€£¥]|°[cf]|usd|eur|gbp|chf|years|yrs|months|weeks|days|hours|min"
+    r"|[kcm]?[gml][23]?(?:/[a-z]+)?|lbs?|ft"
+)
 _RULE = re.compile(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 
 Row = Sequence[str]
@@ -153,7 +157,8 @@ def _is_data(rows: Sequence[Row]) -> bool:
     )
     if any(not body or _holds_figures(body, position) for position in figures):
         return recurring > 0 or not _is_numbered(first, body, figures)
-    return recurring >= 2 and 2 * recurring > len(first)
+    has_gap = any(cell and _holds_figures(body, position) for position, cell in enumerate(first))
+    return (has_gap and recurring > 0) or (recurring >= 2 and 2 * recurring > len(first))
 
 
 def _is_numbered(header: Row, body: Sequence[Row], positions: list[int]) -> bool:
@@ -174,11 +179,10 @@ def _is_numbered(header: Row, body: Sequence[Row], positions: list[int]) -> bool
 
 
 def _is_units(row: Row, body: Sequence[Row]) -> bool:
-    filled = [position for position, cell in enumerate(row) if cell]
+    """Only the usual units count. Any other word may be a slip in a row of data."""
+    filled = [position for position, cell in enumerate(row) if cell not in ("", "-")]
     return len(filled) >= 2 and all(
-        (row[position] == "-" or fold(row[position]) not in GAP_WORDS)
-        and not re.search(r"^\W*\d", row[position])
-        and _holds_figures(body, position)
+        _UNIT.fullmatch(fold(row[position])) and _holds_figures(body, position)
         for position in filled
     )
 

@@ -1,13 +1,14 @@
 """One sheet of an xlsx, xls or ods workbook."""
 
 import io
+import posixpath
 import re
 import subprocess
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
+from xml.etree import ElementTree
 
 import fastexcel
 import numpy as np
@@ -20,15 +21,16 @@ from nearkin.tables import limits
 from nearkin.tables.files import File
 from nearkin.tables.grid import Grid, name_columns
 from nearkin.tables.header import SAMPLE_ROWS, find_header
+from nearkin.tables.sheet_types import CellType, restore_types
 from nearkin.tables.table import Table
 from nearkin.words import fold, quote, quote_some
 
 _LOCK_MARK = "EncryptedPackage".encode("utf-16-le")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
-_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$"
-_LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
-_DECIMAL_COMMA = r"^\W*[0-9][0-9. ]*,([0-9]{1,2}|[0-9]{4,})\W*$"
-_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
+_FAILED_CELL = re.compile(
+    rb'<c r="([A-Z]+\d+)"(?:[^>]* t="e"'
+    rb'|(?: s="\d+")?(?: t="n")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>)'
+)
 _DAMAGE = (
     fastexcel.FastExcelError,
     pl.exceptions.PanicException,
@@ -39,8 +41,6 @@ _DAMAGE = (
     ValueError,
 )
 
-CellType = Literal["string", "float", "datetime"]
-
 
 def read_workbook(file: File, reading: Reading) -> Table:
     data = file.read()
@@ -49,7 +49,7 @@ def read_workbook(file: File, reading: Reading) -> Table:
             _check_size(data, file.name)
         else:
             _try_opening_apart(data)
-        return _read_sheet(fastexcel.read_excel(data), file.name, reading)
+        return _read_sheet(data, file.name, reading)
     except InputError:
         raise
     except _DAMAGE as error:
@@ -124,7 +124,8 @@ def _choose_sheet(book: Any, name: str, wanted: str | None) -> Any:
     return best
 
 
-def _read_sheet(book: Any, name: str, reading: Reading) -> Table:
+def _read_sheet(data: bytes, name: str, reading: Reading) -> Table:
+    book = fastexcel.read_excel(data)
     sheet = _choose_sheet(book, name, reading.sheet)
     if len(book.sheet_names) > 1:
         name = f"{name}, sheet {quote(sheet.name)}"
@@ -142,57 +143,45 @@ def _read_sheet(book: Any, name: str, reading: Reading) -> Table:
     def cells_as(cell_type: CellType) -> pl.DataFrame:
         return _load(book, sheet.name, cell_type).to_polars()[grid.lines - 1]
 
-    columns = _restore_types(grid.cells, cells_as)
+    columns = restore_types(grid.cells, cells_as)
     indices = [column.absolute_index for column in sheet.selected_columns]
-    return Table(
+    table = Table(
         name,
         pl.DataFrame([columns[position].alias(header) for position, header in names.items()]),
         np.arange(1, len(grid.lines) + 1),
         grid.lines,
         {header: _letters_of(indices[position]) for position, header in names.items()},
     )
+    _note_failed_formulas(table, _failed_formulas(data, sheet.name))
+    return table
 
 
-def _restore_types(
-    text: pl.DataFrame, cells_as: Callable[[CellType], pl.DataFrame]
-) -> list[pl.Series]:
-    """The reader gives no cell's type, and rounds numbers read as text, so we read it twice."""
-    numbers = cells_as("float")
-    # Beside decimal commas, the text 1.234 is not the number 1.234. Only a number has a date.
-    has_commas = any(column.str.contains("[0-9],[0-9]").any() for column in text)
-    dates = cells_as("datetime") if has_commas else None
-    columns = []
-    for column, number in zip(text, numbers, strict=True):
-        is_number = column.str.contains(_PLAIN_NUMBER)
-        if dates is not None:
-            is_doubtful = column.str.contains(_LIKE_THOUSANDS)
-            is_number &= ~is_doubtful | dates[column.name].is_not_null()
-        columns.append(_typed(column, number, is_number, has_commas=has_commas))
-    return columns
+def _failed_formulas(data: bytes, sheet: str) -> set[bytes]:
+    """Where an xlsx sheet has errors and unsaved results, which the reader leaves blank."""
+    if not data.startswith(b"PK"):
+        return set()
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        try:
+            book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+            links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+            entry = next(one for one in book.iterfind(".//{*}sheet") if one.get("name") == sheet)
+            link = next(value for key, value in entry.items() if key.endswith("}id"))
+            part = next(one.attrib["Target"] for one in links if one.get("Id") == link)
+            stream = archive.open(posixpath.join("/xl", part).lstrip("/"))
+        except (KeyError, StopIteration, ElementTree.ParseError):
+            return set()  # Such as an ods file.
+        with stream:
+            return {at for chunk in limits.chunks_of(stream) for at in _FAILED_CELL.findall(chunk)}
 
 
-def _typed(
-    text: pl.Series, number: pl.Series, is_number: pl.Series, *, has_commas: bool
-) -> pl.Series:
-    if text.null_count() == len(text):
-        return text
-    # Longer whole numbers are text, such as account numbers, which a float would round.
-    is_number &= (number.abs() < 1e15) | text.str.ends_with("000")
-    if is_number.all():
-        is_whole = ((number == number.round()) & (number.abs() < 1e15)).all()
-        return number.cast(pl.Int64) if is_whole else number
-    if text.is_in(["true", "false"]).all() and number.null_count() == text.null_count():
-        return number.cast(pl.Boolean)
-    if text.str.contains(_MOMENT).all():
-        moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
-        if moments.null_count() == text.null_count():
-            if text.str.starts_with("1899-12-3").all():
-                return moments.dt.time()
-            return moments.dt.date() if text.str.ends_with(" 00:00:00").all() else moments
-    exact = number.cast(pl.String).str.strip_suffix(".0")
-    # Numbers that share a column with text are spelled so that they agree with it.
-    if has_commas:
-        exact = exact.str.replace(_LIKE_THOUSANDS, "${0}0")
-    if text.str.contains(_DECIMAL_COMMA).any():
-        exact = exact.str.replace(".", ",", literal=True)
-    return exact.zip_with(is_number.fill_null(False), text.str.strip_suffix(" 00:00:00"))
+def _note_failed_formulas(table: Table, addresses: set[bytes]) -> None:
+    if not addresses or table.lines is None or table.letters is None:
+        return
+    for header, letters in table.letters.items():
+        blank = table.column(header).is_null().arg_true()
+        if rows := [row for row in blank if f"{letters}{table.lines[row]}".encode() in addresses]:
+            more = f", as do {len(rows) - 1:,} more below it" if len(rows) > 1 else ""
+            note(
+                f"{table.place(rows[0], header)} holds an error such as #DIV/0!, or a formula with "
+                f"no saved result, and counts as blank{more}."
+            )

@@ -1,0 +1,68 @@
+"""The types of a sheet's cells, which its reader does not give."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import polars as pl
+
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$"
+_LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_DECIMAL_COMMA = r"^\W*[0-9][0-9. ]*,([0-9]{1,2}|[0-9]{4,})\W*$"
+_COMMA = "[0-9],[0-9]"
+_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
+_DAY_OF_TIMES = "1899-12-31 "  # The reader's date for a time of day.
+
+CellType = Literal["string", "float", "datetime"]
+
+
+def restore_types(
+    text: pl.DataFrame, cells_as: Callable[[CellType], pl.DataFrame]
+) -> list[pl.Series]:
+    """The reader rounds numbers that are read as text, so the sheet is read as numbers too."""
+    numbers = cells_as("float")
+    has_commas = any(column.str.contains(_COMMA).any() for column in text)
+    has_decimal_commas = has_commas and any(c.str.contains(_DECIMAL_COMMA).any() for c in text)
+    dates = None
+    columns = []
+    for column, number in zip(text, numbers, strict=True):
+        is_number = column.str.contains(_PLAIN_NUMBER)
+        is_doubtful = column.str.contains(_LIKE_THOUSANDS)
+        is_only_sign = (is_doubtful == column.str.contains(".", literal=True)).all()
+        if is_doubtful.any() and (has_commas or is_only_sign):
+            # The text 1.234 need not be the number 1.234. Only a number has a date.
+            dates = cells_as("datetime") if dates is None else dates
+            is_number &= ~is_doubtful | dates[column.name].is_not_null()
+        columns.append(_typed(column, number, is_number, has_commas, has_decimal_commas))
+    return columns
+
+
+def _typed(
+    text: pl.Series, number: pl.Series, is_number: pl.Series, has_commas: bool, are_decimal: bool
+) -> pl.Series:
+    """`has_commas` and `are_decimal` tell of the commas between digits in the whole sheet."""
+    if text.null_count() == len(text):
+        return text
+    # Longer whole numbers are text, such as account numbers, which a float would round.
+    is_number &= (number.abs() < 1e15) | text.str.ends_with("000")
+    if is_number.all():
+        is_whole = ((number == number.round()) & (number.abs() < 1e15)).all()
+        return number.cast(pl.Int64) if is_whole else number
+    if text.is_in(["true", "false"]).all() and number.null_count() == text.null_count():
+        return number.cast(pl.Boolean)
+    if text.str.contains(_MOMENT).all():
+        moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
+        if moments.null_count() == text.null_count():
+            if text.str.starts_with("1899-12-3").all():
+                return moments.dt.time()
+            return moments.dt.date() if text.str.ends_with(" 00:00:00").all() else moments
+    exact = number.cast(pl.String).str.strip_suffix(".0")
+    # Numbers that share a column with text are spelled so that they agree with it.
+    if has_commas:
+        exact = exact.str.replace(_LIKE_THOUSANDS, "${0}0")
+    shows_point = (text.str.contains(".", literal=True) & ~is_number).any()
+    follows_sheet = are_decimal and text.str.contains(_COMMA).any() and not shows_point
+    if follows_sheet or text.str.contains(_DECIMAL_COMMA).any():
+        exact = exact.str.replace(".", ",", literal=True)
+    if not text.str.starts_with("1900-01-").any():  # Durations of over a day keep one origin.
+        text = text.str.strip_prefix(_DAY_OF_TIMES)
+    return exact.zip_with(is_number.fill_null(False), text.str.strip_suffix(" 00:00:00"))
