@@ -17,7 +17,9 @@ def fit(values, targets, levels=None, weights=None, **options):
     classes = 0 if is_number else int(targets.max()) + 1
     order = content_order(values, targets)
     values, targets = values[order], targets[order]
-    rows = KnownRows(values, levels, weights, targets, classes, find_records(values, levels))
+    rows = KnownRows(
+        values, levels, weights, targets, classes, find_records(values, levels, targets)
+    )
     settings = Settings(**options)
     return Predictor(rows, learn(rows, settings), settings.threads)
 

@@ -84,6 +84,22 @@ def test_noise_has_no_skill(repeats, number):
     assert "no better than guessing" in flowed(str(card))
 
 
+@pytest.mark.parametrize("copies", [2, 3, 6])
+@pytest.mark.parametrize("levels", [(1000, 3), (50, 3, 100)])
+def test_copies_of_categories_are_not_taken_for_different_people(levels, copies):
+    rng = np.random.default_rng(copies)
+    columns = {f"c{size}": [f"v{code}" for code in rng.integers(0, size, 700)] for size in levels}
+    table = pl.DataFrame(columns).with_columns(y=rng.choice(["u", "v"], 700))
+    assert nearkin.evaluate(pl.concat([table] * copies), target="y", scale="minmax").skill < 0.02
+
+
+def test_a_customer_number_that_repeats_keeps_its_rows_together():
+    rng = np.random.default_rng(0)
+    who = np.repeat(np.arange(150), 4)
+    table = pl.DataFrame({"customer_id": who, "x": rng.random(600), "y": rng.normal(size=150)[who]})
+    assert nearkin.evaluate(table, target="y").skill < 0.05
+
+
 def test_equal_rows_of_few_categories_are_different_people():
     rng = np.random.default_rng(0)
     codes = rng.integers(0, 3, (3000, 3))
@@ -108,9 +124,9 @@ def test_the_rows_of_one_customer_stay_in_one_fold(option):
 def test_by_time_the_future_is_never_seen():
     days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 12, 31), eager=True)
     walk = np.sin(np.arange(len(days)) / 6)
-    table = pl.DataFrame({"day": days, "y": walk}).sample(fraction=1, shuffle=True, seed=0)
+    table = pl.DataFrame({"y": walk, "day": days}).sample(fraction=1, shuffle=True, seed=0)
     assert nearkin.evaluate(table, target="y", scale="minmax").skill > 0.9
-    by_time = nearkin.evaluate(table, target="y", scale="minmax", time="day")
+    by_time = nearkin.evaluate(table, scale="minmax", time="day")
     assert (by_time.rows, by_time.skill < 0) == (183, True)
 
 

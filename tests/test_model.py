@@ -31,6 +31,11 @@ def test_pandas_comes_back_with_its_index_and_its_classes_type():
     assert ranked.index.tolist() == [6, 5]
 
 
+def test_the_unknown_rows_of_a_pandas_frame_come_back_as_pandas():
+    known = pd.DataFrame({"x": [1.0, 2.0, 8.0], "y": ["a", None, "b"]}, index=list("pqr"))
+    assert nearkin.fit(known, "y").predict()["prediction"].to_dict() == {"q": "a"}
+
+
 def test_no_rows_give_an_empty_result():
     model = nearkin.fit(customers(50), "bought")
     assert model.predict(prospects(3).clear()).columns == model.predict(prospects(3)).columns

@@ -94,10 +94,24 @@ def test_a_rare_class_points_to_ranking(caplog):
 
 
 def test_a_far_row_is_unusual_and_few_others_are(model):
-    rows = prospects(400).with_columns(prospects(400)["income"].scatter(7, 5e7))
+    rows = prospects(400).with_columns(
+        prospects(400)["income"].scatter(7, prospects(400)["income"].max() * 2)
+    )
     unusual = model.predict(rows)["unusual"]
     assert unusual[7]
     assert unusual.mean() < 0.04
+    assert "unusual" in str(model.explain(rows[7]))
+
+
+def test_the_long_tail_of_the_known_rows_is_not_another_unit_but_a_typo_excuses_nothing():
+    rng = np.random.default_rng(0)
+    known = customers(4000).with_columns(balance=rng.lognormal(5, 2.5, 4000))
+    known = known.with_columns(known["income"].scatter(0, 12))
+    model = nearkin.fit(known, "bought", scale="minmax", k=5)
+    for end in (known.top_k(30, by="balance"), known.bottom_k(30, by="balance")):
+        assert len(model.predict(end)) == 30
+    with pytest.raises(nearkin.InputError, match="another unit"):
+        model.predict(known[1:99].with_columns(pl.col("income") / 1000))
 
 
 def test_a_shifted_column_is_named(model, caplog):

@@ -42,6 +42,7 @@ class Account:
     voters: list[Voter]  # the nearest ones, nearest first
     other_voters: int
     other_share: float
+    unusual: bool
     unscaled_prediction: str | float | None  # if leaving the columns unscaled would change it
 
 
@@ -92,6 +93,7 @@ class _Accountant:
             voters=voters,
             other_voters=other_voters,
             other_share=max(0.0, 1 - sum(voter.share for voter in voters)) if other_voters else 0.0,
+            unusual="unusual" in self.result.extras and self.result.extras["unusual"][row],
             unscaled_prediction=None if same else self._target(unscaled),
         )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from nearkin.predictor import Predictor
 from nearkin.rows import Floats, Integers, sample_rows
+from nearkin.space.learned import LearnedSpace
 
 TRIAL_ROWS = 2500  # predictions spent on measuring the effects in a space that was not learned
 TRIAL_CELLS = 2_000_000  # held at once
@@ -15,9 +16,8 @@ TRIED_CATEGORIES = 12
 
 def column_effects(predictor: Predictor, positive: int | None) -> Callable[[Floats], Floats]:
     """A function from values to rows × columns effects, towards that class or a higher number."""
-    learned = getattr(predictor.rule.space, "effects", None)
-    if learned:
-        return lambda values: learned(values, positive or 0)
+    if isinstance(space := predictor.rule.space, LearnedSpace):
+        return lambda values: space.effects(values, positive or 0)
     return _TriedEffects(predictor, positive)
 
 

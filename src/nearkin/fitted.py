@@ -1,5 +1,6 @@
 """A table's known rows together with the rule fitted on them."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,10 +13,15 @@ from nearkin.predictor import Predictor
 from nearkin.rows import Integers, KnownRows, content_order, find_records, take_rows
 from nearkin.rule import Rule
 from nearkin.settings import Settings
-from nearkin.words import fold, quote, quote_some
+from nearkin.words import fold, name_key, quote, quote_some
 
 MAX_CLASSES = 5000
 LARGEST_TARGET = 1e140
+PERSON_HEADER = re.compile(
+    r"id|(customer|cust|client|user|member|patient|employee|student|account|person|subject)"
+    r"(id|no|nr|number)"
+)
+FEWEST_PEOPLE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +67,18 @@ def arrange(known: Known, *groups: pl.Series) -> tuple[Known, Integers]:
         known_indices=known.known_indices[order],
     )
     labels = [label.gather(order) for label in labels]
-    return known, find_records(known.values, _levels(known), *labels)
+    labels += _people(known)
+    return known, find_records(known.values, _levels(known), known.targets, *labels)
+
+
+def _people(known: Known) -> list[pl.Series]:
+    """Compared columns that number people. They repeat, or they would be identifiers."""
+    named = (
+        pl.Series(values, nan_to_null=True)
+        for column, values in zip(known.compared, known.values.T, strict=True)
+        if PERSON_HEADER.fullmatch(name_key(column.name))
+    )
+    return [people for people in named if people.n_unique() >= FEWEST_PEOPLE]
 
 
 def rows_of(known: Known, records: Integers) -> KnownRows:

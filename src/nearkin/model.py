@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,7 @@ class Model:
     reading: Reading  # how the known table was read
     notes: tuple[str, ...] = ()  # the choices that were made in reading the known rows
     unknown: Table | None = None  # the rows of the known table that have no target
+    unknown_pandas: Any = None  # the same rows, if the table was a pandas frame
 
     def __repr__(self) -> str:
         return f"<nearkin.Model: {model_summary(self.fitted)}>"
@@ -48,14 +49,13 @@ class Model:
         `rows` is a path, a frame, or a dict for one row; by default, the known table's rows that
         have no target. The options are `positive`, `top`, `allow_shift` and those for reading.
         """
-        known = self.fitted.known
+        known, rows = self.fitted.known, self.unknown_pandas if rows is None else rows
         results = self._results(rows, options)
-        pandas = sys.modules.get("pandas")
-        if pandas is None or not isinstance(rows, pandas.DataFrame):
+        if not _is_pandas(rows):
             return pl.concat(
                 [result_table(part, known) for part in results], how="diagonal_relaxed"
             )
-        result = join_results(list(results))
+        pandas, result = sys.modules["pandas"], join_results(list(results))
         added = {column.name: column.to_numpy() for column in added_columns(result, known)}
         chosen = rows.iloc[result.row_numbers - 1]
         return pandas.concat([chosen, pandas.DataFrame(added, index=chosen.index)], axis=1)
@@ -171,7 +171,14 @@ def fit(data: Any, target: str | None = None, **options: Any) -> Model:
     The options are those of the command as keywords, such as `k=5`, `scale="minmax"`,
     `weight={"Age": 2}`, `ignore=["Notes"]` and `sheet="2026"`.
     """
-    return open_known(data, {"target": target, **options}).model()
+    model = open_known(data, {"target": target, **options}).model()
+    if model.unknown is not None and _is_pandas(data):
+        return replace(model, unknown_pandas=data.iloc[model.unknown.row_numbers - 1])
+    return model
+
+
+def _is_pandas(data: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
 
 
 def load(path: str | Path, *, threads: int | None = None) -> Model:

@@ -12,6 +12,7 @@ Integers = NDArray[np.int64]
 
 # Equal rows are one record when the columns allow this many combinations for each row.
 ROOMY_COMBINATIONS = 20
+MOST_COPIES = 12  # of a row, on average
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ def hash_rows(values: Floats) -> NDArray[np.uint64]:
     return hashes
 
 
-def find_records(values: Floats, levels: Integers, *labels: pl.Series) -> Integers:
+def find_records(
+    values: Floats, levels: Integers, targets: NDArray[Any], *labels: pl.Series
+) -> Integers:
     """Number the records among rows in content order. Rows with one label are one record.
 
     So are equal rows, unless the columns allow so few combinations that different people match.
@@ -76,9 +79,25 @@ def find_records(values: Floats, levels: Integers, *labels: pl.Series) -> Intege
     for column in values.T:
         repeats &= (column[1:] == column[:-1]) | (np.isnan(column[1:]) & np.isnan(column[:-1]))
     groupings = [_first_with_label(label) for label in labels]
-    if repeats.any() and _log_combinations(values, levels) > np.log(ROOMY_COMBINATIONS * len(rows)):
+    if repeats.any() and (_is_roomy(values, levels) or _are_copies(values, targets, repeats)):
         groupings.append(np.maximum.accumulate(np.where(np.r_[False, repeats], 0, rows)))
     return _joined(rows, groupings)
+
+
+def _are_copies(values: Floats, targets: NDArray[Any], repeats: NDArray[np.bool_]) -> bool:
+    """Whether rows repeat a few times each, more than chance explains, and target and all.
+
+    Copies swell the number of rows, and so can hide that the columns allow far more.
+    """
+    count, distinct = len(values), len(values) - np.count_nonzero(repeats)
+    if count > MOST_COPIES * distinct:
+        return False
+    rng = np.random.default_rng(0)
+    shuffled = np.asfortranarray(rng.permuted(values, axis=0))
+    by_chance = pl.Series(hash_rows(shuffled)).n_unique()
+    differing = np.mean((targets[1:] != targets[:-1])[repeats])
+    strangers_differ = np.mean(targets != rng.permutation(targets))
+    return bool(by_chance - distinct > 2 * np.sqrt(count) and differing < strangers_differ / 4)
 
 
 def _first_with_label(labels: pl.Series) -> Integers:
@@ -101,8 +120,8 @@ def _joined(records: Integers, groupings: list[Integers]) -> Integers:
             return records
 
 
-def _log_combinations(values: Floats, levels: Integers) -> float:
-    total = 0.0
+def _is_roomy(values: Floats, levels: Integers) -> bool:
+    log_combinations = 0.0
     for column, is_category in zip(values.T, levels > 0, strict=True):
         distinct = np.unique(column)
         allowed = float(len(distinct))
@@ -110,15 +129,24 @@ def _log_combinations(values: Floats, levels: Integers) -> float:
         if not is_category and allowed > max(50, len(column) / 10):
             gaps = np.diff(distinct[~np.isnan(distinct)])
             allowed = max(allowed, gaps.sum() / gaps.min())
-        total += np.log(allowed)
-    return total
+        log_combinations += np.log(allowed)
+        if log_combinations > np.log(ROOMY_COMBINATIONS * len(values)):
+            return True
+    return False
 
 
-def split_folds(records: Integers, count: int) -> Integers:
-    """Deal the records into folds of about equal size, at random but repeatably."""
+def split_folds(records: Integers, count: int, classes: Integers | None = None) -> Integers:
+    """Deal the records into folds of about equal size, at random but repeatably.
+
+    Given the rows' classes, each fold also gets about its share of each.
+    """
     _, record_of_row, sizes = np.unique(records, return_inverse=True, return_counts=True)
     dealt = np.random.default_rng(0).permutation(len(sizes))
     dealt = dealt[np.argsort(-sizes[dealt], kind="stable")]
+    if classes is not None:
+        class_of_record = np.zeros(len(sizes), np.int64)
+        np.maximum.at(class_of_record, record_of_row, classes)
+        dealt = dealt[np.argsort(class_of_record[dealt], kind="stable")]
     fold_of_record = np.empty(len(sizes), np.int64)
     fold_of_record[dealt] = np.arange(len(sizes)) % count
     return fold_of_record[record_of_row]

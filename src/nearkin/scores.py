@@ -50,7 +50,7 @@ def skill(errors: Floats, truths: NDArray[Any]) -> float:
     if truths.min() == truths.max():
         return 0.0
     if truths.dtype.kind == "f":
-        return float(1 - errors.mean() / truths.var())
+        return float(1 - errors.mean() / variance) if (variance := truths.var()) else 0.0
     return float(1 - errors.mean() / (1 - ((np.bincount(truths) / len(truths)) ** 2).sum()))
 
 

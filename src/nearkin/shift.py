@@ -13,6 +13,7 @@ from nearkin.words import name_key, quote, quote_some
 
 ENOUGH_TO_JUDGE = 30
 BINS = 10
+STRAY_FACTOR = 8
 SHIFTED_SHARE = 0.25  # of the rows, that would have to change bins to look like the known rows
 # Another unit: the typical value is this many times off, and this share lie past the known range.
 UNIT_SIGNS = ((8, 0.9), (100, 0.5))
@@ -125,16 +126,21 @@ def _usual_sizes(column: Column, values: Floats) -> tuple[float, float, float] |
     sizes = np.sort(np.abs(values[(values > 0) | (values < 0)]))
     if column.kind != "number" or not len(sizes):
         return None
-    strays = len(sizes) // 100
-    return float(sizes[strays]), float(sizes[len(sizes) // 2]), float(sizes[-1 - strays])
+    # A stray, such as one mistyped income, lies in the last hundredth and far from all the rest.
+    leaps = np.flatnonzero(sizes[1:] > STRAY_FACTOR * sizes[:-1])
+    tail = len(sizes) // 100
+    first = np.max(leaps[leaps < tail] + 1, initial=0)
+    last = np.min(leaps[leaps >= len(sizes) - 1 - tail], initial=len(sizes) - 1)
+    return float(sizes[first]), float(sizes[len(sizes) // 2]), float(sizes[last])
 
 
 def find_unusual(known: Known, reach: float, values: Floats, distances: Floats) -> np.ndarray:
     """Rows that lie farther from the known rows than those lie from each other."""
     unusual = distances > reach * (1 + 1e-9)
-    # Ranks hide how far out a number is, so a whole range past the known one counts too.
+    # Ranks and clipping hide how far out a number is, so being well past the known range counts.
+    leeway = max(0.1, 5 / len(known.targets))
     for column, cells in zip(known.compared, values.T, strict=True):
         if column.low is not None and column.high is not None and not column.is_category:
-            span = column.high - column.low
-            unusual |= (cells < column.low - span) | (cells > column.high + span)
+            past = leeway * (column.high - column.low)
+            unusual |= (cells < column.low - past) | (cells > column.high + past)
     return unusual

@@ -58,7 +58,7 @@ def headline(account: Account, fitted: Fitted) -> str:
         return answer
     chances = dict(account.probabilities)
     chance = chances.pop(account.prediction)
-    if voting.weighing == "equal":
+    if voting.weighing == "equal" or voting.k == 1:
         answer += f", with {figure(chance * voting.k, 4)} of {voting.k:,} votes."
         others = [f"{name} has {figure(share * voting.k, 4)}" for name, share in chances.items()]
     else:
@@ -80,6 +80,10 @@ def shown_target(value: str | float, fitted: Fitted) -> str:
 def remarks(account: Account, fitted: Fitted) -> list[str]:
     """What a reader needs, beyond the table of voters, to check the answer by hand."""
     voting, said = fitted.rule.voting, []
+    if account.unusual:
+        said.append(
+            "This row is unusual: it lies outside what the known rows cover, so trust it less."
+        )
     if account.voters and (working := _working(account.voters[0], fitted)):
         said.append(working)
     if account.other_voters:

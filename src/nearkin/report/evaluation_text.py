@@ -93,7 +93,7 @@ def tested_sentence(card: Scorecard) -> str:
 
 def with_margin(score: Score) -> str:
     """To the digits that the margin leaves meaningful."""
-    size = score.margin or abs(score.value) or 1
+    size = max(score.margin, abs(score.value) / 1e4) or 1
     if not 1e-5 < size < 1e12 and not 0.01 < abs(score.value) < 1e12:
         return f"{score.value:.3g} +/- {score.margin:.2g}"
     decimals = 3 if 0.01 < abs(score.value) <= 1 else max(1 - math.floor(math.log10(size)), 0)

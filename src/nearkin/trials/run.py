@@ -23,26 +23,32 @@ from nearkin.words import quote
 
 def score_table(table: Table, settings: Settings, reading: Reading, trial: Trial) -> Scorecard:
     """Test a table's rows on each other."""
-    group = trial.group and table.find(trial.group)
+    group, time = (name and table.find(name) for name in (trial.group, trial.time))
+    if settings.target is not None and table.find(settings.target) in (group, time):
+        raise InputError(
+            f"{quote(settings.target)} is the target, so it cannot also split the rows."
+        )
+    if time:  # it moves to the front, so as not to be taken for the target
+        columns = sorted(table.cells.get_columns(), key=lambda column: column.name != time)
+        table = replace(table, cells=pl.DataFrame(columns))
     if group and group != (settings.id and table.find(settings.id)):
         # A held-out group is never among the known ones, so its name can tell nothing.
         known = understand(table, replace(settings, ignore=(*settings.ignore, group)), reading)
     else:
         known = understand(table, settings, reading)
-    groups = [_group_labels(table.cells[group].gather(known.known_indices))] if group else []
+    groups = [_group_labels(table.column(group).gather(known.known_indices))] if group else []
     known, records = arrange(known, *groups)
     rows = rows_of(known, records)
-    if trial.time is None:
+    if not time:
         splits = fold_splits(rows)
         return _score(known, splits, settings, trial, _folds_in_words(splits, group))
-    time = table.find(trial.time)
     dated = table.take(known.known_indices)
     times = encode_ordered(dated, time, reading)
     if np.isnan(times).any():
         place = dated.place(int(np.isnan(times).argmax()), time)
         raise InputError(f"{place} is blank, but --time needs every row's time. Fill in the cell.")
     splits = time_splits(rows, times, apart_by_record=bool(group))
-    testing = f"the later rows by {time}, each predicted from earlier rows only"
+    testing = f"the later ones by {time}, each predicted from earlier rows only"
     return _score(known, splits, settings, trial, testing)
 
 
@@ -73,8 +79,10 @@ def score_test_table(fitted: Fitted, test: Table, reading: Reading, trial: Trial
         truths = np.where(truths < 0, rows.classes, truths).astype(np.int64)
     order = content_order(values, truths)
     values, truths = values[order], truths[order]
-    split = Split(rows, np.arange(len(rows)), values, truths, find_records(values, rows.levels))
-    testing = f"the rows of {test.name}, predicted from all the known rows"
+    split = Split(
+        rows, np.arange(len(rows)), values, truths, find_records(values, rows.levels, truths)
+    )
+    testing = f"those of {test.name}, predicted from all the known rows"
     return _score(known, [split], fitted.settings, trial, testing, fitted.predictor)
 
 
@@ -106,8 +114,9 @@ def _score(
 def _copied_share(rows: KnownRows, split: Split) -> float:
     """How many tested rows are one record with a known row."""
     values = np.vstack([rows.values, split.values])
-    order = content_order(values)
-    records = find_records(values[order], rows.levels)
+    targets = np.concatenate([rows.targets, split.truths])
+    order = content_order(values, targets)
+    records = find_records(values[order], rows.levels, targets[order])
     is_known = order < len(rows)
     return float(np.isin(records[~is_known], records[is_known]).mean())
 
@@ -118,7 +127,7 @@ def _group_labels(cells: pl.Series) -> pl.Series:
 
 def _folds_in_words(splits: list[Split], group: str | None) -> str:
     rows = splits[0].rows
-    words = "known rows, each predicted by a model that was fitted without it"
+    words = "each was predicted by a model fitted without it"
     if group:
         return f"{words} or any row with the same {group}"
     return words + (" or its repeats" if len(np.unique(rows.records)) < len(rows) else "")

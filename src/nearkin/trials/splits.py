@@ -10,7 +10,7 @@ from nearkin.errors import InputError
 from nearkin.rows import Floats, Integers, KnownRows, sample_rows, split_folds
 
 FOLDS = 5
-FEW_RECORDS = 30  # up to here, each is left out in turn
+FEW_RECORDS = 24  # up to here each is left out in turn, or a fold would leave too few to learn from
 ENOUGH_TESTED = 20_000  # more rows would narrow the margins too little to be worth the wait
 
 
@@ -39,7 +39,9 @@ def fold_splits(rows: KnownRows, enough: int = ENOUGH_TESTED) -> list[Split]:
         raise InputError(
             "The known rows are all one record, so none can be held out. Give a TEST file."
         )
-    folds = split_folds(rows.records, records if records <= FEW_RECORDS else FOLDS)
+    # A fold short of a class would meet a model with too much of it, and look worse than luck.
+    classes = rows.targets if rows.classes else None
+    folds = split_folds(rows.records, records if records <= FEW_RECORDS else FOLDS, classes)
     splits: list[Split] = []
     for fold in range(folds.max() + 1):
         tested = np.flatnonzero(folds == fold)
