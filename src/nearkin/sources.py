@@ -79,6 +79,12 @@ def nothing_to_predict(known: Known, name: str) -> InputError:
         f"--set COLUMN=VALUE, or mark rows with a blank, ? or --unknown TEXT in column "
         f"{quote(known.target.name)}."
     )
+    asking = [c.name for c in known.compared if c.gaps or "?" in c.levels]
+    if len(asking) == 1:
+        message += (
+            f"\nColumn {quote(asking[0])} has a blank or a ?. "
+            f"To predict that column, pass --target {quote(asking[0])}."
+        )
     if known.target.is_category:
         once = pl.Series(known.targets).value_counts(name="rows").filter(pl.col("rows") == 1)
         if once.height == 1:
