@@ -28,8 +28,8 @@ from threadpoolctl import threadpool_limits
 from nearkin.search import Index, usable_threads
 
 BRIEF_SECONDS = 0.01
-CONTENDER = 1.4  # A peer within this factor of the fastest in a trial is timed in full.
-REPEAT_SECONDS = 0.3
+CONTENDER = 1.6  # A peer within this factor of the fastest in a trial is timed in full.
+REPEAT_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def seconds_of(job: Callable[[], object]) -> float:
     """The best of a few runs, and of more if they are short."""
     time.sleep(0.02)  # for the previous job's threads to stop spinning
     times = [timeit.timeit(job, number=1)]
-    while len(times) < 7 and sum(times) < REPEAT_SECONDS * (4 if len(times) == 1 else 1):
+    while len(times) < 2 or (len(times) < 7 and sum(times) < REPEAT_SECONDS):
         times.append(timeit.timeit(job, number=1))
     return min(times)
 
@@ -60,7 +60,7 @@ def trial(peer: Peer, shape: Shape, points: np.ndarray, queries: np.ndarray, bes
     query = peer.build(points, shape.metric, 1)
     built = time.perf_counter() - start
     count = min(len(queries), 256 if peer.setting in ("BLAS", "brute") else 16)
-    while built < CONTENDER * best:
+    while built < 2 * CONTENDER * best:
         spent = timeit.timeit(partial(query, queries[:count], shape.k), number=1)
         if spent > 0.03 or count == len(queries):
             return built + spent * len(queries) / count
@@ -77,6 +77,10 @@ def contenders(shape: Shape, points: np.ndarray, queries: np.ndarray) -> list[Pe
             if shape.metric in peer.metrics and points.shape[1] <= peer.most_columns:
                 best = min(likely.values(), default=np.inf)
                 likely[peer] = trial(peer, shape, points, queries, best)
+        # A first trial pays for fresh memory and cold caches.
+        best = min(likely.values())
+        for peer in [peer for peer in likely if likely[peer] < 2 * CONTENDER * best]:
+            likely[peer] = min(likely[peer], trial(peer, shape, points, queries, best))
     best = min(likely.values())
     ranked = sorted(likely, key=likely.get)
     leaders = {peer.name: peer for peer in reversed(ranked) if likely[peer] < CONTENDER * best}
@@ -159,7 +163,8 @@ def warm_up() -> None:
     """Load every library and kernel before the clock starts."""
     points = np.random.default_rng(0).random((20_000, 40))
     for columns in 40, 2:
-        Index(points[:, :columns]).query(points[:, :columns], 1)
+        for rows, k in (20_000, 2), (1000, 1):
+            Index(points[:rows, :columns]).query(points[:, :columns], k)
     for peer in peers(False):
         some = points[:500].astype(peer.dtype)
         peer.build(some, "euclidean", 1)(some, 1)
@@ -169,7 +174,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, help="the folder of real tables")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
-    parser.add_argument("--drawn", type=int, default=24, help="how many shapes to draw")
+    parser.add_argument("--drawn", type=int, default=40, help="how many shapes to draw")
     parser.add_argument("--only", default="", help="time only this group or data, such as adult")
     parser.add_argument("--chart", type=Path)
     parser.add_argument("--json", type=Path)

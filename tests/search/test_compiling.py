@@ -76,11 +76,23 @@ def test_first_runs_may_compile_at_once(package):
     )
 
 
-def test_it_runs_where_nothing_can_be_written(package):
+@pytest.fixture
+def read_only(package):
+    """The environment of a user who can write to nothing but a temporary folder."""
     blocked = package / "__pycache__"
     blocked.touch()  # A file in the folder's place stops even the root user.
     names = "HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"
-    assert outcome(add(1, package, **dict.fromkeys(names, str(blocked)))) == ("2", 1)
+    return dict.fromkeys(names, str(blocked)) | {"TMPDIR": str(package)}
+
+
+@pytest.mark.skipif(not hasattr(os, "getuid"), reason="Folders have no owner to check.")
+def test_a_read_only_installation_caches_in_a_temporary_folder_if_it_is_private(package, read_only):
+    assert outcome(add(1, package, **read_only)) == ("2", 1)
+    assert outcome(add(1, package, **read_only)) == ("2", 0)
+    (package / f"nearkin-{os.getuid()}").chmod(0o777)
+    printed, notes = add(1, package, **read_only).communicate()
+    assert printed == "2\n"
+    assert "on every run, until NUMBA_CACHE_DIR" in notes
 
 
 def test_small_jobs_never_import_numba():

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import pairwise_distances
 
 from nearkin import InputError
-from nearkin.search import Index, plain, usable_threads
+from nearkin.search import Index, plain, scan, usable_threads, walk
 from nearkin.settings import METRICS
 
 
@@ -92,6 +92,7 @@ def test_any_array_of_numbers_will_do(form):
     whole = np.random.default_rng(0).integers(200, size=(300, 3)).astype(float)
     expected = Index(whole).query(whole[:20], 4)
     np.testing.assert_array_equal(Index(form(whole)).query(form(whole[:20]), 4), expected)
+    assert all(len(method._search.signatures) <= 1 for method in (walk, scan)), "compiled again"
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -117,6 +118,16 @@ def test_it_can_be_pickled_and_copied(points):
         np.testing.assert_array_equal(twin.query(points, 3), expected)
 
 
+def test_threads_may_ask_single_queries(points):
+    index = Index(points)
+    jobs = [(row, 1 + row % 6) for row in range(len(points))]
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda job: index.query(points[[job[0]]], job[1]), jobs))
+    distances, rows = index.query(points, 6)
+    for (row, k), answer in zip(jobs, answers, strict=True):
+        np.testing.assert_array_equal(answer, (distances[[row], :k], rows[[row], :k]))
+
+
 def test_threads_may_share_it(points):
     index = Index(points)
     with ThreadPoolExecutor(4) as pool:
@@ -130,6 +141,7 @@ def test_threads_may_share_it(points):
     [
         (lambda: Index([[1, 2], [3, np.nan]]), r"points\[1, 1\] is nan"),
         (lambda: Index([[1, 2]], "cosine").query([[-np.inf, 0]], 1), r"queries\[0, 0\] is -inf"),
+        (lambda: Index(np.r_[np.ones(10**5), np.nan, 1][:, None]), r"points\[100000, 0\] is nan"),
         (lambda: Index([1, 2, 3]), r"shape \(3,\)"),
         (lambda: Index(np.empty((3, 0))), "at least one column"),
         (lambda: Index(np.empty((0, 3))), "points, not 0"),

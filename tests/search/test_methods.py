@@ -1,6 +1,7 @@
 """The tree and the scan against `plain`, bit for bit, and `plain` against scalar arithmetic."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
@@ -99,13 +100,13 @@ def test_the_sweep_gives_the_plain_answer(kind, data, metric):
     assert_same(answer, plain.nearest(points, queries, 1, metric, caps))
 
 
-@pytest.mark.parametrize("method", ["tree", "scan", "sweep"])
-@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.parametrize(
+    ("method", "metric"),
+    [*product(["tree", "scan"], ["euclidean", "manhattan", "chebyshev"]), ("sweep", "euclidean")],
+)
 @pytest.mark.parametrize("width", [2, 7, 24])
 def test_rows_closer_in_distance_than_the_keys_can_tell(method, metric, width):
     """Every row is almost as far as every other, so too small an error bound loses the nearest."""
-    if method == "sweep" and metric != "euclidean":
-        pytest.skip("The sweep is for sums of squares.")
     rng, caps = np.random.default_rng(3), np.full(width, np.inf)
     power = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}[metric]
     for blur in np.logspace(-8, -2, 25):
@@ -116,6 +117,17 @@ def test_rows_closer_in_distance_than_the_keys_can_tell(method, metric, width):
         for k in [1] if method == "sweep" else [1, 3, 14]:
             answer = Searcher(points, metric, caps, 1).nearest(centres[:, 0], k, method)
             assert_same(answer, plain.nearest(points, centres[:, 0], k, metric, caps))
+
+
+@pytest.mark.parametrize("method", ["tree", "scan"])
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("count", [1, 2, 9, 63, 65, 240, 1030])
+def test_asking_for_nearly_every_row_finds_no_padding(method, metric, count):
+    values, caps = np.random.default_rng(count).normal(size=(count + 9, 7)), np.full(7, np.inf)
+    points, queries = values[:count], values[count - 1 :]
+    for k in {count, max(1, count - 1), max(1, count - 8)}:
+        answer = Searcher(points, metric, caps, 1).nearest(queries, k, method)
+        assert_same(answer, plain.nearest(points, queries, k, metric, caps))
 
 
 @pytest.mark.parametrize("spare_adders", [False, True])

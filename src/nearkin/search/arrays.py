@@ -1,5 +1,6 @@
 """Checking the caller's numbers and putting them in the one form that the searches take."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -40,27 +41,41 @@ def as_float64(
         result = np.empty(array.shape)
     else:
         result = array
-    peaks = [0.0]
-
     step = 1 + CELLS_AT_ONCE // array.shape[1]
+    if len(array) <= step:
+        peak = _prepare(result, array, result is not array, unit_rows)
+    else:
+        peaks = []
 
-    def prepare(start: int, stop: int) -> Iterator[None]:
-        for at in range(start, stop, step):
-            part = result[at : at + step]
-            if result is not array:
-                part[:] = array[at : at + step]
-            peaks.append(max(part.max(), -part.min()))
-            if unit_rows and peaks[-1] < np.inf:
-                _to_unit_length(part)
-            yield
+        def prepare(start: int, stop: int) -> Iterator[None]:
+            for part in (slice(at, at + step) for at in range(start, stop, step)):
+                peaks.append(_prepare(result[part], array[part], result is not array, unit_rows))
+                yield
 
-    share(prepare, range(0, len(array), STEPS_PER_TASK * step), threads)
-    if not all(peak < np.inf for peak in peaks):
+        share(prepare, range(0, len(array), STEPS_PER_TASK * step), threads)
+        peak = np.max(peaks)
+    if not peak < math.inf:
         row, column = np.argwhere(~np.isfinite(array.astype(np.float64)))[0]
         raise InputError(
             f"The {name} must be finite, but {name}[{row}, {column}] is {array[row, column]}."
         )
-    return result, max(peaks)
+    return result, peak
+
+
+def greatest(values: np.ndarray) -> float:
+    """As `values.max()`, NaN included, in a third of the time for a single query's few values."""
+    return values.item(values.argmax())
+
+
+def _prepare(target: np.ndarray, source: np.ndarray, copy: bool, unit_rows: bool) -> float:
+    if target.size == 0:
+        return 0.0
+    if copy:
+        target[:] = source
+    peak = max(greatest(target), -target.item(target.argmin()))
+    if unit_rows and peak < math.inf:
+        _to_unit_length(target)
+    return peak
 
 
 @np.errstate(all="ignore")

@@ -1,11 +1,10 @@
-"""Choosing between the tree and the scan, and running the choice on threads.
+"""Choosing among the tree, the scan and the sweep, and running the choice on threads.
 
 Costs are rough counts of processor cycles. They decide how long a search takes, never its answer.
 """
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property, partial
 from threading import Lock
 
@@ -17,12 +16,15 @@ from nearkin.search.splits import split_rows
 from nearkin.search.threads import share
 from nearkin.search.vectors import LANES
 
-SAMPLE = 64  # rows from which to guess the points' centre and extent
+SAMPLE = 128  # rows from which to guess the points' centre and extent
 PROBES = 8  # queries from which to guess the tree's cost
 THINNING = 16  # one row in so many goes into a trial tree
 TASK_CYCLES = 1e6  # the least that is worth a thread
 NEAR_CACHE_CELLS, FAR_CACHE_CELLS = 2**18, 2**21
 MOST_RADIUS = 1e140  # so that its square and its inverse are ordinary numbers
+WORTH_A_TREE = 0.75  # of the scan's cost, at most, going by a guess
+MOST_LONE_K = 256
+SCAN_CALL_CYCLES = 1e5
 NEAR_QUERIES = 64  # in a group that is not sorted further
 
 
@@ -40,12 +42,17 @@ class Searcher:
         self._scan: scan.Scan | None = None
         self._building = Lock()
         self._asked = 0
+        self._lone_walks: dict[int, walk.LoneWalk] = {}  # by k; a thread takes out the one it uses
         self._guesses: dict[tuple[int, bool], float] = {}
 
     def nearest(
         self, queries: np.ndarray, k: int, method: str | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `plain.nearest`, by the `method` named (tree, scan, sweep) or else the cheapest."""
+        if len(queries) == 1 and not method and (lone := self._lone_walks.pop(k, None)):
+            answer = lone.nearest(queries)
+            self._lone_walks[k] = lone
+            return answer
         job = self._job(queries, k)
         if method == "scan":
             self._run_scan(job, math.inf)
@@ -68,23 +75,22 @@ class Searcher:
 
     def _run_cheaper(self, job: Job) -> None:
         """Compare the cost of a query by each method, with its share of what is not yet built."""
-        count, rows = len(job.queries), len(self.points)
+        rows = len(self.points)
         # An index that is asked twice will probably be asked often.
-        expected = max(self._asked + count, 10_000) if self._asked else count
-        by_scan = self._scan_cycles(job) + (
-            0 if self._scan else rows * (5 + 2 * job.width) / expected
-        )
+        expected = max(self._asked + len(job.queries), 10_000 if self._asked else 1)
+        rounding = 0 if self._scan else rows * (5 + 2 * job.width) / expected
         building = 0 if self._tree else self._building_cycles / expected
-        by_tree = building
-        if by_scan / 30 < building < by_scan / 1.3 and rows > 256 * THINNING:
+        by_scan, by_tree = rounding + self._scan_cycles(job), building
+        # Where a needless tree would be a noticeable waste, try a thin one first.
+        if by_scan / 30 < building < by_scan * WORTH_A_TREE and rows > 256 * THINNING:
             by_tree += self._tree_cycles(job, thinned=True)
-        if by_tree < by_scan / 1.3:
-            by_tree = self._tree_cycles(job, thinned=False)
-            if by_tree < by_scan:
-                return self._run_tree(job, by_tree)
-        with suppress(_TooCoarse):
-            return self._run_scan(job, by_tree)
-        return self._run_tree(job, by_scan)
+        if by_tree >= by_scan * WORTH_A_TREE and self._run_scan(
+            job, max(by_tree - by_scan, by_scan / 2)
+        ):
+            return
+        by_tree = self._tree_cycles(job, thinned=False)
+        if by_tree < by_scan or not self._run_scan(job, by_tree - by_scan):
+            self._run_tree(job, by_tree)
 
     def _sweep_is_cheapest(self, job: Job) -> bool:
         """It beats the scan wherever it suits, so its rival is the tree."""
@@ -108,7 +114,8 @@ class Searcher:
         rows, effort = len(self.points), 1 if is_sum_of_squares(job) else 2.5
         idle = max(1, 2 * scan.QUERIES / len(job.queries))
         offering = (25 * job.k + 60) * math.log(rows / job.k)
-        return rows * (job.width * effort + 5) / (4 * LANES) * idle + offering
+        keys = rows * (job.width * effort + 5) / (4 * LANES)
+        return keys * idle + offering + SCAN_CALL_CYCLES / len(job.queries)
 
     def _tree_cycles(self, job: Job, *, thinned: bool) -> float:
         """What the tree spends on the same, from a few queries to it or to a tree of fewer rows."""
@@ -117,9 +124,8 @@ class Searcher:
             return self._guesses[key]
         searcher, k = self, job.k
         if thinned:
-            searcher = Searcher(
-                self.points[::THINNING].copy(), self.metric, self.caps, self.threads
-            )
+            thin = self.points[::THINNING].copy()
+            searcher = Searcher(thin, self.metric, self.caps, self.threads)
             k = 1 + job.k // THINNING
         probes, built = _sample(job.queries, PROBES).copy(), searcher._built_tree()
         trial = searcher._job(probes, k)
@@ -133,17 +139,20 @@ class Searcher:
 
     def _run_tree(self, job: Job, cycles: float) -> None:
         built, count = self._built_tree(), len(job.queries)
+        if count == 1 and job.k <= MOST_LONE_K:
+            if len(self._lone_walks) > 3:
+                self._lone_walks.clear()
+            self._lone_walks[job.k] = walk.LoneWalk(built, self._job(job.queries.copy(), job.k))
         if count > 4 * NEAR_QUERIES and self.points.size > NEAR_CACHE_CELLS:
             # Near queries visit the same leaves, so together they find them in the cache.
-            job = job._replace(
-                order=split_rows(job.queries, self.caps, NEAR_QUERIES, self.threads).order
-            )
+            groups = split_rows(job.queries, self.caps, NEAR_QUERIES, self.threads)
+            job = job._replace(order=groups.order)
         cycles += job.k * cycles_to_measure(job.width)
         step = max(1 + int(TASK_CYCLES / cycles), count // (8 * self.threads))
         share(partial(walk.search, built, job), range(0, count, step), self.threads)
 
-    def _run_scan(self, job: Job, patience: float) -> None:
-        """Scan, unless measuring rows too soon takes more than `patience` cycles a query."""
+    def _run_scan(self, job: Job, patience: float) -> bool:
+        """Scan, but give up if measuring near-ties takes over `patience` cycles a query."""
         built, count = self._built_scan(job), len(job.queries)
 
         def scan_batch(start: int, stop: int) -> Iterator[None]:
@@ -154,12 +163,20 @@ class Searcher:
 
         cycles = self._scan_cycles(job) + job.k * cycles_to_measure(job.width)
         threads = min(self.threads, 1 + int(count * cycles / TASK_CYCLES))
-        share(scan_batch, range(0, count, scan.batch_size(job, threads)), threads)
+        # A small first batch makes giving up cheap.
+        first = 4 * PROBES if count > 128 * PROBES else 0
+        try:
+            share(scan_batch, range(0, first, 4 * PROBES), 1)
+            share(scan_batch, range(first, count, scan.batch_size(job, threads)), threads)
+        except _TooCoarse:
+            self._scan = None  # A grid fitted to other queries may do better.
+            return False
+        return True
 
     def _run_sweep(self, job: Job) -> None:
         with np.errstate(all="ignore"):
             furthest = np.linalg.norm(self.points - self._centre, axis=1).max()
-        radius = min(max(1.01 * furthest, 1.2 * self._radius(job.queries)), MOST_RADIUS)
+        radius = min(max(1.01 * furthest, 0.7 * self._radius(job.queries)), MOST_RADIUS)
         unclear = sweep.search(job, self._centre, radius, self.threads)
         if len(unclear):
             rest = self._job(job.queries.take(unclear, axis=0), 1)
@@ -176,7 +193,7 @@ class Searcher:
     def _built_scan(self, job: Job) -> scan.Scan:
         with self._building:
             if self._scan is None:
-                radius = 2.5 * max(self._radius(self.points), self._radius(job.queries))
+                radius = max(self._radius(self.points), self._radius(job.queries))
                 self._scan = scan.build(job, self._centre, radius, self.threads)
             return self._scan
 
@@ -187,11 +204,13 @@ class Searcher:
         return sample[len(sample) // 2].copy()
 
     def _radius(self, rows: np.ndarray) -> float:
-        """How far from the centre all but the furthest few rows lie."""
+        """A distance from the centre that hardly a row exceeds, but that outliers do not set."""
         with np.errstate(all="ignore"):
             lengths = np.sort(np.linalg.norm(_sample(rows, SAMPLE) - self._centre, axis=1))
-        usual = lengths[len(lengths) * 31 // 32 - 1] or lengths[-1] or 1
-        return min(max(float(usual), 1 / MOST_RADIUS), MOST_RADIUS)
+        middle, high = (float(lengths[int(len(lengths) * rank)]) for rank in (0.5, 0.98))
+        # The closer the lengths are to each other, as in many columns, the less room they need.
+        radius = high * (1.4 if high < 1.25 * middle else 2.5) or lengths[-1] or 1
+        return min(max(float(radius), 1 / MOST_RADIUS), MOST_RADIUS)
 
 
 def _sample(rows: np.ndarray, most: int) -> np.ndarray:

@@ -8,10 +8,12 @@ import hashlib
 import inspect
 import os
 import pickle
+import stat
 import sys
+import tempfile
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import Context
 from functools import cache
 from pathlib import Path
@@ -32,8 +34,11 @@ from nearkin import notices
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+    try:
         compiled._cache = _Cache(function)
+    except RuntimeError:  # Neither the installation nor the home folder can be written to.
+        with suppress(OSError, RuntimeError), _caching_in(_private_folder()):
+            compiled._cache = _Cache(function)
     return compiled
 
 
@@ -79,6 +84,27 @@ class _InnerLibrary(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+def _private_folder() -> Path:
+    """A temporary folder that only this user can write to, as what is cached there gets run."""
+    if not hasattr(os, "getuid"):
+        raise PermissionError("Folders have no owner to check on this system.")
+    folder = Path(tempfile.gettempdir(), f"nearkin-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise PermissionError(f"{folder} is not private.")
+    return folder
+
+
+@contextmanager
+def _caching_in(folder: Path) -> Iterator[None]:
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = before
 
 
 class _Cache(FunctionCache):
@@ -143,14 +169,17 @@ class _Announcer(event.Listener):
     said = False
 
     def on_start(self, compiling: Any) -> None:
-        module = compiling.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith("nearkin."):
-            self.said = True
-            # In a fresh context, as this is news of the run and not one of a model's notes.
-            Context().run(
-                notices.note,
-                "Compiling the search for this processor. That takes some seconds, once.",
-            )
+        compiled = compiling.data["dispatcher"]
+        if self.said or not (compiled.py_func.__module__ or "").startswith("nearkin."):
+            return
+        self.said = True
+        when = "on a first run only"
+        if not isinstance(compiled._cache, _Cache):
+            when = "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
+        # In a fresh context, as this is news of the run and not one of a model's notes.
+        Context().run(
+            notices.note, f"Compiling for this processor. That takes some seconds, {when}."
+        )
 
     def on_end(self, compiling: Any) -> None:
         pass

@@ -1,6 +1,5 @@
 """The public index: it checks what it is given, and picks the plain or the compiled search."""
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from nearkin.errors import InputError
 from nearkin.search import plain
-from nearkin.search.arrays import as_float64, as_matrix
+from nearkin.search.arrays import as_float64, as_matrix, greatest
 from nearkin.search.threads import usable_threads
 from nearkin.settings import METRICS
 
@@ -51,6 +50,7 @@ class Index:
         self._caps = _checked_caps(caps, array.shape[1], metric)
         self._points, self._peak = self._prepared(array, "points", copy=True)
         self._searcher: Searcher | None = None
+        self._plain_calls = 0
         self._blank_rows = self._other_rows = np.empty(0, np.int64)
         if metric == "cosine" and (blank := _is_blank(self._points)).any():
             self._blank_rows, self._other_rows = np.flatnonzero(blank), np.flatnonzero(~blank)
@@ -66,7 +66,7 @@ class Index:
             raise InputError(
                 f"The queries have {array.shape[1]:,} columns, but the points have {width:,}."
             )
-        if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= count:
+        if isinstance(k, bool) or not isinstance(k, (int, np.integer)) or not 1 <= k <= count:
             raise InputError(
                 f"k must be a whole number from 1 to the number of points, {count:,}, not {k!r}."
             )
@@ -75,7 +75,11 @@ class Index:
             return self._by_cosine(asked, int(k))
         answer = self._nearest(asked, int(k))
         if self.metric == "euclidean" and len(asked):
-            self._mend_extremes(asked, *answer)
+            if 0 < self._peak < TINY:
+                tiny = np.abs(asked).max(axis=1, keepdims=True) < TINY * 2**60
+                self._redo(asked, *answer, np.repeat(tiny, k, axis=1), RESCALE)
+            if greatest(answer[0][:, -1]) == np.inf:
+                self._redo(asked, *answer, answer[0] == np.inf, 1 / RESCALE)
         return answer
 
     def __len__(self) -> int:
@@ -85,7 +89,7 @@ class Index:
         return f"Index({self.shape[0]:,} points × {self.shape[1]:,} columns, {self.metric})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_searcher": None}
+        return self.__dict__ | {"_searcher": None, "_plain_calls": 0}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -101,7 +105,8 @@ class Index:
         if len(queries) == 0 or k == 0:
             return np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
         if self._searcher is None:
-            if plain.is_worth_it(self._points, queries, k):
+            self._plain_calls += 1
+            if plain.is_worth_it(self._points, queries, k, self._plain_calls):
                 return plain.nearest(self._points, queries, k, self.metric, self._caps)
             from nearkin.search.compiled import Searcher
 
@@ -125,23 +130,20 @@ class Index:
             return np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1)
         return distances, rows
 
-    def _mend_extremes(self, queries: np.ndarray, distances: np.ndarray, rows: np.ndarray) -> None:
+    @np.errstate(all="ignore")
+    def _redo(
+        self,
+        queries: np.ndarray,
+        distances: np.ndarray,
+        rows: np.ndarray,
+        lost: np.ndarray,
+        factor: float,
+    ) -> None:
         """Where squares left float64's range, search again in units that keep them within it."""
-
-        def redo(lost: np.ndarray, factor: float) -> None:
-            some = lost.any(axis=1)
-            index = Index(self._points * factor, threads=self.threads)
-            index._caps = self._caps * factor
-            far, near = index._nearest(queries[some] * factor, rows.shape[1])
-            distances[lost], rows[lost] = far[lost[some]] / factor, near[lost[some]]
-
-        if distances[:, -1].max() == np.inf:
-            with np.errstate(all="ignore"):
-                redo(distances == np.inf, 1 / RESCALE)
-        if 0 < self._peak < TINY:
-            tiny = np.abs(queries).max(axis=1, keepdims=True) < TINY * 2**60
-            with np.errstate(all="ignore"):
-                redo(np.broadcast_to(tiny, distances.shape), RESCALE)
+        some = lost.any(axis=1)
+        index = Index(self._points * factor, threads=self.threads, caps=self._caps * factor)
+        scaled, their_rows = index._nearest(queries[some] * factor, rows.shape[1])
+        distances[lost], rows[lost] = scaled[lost[some]] / factor, their_rows[lost[some]]
 
 
 def _is_blank(unit_rows: np.ndarray) -> np.ndarray:

@@ -209,7 +209,7 @@ def kth_key(keys: Any, count: int, k: int) -> Any:
         some = load(keys, at, KEYS)
         lows = minimum(lows, some)
         highs = select(ramp(KEYS) < count - at, maximum(highs, some), highs)
-    low, high = smallest(view(lows, np.int32)) - 1, largest(view(highs, np.int32)) + 0
+    low, high = smallest(view(lows, np.int32)) - 1, np.int64(largest(view(highs, np.int32)))
     excess = count - k
     while excess > k // 16 + 1 and high - low > 1:
         middle, within = (low + high) >> 1, 0

@@ -7,7 +7,15 @@ import numpy as np
 from nearkin.search.compiling import inline, kernel
 from nearkin.search.memory import append, load, load_column, load_first, pointers, store_first
 from nearkin.search.threads import share
-from nearkin.search.vectors import DOUBLES, lane_at, largest, lowest_bit, minimum, splat
+from nearkin.search.vectors import (
+    DOUBLES,
+    lane_at,
+    largest,
+    lowest_bit,
+    minimum,
+    splat,
+    square_root,
+)
 
 CHILDREN = 16
 # Splitting until no piece is over some size leaves pieces of about 0.7 of that size.
@@ -135,9 +143,13 @@ def _widest_column(splitting: _Splitting, rows: Any, size: int, stride: int) -> 
             sums += gaps
             squares += gaps * gaps
         means = sums * share_of_each
+        variances = squares * share_of_each - means * means
         caps = load_first(splitting.caps, first, STEP, width - first)
-        # However many levels a category has, a cut parts the halves by no more than its cap.
-        variances = minimum(squares * share_of_each - means * means, caps * caps * 0.25)
+        # A cut parts a category's halves by no more than its cap. And the more levels it has,
+        # the more cuts it takes to tell any row from most others.
+        two_levels = caps * caps * 0.25
+        discount = 0.5 + 0.5 * square_root(square_root(variances / two_levels))
+        variances = minimum(two_levels / discount, variances)
         variance = largest(variances)
         if variance > best_variance:
             lane = lowest_bit(variances == variance)

@@ -21,10 +21,7 @@ from nearkin.search.memory import (
     pointers,
     store_first,
 )
-from nearkin.search.shortlist import (
-    MOST_OFFERED,
-    NO_ROW,
-)
+from nearkin.search.shortlist import MOST_OFFERED, NO_ROW
 from nearkin.search.splits import CHILDREN, Splits, split_rows
 from nearkin.search.threads import share
 from nearkin.search.vectors import (
@@ -102,12 +99,12 @@ def build(
         branches[at] = branch._replace(
             edges=branch.edges + starts[at],
             first_rows=own_rows.take(branch.first_rows, mode="clip"),
-            rows=None,
+            rows=rows,
+            leaves=leaves,
         )
 
     share(grow_part, range(len(starts)), threads)
     tree = _graft(trunk, is_part, [branches[at] for at in range(len(starts))])
-    tree = tree._replace(rows=rows, leaves=leaves)
     _fill(tree, points, len(trunk.nodes))
     return tree
 

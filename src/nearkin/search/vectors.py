@@ -132,6 +132,7 @@ def maximum(a: Any, b: Any) -> Any:
 _define([operator.add, operator.iadd], _arithmetic("add"))
 _define([operator.sub, operator.isub], _arithmetic("sub"))
 _define([operator.mul, operator.imul], _arithmetic("mul"))
+_define([operator.truediv], _arithmetic("div"))
 _define([operator.and_], _arithmetic("and_"))
 _define([operator.rshift], _arithmetic("ashr"))
 _define([minimum], _extreme("<"))
@@ -174,7 +175,6 @@ def _halve(builder: Any, value: Any, combine: Callable[..., Any], lanes: int) ->
 
 smallest = _reduction(_extreme("<"))
 largest = _reduction(_extreme(">"))
-lane_sum = _reduction(_arithmetic("add"))
 
 
 @instruction
@@ -260,17 +260,6 @@ def absolute(_: Any, vector: Any) -> Any:
         return call(builder, f"llvm.abs.{suffix(kind)}", kind, *values, cgutils.false_bit)
 
     return vector(vector), emit
-
-
-@instruction
-def multiply_add(_: Any, a: Any, b: Any, total: Any) -> Any:
-    """a × b + total, fused where the processor can. So its last bit depends on the processor."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = values[0].type
-        return call(builder, f"llvm.fmuladd.{suffix(kind)}", kind, *values)
-
-    return total(a, b, total), emit
 
 
 @instruction

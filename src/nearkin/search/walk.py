@@ -59,6 +59,31 @@ class _Walks(NamedTuple):
 def search(tree: Tree, job: Job, start: int, stop: int) -> Iterator[float]:
     """Answer some queries. At each pause, yield roughly the cycles spent since the last."""
     size = max(1, min(GROUP, stop - start, int(PAUSE_CYCLES) // len(tree.leaves)))
+    arrays = _with_memory(tree, job, size)
+    while start < stop:
+        start, cycles = _search(arrays, start, stop)
+        yield cycles
+
+
+class LoneWalk:
+    """Single queries with one k, from one thread at a time.
+
+    Finding memory and telling the arguments' types take longer than such a walk, so this does
+    both once.
+    """
+
+    def __init__(self, tree: Tree, job: Job) -> None:
+        self._job, self._arrays = job, _with_memory(tree, job, 1)
+        _search(self._arrays, 0, 0)
+        self._search = _search.get_overload(*_search.signatures)
+
+    def nearest(self, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        self._job.queries[:] = query
+        self._search(self._arrays, 0, 1)
+        return self._job.distances.copy(), self._job.rows.copy()
+
+
+def _with_memory(tree: Tree, job: Job, size: int) -> tuple[Tree, Job, Workspace, _Walks]:
     entries = size * tree.depth
     walks = _Walks(
         size,
@@ -69,10 +94,7 @@ def search(tree: Tree, job: Job, start: int, stop: int) -> Iterator[float]:
         np.empty(entries, np.int64),
         aligned_empty(entries * CHILDREN, np.float64),
     )
-    space = workspace(job, size, tree.scale)
-    while start < stop:
-        start, cycles = _search((tree, job, space, walks), start, stop)
-        yield cycles
+    return tree, job, workspace(job, size, tree.scale), walks
 
 
 def cycles_of_full_walk(tree: Tree, job: Job) -> float:
