@@ -112,9 +112,8 @@ def compare(shape: Shape, thread_counts: list[int]) -> list[Timing]:
     points, queries = shape.arrays()
     check(shape, points, queries)
     rivals = contenders(shape, points, queries)
-    label = (
-        f"{shape.data}, {len(points):,} × {points.shape[1]}, {len(queries):,} queries, k={shape.k}"
-    )
+    asked = f"{len(queries):,} {'query' if len(queries) == 1 else 'queries'}"
+    label = f"{shape.data}, {len(points):,} × {points.shape[1]}, {asked}, k={shape.k}"
     label += "" if shape.metric == "euclidean" else f", {shape.metric}"
 
     def search(threads: int) -> None:

@@ -119,6 +119,11 @@ def fixed_shapes() -> Iterator[Shape]:
     yield made("fixed", table, 100_000, 5000, 32, 32)
     yield made("fixed", uniform, 100_000, 5000, 32, 10)
     yield made("fixed", table, 50_000, 5000, 128, 10)
+    # Where the peers come closest: k = 1 among few rows, and few queries in many columns.
+    yield made("close", uniform, 2000, 300_000, 2, 1)
+    yield made("close", normal, 1000, 200_000, 8, 1)
+    yield made("close", normal, 20_000, 1000, 256, 3)
+    yield made("close", normal, 200_000, 100, 64, 5)
     for metric in "manhattan", "chebyshev", "cosine":
         yield made("metrics", table, 200_000, 20_000, 6, 10, metric)
         yield made("metrics", normal, 20_000, 2000, 64, 10, metric)

@@ -109,10 +109,10 @@ def test_rows_closer_in_distance_than_the_keys_can_tell(method, metric, width):
     """Every row is almost as far as every other, so too small an error bound loses the nearest."""
     rng, caps = np.random.default_rng(3), np.full(width, np.inf)
     power = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}[metric]
-    for blur in np.logspace(-8, -2, 25):
+    for blur, spread in product(np.logspace(-8, -2, 13), [4, 1000]):
         shell = rng.normal(size=(200, width))
         shell /= np.linalg.norm(shell, power, axis=1, keepdims=True)
-        centres = rng.normal(size=(8, 1, width)) * 4
+        centres = rng.normal(size=(8, 1, width)) * spread
         points = (centres + shell * (1 + blur * rng.random((8, 200, 1)))).reshape(-1, width)
         for k in [1] if method == "sweep" else [1, 3, 14]:
             answer = Searcher(points, metric, caps, 1).nearest(centres[:, 0], k, method)
