@@ -44,11 +44,12 @@ class Timing:
     excused: str  # why the shape is not held to the target, if it is not
 
 
-def seconds_of(job: Callable[[], object]) -> float:
-    """The best of a few runs, and of more if they are short."""
-    time.sleep(0.02)  # for the previous job's threads to stop spinning
+def seconds_of(job: Callable[[], object], threads: int = 1) -> float:
+    """The best of three runs, and of more if they are short."""
+    if threads > 1:
+        time.sleep(0.12)  # for the previous library's threads to stop spinning
     times = [timeit.timeit(job, number=1)]
-    while len(times) < 2 or (len(times) < 7 and sum(times) < REPEAT_SECONDS):
+    while len(times) < 3 or (len(times) < 7 and sum(times) < REPEAT_SECONDS):
         times.append(timeit.timeit(job, number=1))
     return min(times)
 
@@ -92,7 +93,9 @@ def time_peer(
 ) -> float:
     points, queries = points.astype(peer.dtype), queries.astype(peer.dtype)
     with threadpool_limits(threads):
-        return seconds_of(lambda: peer.build(points, shape.metric, threads)(queries, shape.k))
+        return seconds_of(
+            lambda: peer.build(points, shape.metric, threads)(queries, shape.k), threads
+        )
 
 
 def check(shape: Shape, points: np.ndarray, queries: np.ndarray) -> None:
@@ -123,7 +126,7 @@ def compare(shape: Shape, thread_counts: list[int]) -> list[Timing]:
     for threads in thread_counts:
         times = {peer.name: time_peer(peer, shape, points, queries, threads) for peer in rivals}
         peer = min(times, key=times.get)
-        ours = seconds_of(partial(search, threads))
+        ours = seconds_of(partial(search, threads), threads)
         excused = ""
         if times[peer] < BRIEF_SECONDS:
             excused = "brief"
