@@ -19,7 +19,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"  # read when Polars is imported
 
 import numpy as np
 import pandas as pd
-from accuracy_methods import METHODS, Method, fit_nearkin
+from accuracy_methods import METHODS, Method, fit_nearkin, renamed
 from threadpoolctl import threadpool_limits
 
 from nearkin.notices import collect_notes
@@ -72,7 +72,7 @@ def measure(method: Method, table: Table) -> tuple[float, float]:
 def calibration(table: Table) -> str:
     """Over all four parts: the error of the predicted class's probability, or the coverage."""
     results = [
-        fit_nearkin(known, target, table.classes).predict(new).set_axis(new.index)
+        fit_nearkin(known, target, table.classes).predict(renamed(new)).set_axis(new.index)
         for known, target, new in table.splits(PARTS)
     ]
     result = pd.concat(results).sort_index()
@@ -88,7 +88,7 @@ def calibration(table: Table) -> str:
 def compare(tables: list[Table], names: list[str]) -> None:
     # Imports and the loading of compiled code happen once in a process, so they are left out.
     for name in names:
-        measure(METHODS[name], _warm_up(4000 if name == "nearkin" else 40))
+        measure(METHODS[name], _warm_up(4000 if name == "nearkin" else 100))
     print(f"{'skill, CPU seconds':20}" + "".join(f"{name:>18}" for name in names))
     results = np.empty((len(tables), len(names), 2))
     for table, row in zip(tables, results, strict=True):
@@ -111,7 +111,8 @@ def _print_row(label: str, results: np.ndarray) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    usual = [name for name in METHODS if name != "knn-searched"]  # it outlasts all the others
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=usual)
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--calibration", action="store_true")
     arguments = parser.parse_args()

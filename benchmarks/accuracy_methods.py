@@ -20,15 +20,21 @@ Method = Callable[[pd.DataFrame, pd.Series, pd.DataFrame, int], np.ndarray]
 KNN_GRID = {"n_neighbors": [1, 3, 5, 10, 20, 40], "weights": ["uniform", "distance"], "p": [1, 2]}
 
 
+def renamed(columns: pd.DataFrame) -> pd.DataFrame:
+    """So that no column has the name of one that nearkin adds, such as distance."""
+    return columns.add_prefix("given ")
+
+
 def fit_nearkin(known: pd.DataFrame, target: pd.Series, classes: int) -> nearkin.Model:
     task = "category" if classes else "number"
-    return nearkin.fit(known.assign(answer=target), target="answer", task=task, threads=1)
+    table = pd.concat([renamed(known), target.rename("answer")], axis=1)
+    return nearkin.fit(table, target="answer", task=task, threads=1)
 
 
 def with_nearkin(
     known: pd.DataFrame, target: pd.Series, new: pd.DataFrame, classes: int
 ) -> np.ndarray:
-    result = fit_nearkin(known, target, classes).predict(new)
+    result = fit_nearkin(known, target, classes).predict(renamed(new))
     if not classes:
         return result["prediction"].to_numpy()
     names = [f"probability_{index}" for index in range(classes)]
