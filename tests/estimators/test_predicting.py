@@ -96,7 +96,11 @@ def test_frames_are_predicted_as_nearkin_fit_predicts_them(people, options):
     new = X[:30].assign(height=170.0)
     expected = nearkin.fit(X.assign(y=classes), "y", **options).predict(new)
     numbers = nearkin.fit(X.assign(y=spent), "y", **options).predict(new)["prediction"]
-    for frame in X, pl.from_pandas(X), X.astype({"town": "category"}):
+    for frame in (
+        X,
+        pl.DataFrame(X.astype(object).where(X.notna(), None).to_dict("list")),
+        X.astype({"town": "category"}),
+    ):
         fitted = Classifier(**options).fit(frame, pd.Series(classes, X.index))
         assert_array_equal(fitted.predict(new), expected["prediction"])
         assert_array_equal(fitted.predict_proba(new)[:, 0], expected["probability_high"])
