@@ -1,5 +1,6 @@
 """The chart of the search benchmark."""
 
+from fractions import Fraction
 from pathlib import Path
 
 import matplotlib
@@ -7,7 +8,7 @@ from matplotlib.figure import Figure
 
 STYLE = {"font.size": 8, "svg.hashsalt": "nearkin", "svg.fonttype": "none"}
 MARKS = [("o", "#1f5fa8"), ("D", "#d9822b")]
-TICKS = [0.25, 0.5, 1, 2, 4, 8, 16, 32, 64]
+TICKS = [2.0**power for power in range(-4, 8)]
 
 
 @matplotlib.rc_context(STYLE)
@@ -47,7 +48,7 @@ def draw(timings: list[dict], path: Path) -> None:
     axes.axvline(2, color="black", linewidth=0.8, linestyle="--", label="target")
     axes.set_xscale("log")
     limits = axes.get_xlim()
-    axes.set_xticks(TICKS, [f"{tick:g}×" for tick in TICKS])
+    axes.set_xticks(TICKS, [f"{Fraction(tick)}×" for tick in TICKS])
     axes.set_yticks(list(lines.values()), [label for _, label in lines])
     axes.set(xlim=limits, ylim=(max(lines.values()) + 1, -2))
     axes.set_xlabel("The fastest peer's time over nearkin's, build plus query")
