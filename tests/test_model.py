@@ -93,6 +93,18 @@ def test_a_number_is_the_voters_weighted_mean(options):
         assert sum(parts) == pytest.approx(number)
 
 
+def test_numbers_and_intervals_stay_within_what_is_possible():
+    known = spenders(400).with_columns(pl.col("spend").clip(0, 300))
+    model, rows = nearkin.fit(known, "spend"), prospects(200)
+    result = model.predict(rows)
+    assert (result["low"].min(), result["high"].max()) == (0, 300)
+    assert result["prediction"].is_between(result["low"], result["high"]).all()
+    ends = result.sort("prediction")[[0, -1]].select(rows.columns)
+    for account in model.explain(ends, show=400):
+        parts = [voter.share * (voter.target + voter.adjustment) for voter in account.voters]
+        assert sum(parts) == pytest.approx(account.prediction, abs=1e-9)
+
+
 def test_voters_that_are_not_shown_are_totalled():
     explanation = nearkin.fit(customers(300), "bought", k=10, scale="minmax").explain(
         prospects(1), show=3

@@ -121,6 +121,14 @@ def test_a_shifted_column_is_named(model, caplog):
     assert 'values of "age" have shifted' in caplog.text
 
 
+def test_new_values_among_many_rare_ones_are_no_shift(caplog):
+    jobs = [f"job {code}" for code in np.random.default_rng(0).zipf(1.15, 3000)]
+    table = customers(3000).with_columns(job=pl.Series(jobs))
+    nearkin.fit(table[:1500], "bought", scale="minmax", k=5).predict(table[1500:])
+    assert "no known row has" in caplog.text
+    assert "shifted" not in caplog.text
+
+
 @pytest.mark.parametrize("factor", [1 / 1000, 1 / 12, 100])
 def test_a_column_in_another_unit_is_refused_from_thirty_rows(model, factor):
     rows = prospects(30).with_columns(pl.col("income") * factor)

@@ -103,7 +103,9 @@ class _Accountant:
         rows, slots = self._nearest_voters(election, place)
         values = known.values[rows]
         terms = self.space.terms(self.points[row], points.points[points.point_of_row[rows]])
-        baselines = self.space.baseline(np.vstack([self.result.values[row], values]))
+        adjustments = np.zeros(len(rows))
+        if election.baselines is not None:
+            adjustments = election.baselines[place] - self.space.baseline(values)
         return [
             Voter(
                 row=int(known.row_numbers[rows[i]]),
@@ -111,7 +113,7 @@ class _Accountant:
                 target=self._target(known.targets[rows[i]]),
                 distance=float(election.neighbours.distances[place, slots[i]]),
                 share=float(election.shares[place, slots[i]]),
-                adjustment=0.0 if baselines is None else float(baselines[0] - baselines[i + 1]),
+                adjustment=float(adjustments[i]),
                 cells=self._cells(values[i]),
                 terms=dict(zip(self.term_names, terms[i].tolist(), strict=False)),
                 values=values[i],

@@ -14,6 +14,8 @@ from nearkin.rows import Floats, KnownRows, take_rows
 from nearkin.rule import Rule
 from nearkin.vote import ClassBallots, NumberBallots, Voting, shares
 
+ROWS_THAT_SHOW_A_RANGE = 200  # one new number in a hundred then falls outside it
+
 
 @dataclass(frozen=True)
 class Predictions:
@@ -46,6 +48,7 @@ class Election:
     neighbours: Neighbours
     shares: Floats
     predictions: Predictions
+    baselines: Floats | None  # a voter's number is moved by this less the voter's own baseline
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,23 @@ class Predictor:
                 )
 
         self.known.in_slices(count_votes, neighbours)
-        if (baseline := self.rule.space.baseline(take_rows(values, neighbours.rows))) is not None:
-            outcome.answers[:] += baseline
+        baselines = self.rule.space.baseline(take_rows(values, neighbours.rows))
+        if baselines is not None:
+            # Adjusting stops at the known range, or it could predict a price below nothing.
+            adjusted = np.clip(outcome.answers + baselines, *self._known_range)
+            baselines, outcome.answers[:] = adjusted - outcome.answers, adjusted
         if self.rule.interval:
-            outcome.low[:], outcome.high[:] = self.rule.interval.around(outcome.answers, spreads)
-        return Election(neighbours, row_shares, outcome)
+            ends = self.rule.interval.around(outcome.answers, spreads)
+            outcome.low[:], outcome.high[:] = np.clip(ends, *self._likely_range)
+        return Election(neighbours, row_shares, outcome, baselines)
+
+    @cached_property
+    def _known_range(self) -> tuple[float, float]:
+        return float(self.rows.targets.min()), float(self.rows.targets.max())
+
+    @property
+    def _likely_range(self) -> tuple[float, float]:
+        """Where an interval ends. Few rows show only that numbers are never negative."""
+        if len(self.rows) >= ROWS_THAT_SHOW_A_RANGE:
+            return self._known_range
+        return 0 if self._known_range[0] >= 0 else -np.inf, np.inf

@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+# Spelt out, since `store` reads these annotations and NDArray is opaque from NumPy 2.5.
+Floats = np.ndarray[Any, np.dtype[np.float64]]
+Integers = np.ndarray[Any, np.dtype[np.int64]]
+Bytes = np.ndarray[Any, np.dtype[np.uint8]]
 
 # Equal rows are one record when the columns allow this many combinations for each row.
 ROOMY_COMBINATIONS = 20

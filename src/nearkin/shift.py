@@ -115,7 +115,8 @@ def _binning(column: Column, values: Floats) -> np.ndarray:
     if column.is_category:
         sizes = np.bincount(values.astype(np.intp), minlength=len(column.levels))
         places = np.argsort(np.argsort(-sizes, kind="stable"))
-        return np.append(np.minimum(places, BINS - 1), BINS)
+        # Among many rare values, new ones are to be expected, and count with those.
+        return np.append(np.minimum(places, BINS - 1), BINS - (len(places) >= BINS))
     filled = np.sort(values[~np.isnan(values)])
     inner = filled[np.arange(1, BINS) * len(filled) // BINS] if len(filled) else np.zeros(BINS - 1)
     return np.append(inner, np.inf)

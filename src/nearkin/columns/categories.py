@@ -91,5 +91,5 @@ def note_unseen(cells: Cells, levels: np.ndarray) -> None:
         cells.note(
             "unseen",
             f"{cells.table.name}: no known row has {listed} in column {quote(cells.header)}. "
-            "A value never seen differs from all the known ones.",
+            "It matches none of the known values.",
         )

@@ -6,9 +6,9 @@ import numpy as np
 
 from nearkin.learn.additive import Additive
 from nearkin.learn.features import Feature, Singles
-from nearkin.rows import Floats
+from nearkin.rows import Bytes, Floats
 from nearkin.space.grid import CategoryGrid
-from nearkin.space.score import Bytes, Score, Trees, bin_rows
+from nearkin.space.score import Score, Trees, bin_rows
 
 FEWEST_ROWS = 300  # with fewer, trees seldom help, and nobody should wait for them to compile
 DEPTH = 6

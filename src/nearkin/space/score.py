@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearkin.rows import Floats, Integers
+from nearkin.rows import Bytes, Floats, Integers
 from nearkin.space.grid import Located
 
-Bytes = NDArray[np.uint8]
 FEW_DROPS = 4000  # trees × rows that are not worth the wait for Numba to import
 
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from nearkin.errors import InputError
-from nearkin.rows import Integers
+from nearkin.rows import Bytes, Integers
 from nearkin.store.bounds import require_indices
 from nearkin.store.container import DamageError, require
 
@@ -28,7 +27,7 @@ class SeriesRecord:
     name: str
     type: str
     details: tuple[str | int | tuple[str, ...] | None, ...]
-    text: NDArray[np.uint8]  # the cells in UTF-8, one after another
+    text: Bytes  # the cells in UTF-8, one after another
     lengths: Integers
 
     def series(self) -> pl.Series:
