@@ -213,7 +213,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         write_tables("mixed", 50_000, 50_000, options.seed)
-        measure(command("predict known.csv new.csv -o out.csv"), options.limit)  # compiles
+        for settings in ("", "--scale minmax -k 10"):  # between them, they compile every kernel
+            measure(command(f"predict known.csv new.csv -o out.csv {settings}"), options.limit)
         for name in options.parts:
             parts[name](options)
         os.chdir(HERE)

@@ -4,7 +4,7 @@ try:
     import sklearn  # noqa: F401
 except ModuleNotFoundError as error:
     raise ImportError(
-        'nearkin.estimators needs scikit-learn. Install it with: pip install "nearkin[sklearn]"'
+        "nearkin.estimators needs the extra nearkin[sklearn]. Run: pip install scikit-learn"
     ) from error
 
 from nearkin.estimators.predicting import Classifier, Regressor

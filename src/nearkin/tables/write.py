@@ -94,7 +94,11 @@ def _as_cells(column: pl.Series) -> pl.Series:
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
         return column
     column = as_text(column)
-    if not column.str.contains(_FORMULA_START).any():
+    # Comparing is several times faster than the pattern, and clears ordinary words and figures.
+    ordinary = column.is_between(pl.lit("0"), pl.lit(":")) | column.is_between(
+        pl.lit("A"), pl.lit("~")
+    )
+    if ordinary.all() or not column.str.contains(_FORMULA_START).any():
         return column
     return column.to_frame().select(_guarded(pl.first())).to_series()
 

@@ -5,19 +5,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from nearkin.errors import InputError
 from nearkin.learn import learn
-from nearkin.notices import progress
+from nearkin.notices import Advance, progress
 from nearkin.predictor import Predictions, Predictor
 from nearkin.rows import Floats, KnownRows, sample_rows
+from nearkin.rule import Rule
 from nearkin.scores import squared_errors
+from nearkin.search.threads import share, usable_threads
 from nearkin.settings import Settings
 from nearkin.trials.splits import Split
 
 BASELINE_SCALES = {"unscaled neighbours": "none", "min-max neighbours": "minmax"}
 CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
 CURVE_ROWS = 3000
+LEARNING_STEPS = 6  # of the progress bar, where a test is one
 PROBABILITIES_AT_ONCE = 4_000_000
 
 
@@ -61,11 +65,13 @@ def run_splits(
     parts: dict[str, list[Outcomes]] = {name: [] for name in ("model", "the average", *scales)}
     curve_ks = [k for k in CURVE_KS if k <= fewest]
     curves, ks, importances = [], [], []
-    with progress("Evaluating", len(splits) * (2 + len(scales))) as advance:
-        for split in splits:
+    with progress(
+        "Evaluating", len(splits) * ((0 if fitted else LEARNING_STEPS) + 1 + len(scales))
+    ) as advance:
+        rules = {} if fitted else _learn_each(splits, settings, advance)
+        for place, split in enumerate(splits):
             rows = split.training()
-            model = fitted or Predictor(rows, learn(rows, settings), settings.threads)
-            advance(1)
+            model = fitted or Predictor(rows, rules[place], settings.threads)
             parts["model"] += _try(model, split, positive)
             parts["the average"] += _try(_Average(split.rows), split, positive)
             curves.append(_errors_by_k(model, split, curve_ks, CURVE_ROWS // len(splits)))
@@ -82,6 +88,20 @@ def run_splits(
     return Tested(
         joined, dict(zip(curve_ks, errors, strict=True)), ks, np.mean(importances, axis=0)
     )
+
+
+def _learn_each(splits: list[Split], settings: Settings, advance: Advance) -> dict[int, Rule]:
+    """Learning keeps to one thread, so the splits are learned side by side."""
+    rules = {}
+
+    def learn_one(place: int, stop: int) -> None:
+        rules[place] = learn(splits[place].training(), settings)
+        advance(LEARNING_STEPS)
+
+    # Held throughout, or the first to finish would lift the limit for the others.
+    with threadpool_limits(1, "blas"):
+        share(learn_one, range(len(splits)), usable_threads(settings.threads))
+    return rules
 
 
 @dataclass(frozen=True)
