@@ -160,6 +160,8 @@ def growth(options: argparse.Namespace) -> None:
                     cost = measure(ours, options.limit)
                     if theirs[1] not in peers:
                         peers[theirs[1]] = against(options, theirs)
+                    if name == "fit" and peers["fit"] and not peers["fit"].finished:
+                        peers["load"] = None  # the script saved nothing to load
                     compare(name, cost, peers[theirs[1]])
                     costs.setdefault((shape, name), []).append((rows, cost))
     print(
