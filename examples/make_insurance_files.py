@@ -77,7 +77,7 @@ def write_prospects(path, count, first_id, mean_age):
         person = invent_person(mean_age)
         if number % 400 == 7:  # far richer than any customer
             person["Annual income"] *= 15
-        row = as_typed(person)
+        row = as_typed(person) | {"Remarks": REMARKS[number % len(REMARKS)]}
         if isinstance(row["Annual income"], float):
             row["Annual income"] = f"£{row['Annual income']:,.0f}"
         row["Last contact"] = f"{row['Last contact']:%d/%m/%Y}"

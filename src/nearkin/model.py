@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.accounts import give_accounts
 from nearkin.batches import Job
-from nearkin.columns import understand
+from nearkin.columns import check_columns, understand
 from nearkin.errors import InputError
 from nearkin.explain import Explanation
 from nearkin.fitted import Fitted, fit_known
@@ -136,6 +136,8 @@ class Opened:
             return self.source
         with collect_notes() as notes, progress("Fitting"):
             known = understand(self.source, self.settings, self.reading, new)
+            if new is not None:  # a missing column is refused before the slow part
+                check_columns(known.compared, new)
             fitted = fit_known(known, self.settings)
         unknown = self.source.take(known.unknown_indices) if len(known.unknown_indices) else None
         return Model(fitted, self.reading, (*self.notes, *notes), unknown)

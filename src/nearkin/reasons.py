@@ -52,7 +52,7 @@ def reasons(
         alone = pl.lit("Predicted from its nearest row.")
     else:
         outcome = pl.lit(f"{fitted.known.target.name} = {fitted.classes[positive]}")
-        end = "." if fitted.rule.voting.weighing == "equal" else ", and the nearer count more."
+        end = "." if fitted.rule.voting.weighing == "equal" else " (nearer count more)."
         support = pl.format("Nearest rows: {} of {} have {}" + end, supporters, voters, outcome)
         has = pl.when(supporters > 0).then(pl.lit("has")).otherwise(pl.lit("does not have"))
         alone = pl.format("Its nearest row {} {}.", has, outcome)

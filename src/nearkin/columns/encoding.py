@@ -23,7 +23,7 @@ _FIX = "or pass it to --missing to make it a gap."
 
 def encode(compared: Sequence[Column], table: Table, reading: Reading = AS_DETECTED) -> np.ndarray:
     """Rows by columns, in Fortran order: NaN for a gap, and -1 for a category never seen."""
-    _check_columns(compared, table)
+    check_columns(compared, table)
     values = np.empty((len(table), len(compared)), order="F")
     for position, column in enumerate(compared):
         cells = Cells(table, table.find(column.name), reading, column.missing)
@@ -33,7 +33,7 @@ def encode(compared: Sequence[Column], table: Table, reading: Reading = AS_DETEC
     return values
 
 
-def _check_columns(compared: Sequence[Column], table: Table) -> None:
+def check_columns(compared: Sequence[Column], table: Table) -> None:
     lacking = [column.name for column in compared if table.match(column.name) is None]
     if not lacking:
         return
