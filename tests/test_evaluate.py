@@ -85,7 +85,7 @@ def test_noise_has_no_skill(repeats, number):
 
 
 @pytest.mark.parametrize("copies", [2, 3, 6])
-@pytest.mark.parametrize("levels", [(1000, 3), (50, 3, 100)])
+@pytest.mark.parametrize("levels", [(1000,), (1000, 3), (50, 3, 100)])
 def test_copies_of_categories_are_not_taken_for_different_people(levels, copies):
     rng = np.random.default_rng(copies)
     columns = {f"c{size}": [f"v{code}" for code in rng.integers(0, size, 700)] for size in levels}

@@ -112,6 +112,14 @@ def test_voters_that_are_not_shown_are_totalled():
     assert "The other 70% of the vote is with 7 more rows." in flowed(str(explanation))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_one_telling_column_is_found_among_more_columns_than_rows(seed):
+    numbers = np.random.default_rng(seed).normal(size=(330, 80))
+    table = pl.DataFrame(numbers).with_columns(y=numbers[:, 7] > 0)
+    result = nearkin.fit(table[:30], "y").predict(table[30:])
+    assert (result["prediction"] == result["y"]).mean() > 0.8
+
+
 def test_k_is_chosen_by_leaving_each_row_out():
     rng = np.random.default_rng(3)
     x = rng.random((150, 2))

@@ -94,6 +94,10 @@ def _are_copies(values: Floats, targets: NDArray[Any], repeats: NDArray[np.bool_
     count, distinct = len(values), len(values) - np.count_nonzero(repeats)
     if count > MOST_COPIES * distinct:
         return False
+    # Chance does not make every row's count a multiple of two, or of three.
+    firsts = np.flatnonzero(np.r_[True, ~repeats | (targets[1:] != targets[:-1])])
+    if len(firsts) >= 30 and np.gcd.reduce(np.diff(firsts, append=count)) > 1:
+        return True
     rng = np.random.default_rng(0)
     shuffled = np.asfortranarray(rng.permuted(values, axis=0))
     by_chance = pl.Series(hash_rows(shuffled)).n_unique()

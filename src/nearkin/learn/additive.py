@@ -112,10 +112,14 @@ def _walk_penalties(design: _Design, goal: Goal, relative_penalties: Floats) -> 
     """Weaken the penalty for as long as that helps, starting each fit from the last."""
     # If no penalty beats knowing nothing, there are no terms: a vote would magnify even tiny ones.
     best = fit = _knowing_nothing(design, goal)
+    # Knowing nothing still knows the held-out rows' average. In a small table that is a head start,
+    # so the walk is judged by its own steps.
+    least = np.inf
     for penalty in PENALTIES if goal.link else PENALTIES[2:]:
         fit = _solve(design, goal, replace(fit, penalty=penalty), relative_penalties)
         best = min(best, fit, key=lambda each: goal.loss(each.scores))
-        if goal.loss(fit.scores) > OVERFITTED * goal.loss(best.scores):
+        least = min(least, goal.loss(fit.scores))
+        if goal.loss(fit.scores) > OVERFITTED * least:
             break
     return best
 
