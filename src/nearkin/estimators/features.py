@@ -23,7 +23,9 @@ def read_features(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Table |
     is_frame = isinstance(X, pl.DataFrame) or (hasattr(X, "iloc") and X.ndim == 2)
     named = is_frame and all(isinstance(name, str) for name in X.columns)
     if named and fitting:
-        validate_data(estimator, X, skip_check_array=True)
+        # Set here, since scikit-learn 1.6 does not find the names of a Polars frame.
+        estimator.feature_names_in_ = np.array(X.columns, dtype=object)
+        estimator.n_features_in_ = len(X.columns)
     if named and hasattr(estimator, "feature_names_in_"):
         return read_table(X)  # columns are matched by name, in any order
     cells = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
