@@ -63,7 +63,7 @@ class Yardstick:
             bins[index] = np.diff(at_most, prepend=0, append=len(cells))
             if usual := self.sizes[index]:
                 low, typical, high = usual
-                sizes = np.abs(cells[(cells > 0) | (cells < 0)])
+                sizes = _sizes(cells)
                 lows = [low, *(typical / factor for factor, _ in UNIT_SIGNS)]
                 highs = [high, *(typical * factor for factor, _ in UNIT_SIGNS)]
                 sized[index] = len(sizes)
@@ -122,9 +122,14 @@ def _binning(column: Column, values: Floats) -> np.ndarray:
     return np.append(inner, np.inf)
 
 
+def _sizes(values: Floats) -> Floats:
+    """Without zeros and gaps, which are the same in any unit."""
+    return np.abs(values[(values > 0) | (values < 0)])
+
+
 def _usual_sizes(column: Column, values: Floats) -> tuple[float, float, float] | None:
     """The low end, middle and high end of the numbers that are not zero, less a few strays."""
-    sizes = np.sort(np.abs(values[(values > 0) | (values < 0)]))
+    sizes = np.sort(_sizes(values))
     if column.kind != "number" or not len(sizes):
         return None
     # A stray, such as one mistyped income, lies in the last hundredth and far from all the rest.

@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.notices import note
 from nearkin.settings import Reading
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, as_text
 from nearkin.words import GAP_WORDS, fold, quote
 
 # Up to this many cells, plain Python is quicker than a call of Polars' string functions.
@@ -24,10 +24,7 @@ def text_of(cells: pl.Series) -> pl.Series:
         return cells
     if cells.dtype.is_float():
         return (cells.fill_nan(None) + 0.0).cast(pl.String).str.strip_suffix(".0")
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
-        texts = [None if cell is None else str(cell) for cell in cells.to_list()]
-        return pl.Series(cells.name, texts, pl.String)
-    return cells.cast(pl.String)
+    return as_text(cells)
 
 
 @dataclass(frozen=True)

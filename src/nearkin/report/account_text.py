@@ -1,12 +1,20 @@
 """An account of a prediction, in plain words. The signs are ASCII, so any terminal shows them."""
 
 import math
-import textwrap
+from functools import partial
 
 from nearkin.accounts import Account, Voter
 from nearkin.columns import Column
 from nearkin.fitted import Fitted
-from nearkin.report.words import aligned, clipped, column_widths, distance_figure, figure, percent
+from nearkin.report.words import (
+    aligned,
+    clipped,
+    column_widths,
+    distance_figure,
+    figure,
+    percent,
+    wrapped,
+)
 from nearkin.rows import Floats
 from nearkin.space.linear import Linear
 from nearkin.space.scaled import NumberAxis, ScaledSpace
@@ -29,16 +37,15 @@ LONGEST_REPEATED = 12  # characters of a value that a voter shares with the row
 
 
 def account_text(account: Account, fitted: Fitted, width: int) -> str:
-    def wrapped(text: str) -> list[str]:
-        return textwrap.wrap(printable(text), width, break_on_hyphens=False)
+    lines_of = partial(wrapped, width=width)
 
-    sections = [wrapped(headline(account, fitted))]
+    sections = [lines_of(headline(account, fitted))]
     if formulas := _scaling_formulas(account, fitted):
-        sections.append(wrapped(SCALING_RULES[fitted.rule.space.scale]) + _indented(formulas))
+        sections.append(lines_of(SCALING_RULES[fitted.rule.space.scale]) + _indented(formulas))
     if account.voters:
-        sections.append(wrapped(_introduction(account, fitted)))
+        sections.append(lines_of(_introduction(account, fitted)))
         sections += map(_indented, _side_by_side(account, fitted, width - 2))
-    sections += [wrapped(remark) for remark in remarks(account, fitted)]
+    sections += [lines_of(remark) for remark in remarks(account, fitted)]
     return "\n\n".join("\n".join(section) for section in sections)
 
 

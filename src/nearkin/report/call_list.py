@@ -47,7 +47,6 @@ def call_list(preview: Preview, show: int) -> CallList:
     ranked = "rank" in result.extras
     columns = _columns(preview, result, accounts, ranked)
     reasons = result.extras["reason"] if ranked else [""] * len(result)
-    unusual = result.extras.get("unusual", [False] * len(result))
     others = [result.cells[name] for name in _other_columns(fitted.known, result)]
     comparer, rows, size = Comparer(fitted, with_terms=False), [], 0
     for index, account in enumerate(accounts):
@@ -56,7 +55,7 @@ def call_list(preview: Preview, show: int) -> CallList:
             "row.html",
             by_chance=preview.positive is not None,
             entries=[(heading, entries[index]) for heading, entries in columns],
-            unusual=unusual[index],
+            unusual=account.unusual,
             others={name: text for name, text in typed.items() if text},
             comparison=comparer.compare(account, reasons[index]),
         )

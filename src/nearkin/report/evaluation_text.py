@@ -1,12 +1,12 @@
 """A scorecard in plain words."""
 
 import math
-import textwrap
+from functools import partial
 
-from nearkin.report.words import aligned, clipped, figure, percent
+from nearkin.report.words import aligned, clipped, figure, percent, wrapped
 from nearkin.scores import Score
 from nearkin.trials.scorecard import Scorecard
-from nearkin.words import count_of, printable
+from nearkin.words import count_of
 
 MEASURE_NAMES = {
     "skill": "skill",
@@ -25,22 +25,23 @@ KEY = (
 
 
 def evaluation_text(card: Scorecard, width: int) -> str:
-    def wrapped(text: str) -> list[str]:
-        return textwrap.wrap(printable(text), width, break_on_hyphens=False)
+    lines_of = partial(wrapped, width=width)
 
     def table(rows: list[list[str]]) -> list[str]:
         return ["  " + line for line in aligned(rows, [False, *[True] * len(rows[0])])]
 
-    sections = [wrapped(sentence) for sentence in verdicts(card)]
-    sections += [wrapped(tested_sentence(card)), table(score_rows(card)), wrapped(KEY)]
+    sections = [lines_of(sentence) for sentence in verdicts(card)]
+    sections += [lines_of(tested_sentence(card)), table(score_rows(card)), lines_of(KEY)]
     if coverage := card.scores.get("coverage"):
-        sections.append(wrapped(f"The 90% intervals held {percent(coverage.value)} of the truths."))
+        sections.append(
+            lines_of(f"The 90% intervals held {percent(coverage.value)} of the truths.")
+        )
     if card.confusion:
         sections.append(table(confusion_rows(card)))
     if card.gains:
-        sections += [wrapped(gains_sentence(card)), table(gain_rows(card))]
+        sections += [lines_of(gains_sentence(card)), table(gain_rows(card))]
     if card.best_list:
-        sections.append(wrapped(best_list_sentence(card)))
+        sections.append(lines_of(best_list_sentence(card)))
     return "\n\n".join("\n".join(section) for section in sections)
 
 

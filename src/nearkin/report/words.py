@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import textwrap
 from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
@@ -13,6 +14,10 @@ WIDEST_CELL = 40
 
 def text_width() -> int:
     return max(shutil.get_terminal_size((100, 24)).columns, 30)
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(printable(text), width, break_on_hyphens=False)
 
 
 def figure(number: float, digits: int = 5) -> str:

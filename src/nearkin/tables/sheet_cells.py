@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from nearkin.tables.table import as_text
+
 DATE_FORMAT, TIME_FORMAT = "yyyy-mm-dd", "hh:mm:ss"
 DAYS_BEFORE_1970 = 25_569
 DAY_RANGE = (61, 2_958_465)  # March 1900, after the leap day that never was, to the end of 9999
@@ -106,13 +108,6 @@ def _plain_numbers(texts: pl.Series) -> Numbers | None:
 
 def _digits(texts: pl.Series) -> pl.Series:
     return texts.str.strip_chars_start("-0.").str.count_matches("[0-9]")
-
-
-def as_text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-        texts = [None if cell is None else str(cell) for cell in column.to_list()]
-        return pl.Series(column.name, texts, pl.String)
-    return column.cast(pl.String)
 
 
 def _where(kept: pl.Series, values: pl.Series) -> pl.Series:

@@ -21,6 +21,13 @@ def column_of(frame: pl.DataFrame, header: str) -> pl.Series:
     return frame.get_column(header).alias("cell")
 
 
+def as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        texts = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, texts, pl.String)
+    return column.cast(pl.String)
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Rows of a file or frame: all of them, a batch, or a selection made with `take`."""

@@ -12,8 +12,7 @@ from typing import BinaryIO
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.tables.sheet_cells import as_text
-from nearkin.tables.table import column_of
+from nearkin.tables.table import as_text, column_of
 from nearkin.tables.workbook_out import write_workbook
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json")
