@@ -22,7 +22,7 @@ import pandas as pd
 from accuracy_methods import METHODS, Method, fit_nearkin, renamed
 from threadpoolctl import threadpool_limits
 
-from nearkin.notices import collect_notes
+from nearkin.core.notices import collect_notices
 
 PARTS = 4
 LONG_TABLE = 5000
@@ -117,7 +117,7 @@ def main() -> None:
     parser.add_argument("--calibration", action="store_true")
     arguments = parser.parse_args()
     tables = list(read_tables(arguments.folder, arguments.tables))
-    with threadpool_limits(1), collect_notes(silent=True):
+    with threadpool_limits(1), collect_notices(silent=True):
         if not arguments.calibration:
             compare(tables, arguments.methods)
             return

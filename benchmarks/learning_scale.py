@@ -13,7 +13,7 @@ from pathlib import Path
 from jobs_tables import make_table
 
 import nearkin
-from nearkin.notices import collect_notes
+from nearkin.core.notices import collect_notices
 
 
 def write(path: Path, rows: int, seed: int) -> None:
@@ -23,7 +23,7 @@ def write(path: Path, rows: int, seed: int) -> None:
 def fit(path: Path) -> tuple[float, float]:
     """Seconds, reading included, and the process's peak in megabytes as Linux counts it."""
     start = time.perf_counter()
-    with collect_notes(silent=True):
+    with collect_notices(silent=True):
         nearkin.fit(path, target="bought")
     return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from jobs_tables import SHAPES, write_pair
 
 import nearkin
-from nearkin.notices import collect_notes
+from nearkin.core.notices import collect_notices
 
 
 def seconds(job):
@@ -48,7 +48,7 @@ def main():
     print(f"Seed {given.seed}")
     print("| table | file, MB | fit, s | load, s | share | as commands: fit, s | load, s | share |")
     print("| --- |" + " ---: |" * 7)
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), collect_notes(silent=True):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), collect_notices(silent=True):
         write_pair(Path(), "mixed", 20_000, 1, given.seed, "csv")
         nearkin.fit("known.csv")  # compiles, if need be
         for shape in given.shapes:

@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from nearkin.columns import understand
-from nearkin.notices import collect_notes
-from nearkin.settings import Settings
+from nearkin.core.notices import collect_notices
+from nearkin.core.options import checked
+from nearkin.core.reading import AS_DETECTED
+from nearkin.core.settings import Settings
+from nearkin.data.target_column import read_known
 from nearkin.tables import read_table
 
 REPEATS = 5
@@ -75,8 +77,8 @@ def seconds(job, path):
 
 
 def read_and_understand(path):
-    with collect_notes(silent=True):
-        understand(read_table(path), Settings())
+    with collect_notices(silent=True):
+        read_known(read_table(path), checked(Settings), AS_DETECTED)
 
 
 def pandas_without_arrow(path):

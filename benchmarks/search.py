@@ -25,7 +25,8 @@ from search_peers import Peer, peers
 from search_shapes import Shape, drawn_shapes, fixed_shapes, real_shapes
 from threadpoolctl import threadpool_limits
 
-from nearkin.search import Index, usable_threads
+from nearkin.core.threads import usable_threads
+from nearkin.search import Index
 
 BRIEF_SECONDS = 0.01
 CONTENDER = 1.6  # A peer within this factor of the fastest in a trial is timed in full.

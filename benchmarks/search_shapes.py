@@ -91,8 +91,7 @@ def one_hot(path: Path) -> np.ndarray:
 
 
 def learned(path: Path) -> np.ndarray:
-    fitted = nearkin.fit(path, target=TARGETS[path.stem]).fitted
-    return _shuffled(fitted.predictor.known.points)
+    return _shuffled(nearkin.fit(path, target=TARGETS[path.stem]).core.index.placement.points)
 
 
 def made(

@@ -1,27 +1,60 @@
 """Fit and score on plain arrays, as the tests of the learned distance do."""
 
 import numpy as np
+import polars as pl
 
-from nearkin.learn import learn
-from nearkin.predictor import Predictor
-from nearkin.rows import KnownRows, content_order, find_records
-from nearkin.settings import Settings
+from nearkin.columns.encoder import Column
+from nearkin.columns.kinds import CategoryEncoder, NumberEncoder
+from nearkin.columns.schema import Schema
+from nearkin.core.options import checked
+from nearkin.core.settings import Settings
+from nearkin.data.dataset import Dataset
+from nearkin.data.target import ClassTarget, NumberTarget
+from nearkin.learn.fitting import fit_model
+
+
+def _column(name, levels, weight=1):
+    encoder = CategoryEncoder(tuple(map(str, range(levels)))) if levels else NumberEncoder()
+    return Column(name, encoder.kind, encoder=encoder, weight=float(weight))
+
+
+def dataset(values, levels=None, weights=None):
+    """Columns are named by their positions."""
+    names = tuple(map(str, range(values.shape[1])))
+    columns = map(_column, names, levels or [0] * len(names), weights or [1] * len(names))
+    return Dataset.of_values(Schema(tuple(columns), names), np.asfortranarray(values, float))
+
+
+def target(values):
+    """Whole numbers and truth values are classes."""
+    if values.dtype.kind == "f":
+        return NumberTarget(_column("y", 0), values)
+    classes = int(values.max()) + 1
+    return ClassTarget(_column("y", classes), values.astype(np.int64), pl.Series(range(classes)))
+
+
+class ArrayModel:
+    def __init__(self, core):
+        self.core, self.space = core, core.space
+
+    def rows(self, values):
+        schema = self.core.schema
+        return Dataset.of_values(schema, values[:, list(map(int, schema.order))].astype(float))
+
+    def predict(self, values):
+        return self.core.predict(self.rows(values))
+
+    def points(self, values):
+        return self.space.place(self.rows(values)).points
+
+    def in_given_order(self, by_column):
+        """Along the last axis, the model's compared columns put back in the array's order."""
+        return by_column[..., np.argsort(list(map(int, self.core.schema.order)))]
 
 
 def fit(values, targets, levels=None, weights=None, **options):
-    """Whole-number or boolean targets are classes."""
-    levels = np.zeros(values.shape[1], int) if levels is None else np.array(levels)
-    weights = np.ones(values.shape[1]) if weights is None else np.array(weights, float)
-    is_number = targets.dtype.kind == "f"
-    targets = targets if is_number else targets.astype(np.int64)
-    classes = 0 if is_number else int(targets.max()) + 1
-    order = content_order(values, targets)
-    values, targets = values[order], targets[order]
-    rows = KnownRows(
-        values, levels, weights, targets, classes, find_records(values, levels, targets)
-    )
-    settings = Settings(**options)
-    return Predictor(rows, learn(rows, settings), settings.threads)
+    rows = dataset(values, levels, weights)
+    return ArrayModel(fit_model(rows, target(targets), checked(Settings, options)))
 
 
 def skill(estimates, targets):

@@ -133,7 +133,7 @@ def test_by_time_the_future_is_never_seen():
 def test_a_column_that_gives_the_target_away_is_named():
     table = customers(300).with_columns(refund=(pl.col("bought") == "Yes") * pl.col("income"))
     card = nearkin.evaluate(table, target="bought", scale="minmax")
-    assert list(card.giveaways) == ["refund"]
+    assert list(card.leaks) == ["refund"]
     assert '"refund" alone gives the target away' in flowed(str(card))
 
 

@@ -128,4 +128,4 @@ def test_k_is_chosen_by_leaving_each_row_out():
     running = np.cumsum(y[np.argsort(distances, axis=1)], axis=1) / np.arange(1, 151)
     errors = ((running - y[:, None]) ** 2).mean(axis=0)
     model = nearkin.fit(pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y}), "y", scale="none")
-    assert errors[model.fitted.rule.voting.k - 1] < 1.03 * errors.min()
+    assert errors[model.core.vote.k - 1] < 1.03 * errors.min()

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from samples import customers, prospects, spenders
 
 import nearkin
-from nearkin import batches
+from nearkin.tasks import prediction
 
 
 @pytest.fixture(scope="module", params=["learned", "minmax"])
@@ -30,7 +30,7 @@ def test_the_list_is_the_same_in_any_order_and_any_batches(model, top, monkeypat
     copies = [prospects(20).with_columns(pl.col("customer") + f"/{copy}") for copy in range(10)]
     rows = pl.concat(copies)
     expected = model.predict(rows, positive="Yes", top=top)
-    monkeypatch.setattr(batches, "BATCH_CELLS", 200)
+    monkeypatch.setattr(prediction, "BATCH_CELLS", 200)
     shuffled = rows.sample(fraction=1, shuffle=True, seed=2)
     assert_frame_equal(model.predict(shuffled, positive="Yes", top=top), expected, check_exact=True)
 
@@ -90,7 +90,7 @@ def test_the_reason_counts_the_voters_and_names_the_nearest(model):
 def test_a_rare_class_points_to_ranking(caplog):
     model = nearkin.fit(customers(1500, rarity=5), "bought", scale="minmax", k=60)
     assert set(model.predict(prospects(400))["prediction"]) == {"No"}
-    assert '--positive "Yes"' in caplog.text
+    assert 'positive="Yes"' in caplog.text
 
 
 def test_a_far_row_is_unusual_and_few_others_are(model):
@@ -132,7 +132,7 @@ def test_new_values_among_many_rare_ones_are_no_shift(caplog):
 @pytest.mark.parametrize("factor", [1 / 1000, 1 / 12, 100])
 def test_a_column_in_another_unit_is_refused_from_thirty_rows(model, factor):
     rows = prospects(30).with_columns(pl.col("income") * factor)
-    with pytest.raises(nearkin.InputError, match='--allow-shift "income"'):
+    with pytest.raises(nearkin.InputError, match='allow_shift="income"'):
         model.predict(rows)
     assert_frame_equal(
         model.predict(rows, allow_shift="Income").head(29), model.predict(rows.head(29))

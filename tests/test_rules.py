@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import nearkin
-from nearkin.settings import METRICS
+from nearkin.core.settings import METRICS
 
 SCALES = ("minmax", "standard", "rank", "none")
 VOTES = ("equal", "distance", "kernel")

@@ -1,32 +1,59 @@
 """Predict a column of a table from the rows most like it, and show those rows."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from nearkin.errors import InputError
+from nearkin.core import forks  # noqa: F401  (it must be watching before any fork)
+from nearkin.core.errors import InputError
 
 if TYPE_CHECKING:
-    from nearkin.evaluation import Evaluation, evaluate
-    from nearkin.model import Model, fit, load
+    from nearkin.api.evaluation import Evaluation, evaluate
+    from nearkin.api.explanation import Explanation
+    from nearkin.api.model import Model
+    from nearkin.api.opening import fit, load
+    from nearkin.report.page import Report
+    from nearkin.report.plot import Plot
     from nearkin.search import Index
+    from nearkin.tasks.evaluation.measures import Measure
+    from nearkin.tasks.explain import RowExplanation, Voter
 
-__all__ = ["Evaluation", "Index", "InputError", "Model", "evaluate", "fit", "load"]
+__version__ = "0.2.0"
+__all__ = [
+    "Evaluation",
+    "Explanation",
+    "Index",
+    "InputError",
+    "Measure",
+    "Model",
+    "Plot",
+    "Report",
+    "RowExplanation",
+    "Voter",
+    "evaluate",
+    "fit",
+    "load",
+]
 
 # Imported on first use: `nearkin --help` needs no NumPy, and `Index` needs no Polars.
 _HOMES = {
-    "Evaluation": "evaluation",
-    "evaluate": "evaluation",
-    "Index": "search",
-    "Model": "model",
-    "fit": "model",
-    "load": "model",
+    "api.evaluation": ("Evaluation", "evaluate"),
+    "api.explanation": ("Explanation",),
+    "api.model": ("Model",),
+    "api.opening": ("fit", "load"),
+    "report.page": ("Report",),
+    "report.plot": ("Plot",),
+    "search": ("Index",),
+    "tasks.evaluation.measures": ("Measure",),
+    "tasks.explain": ("RowExplanation", "Voter"),
 }
 
+if not TYPE_CHECKING:  # so that a type checker still finds a misspelt name
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"nearkin.{home}"), name)
         raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
-    return getattr(import_module(f"nearkin.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

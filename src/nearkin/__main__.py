@@ -1,16 +1,23 @@
 """The process around the command."""
 
 import gc
+import signal
+import sys
 
 
 def run() -> None:
     # The libraries make many lasting objects as they load. Sweeping through them again and again,
     # and once more at exit, took a fifth of a short job.
     gc.set_threshold(200_000)
+    # Unwinding removes the drafts, which hold users' rows.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, frame: sys.exit(128 + number))
     try:
         from nearkin.cli import main
 
-        main(prog_name="nearkin")
+        # Click would expand a quoted pattern on Windows, where we take it for one list of parts.
+        main(prog_name="nearkin", windows_expand_args=False)
     except KeyboardInterrupt:  # before any verb has begun
         raise SystemExit(130) from None
     finally:

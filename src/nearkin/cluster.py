@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,13 +13,16 @@ from threading import Lock
 from typing import Any
 from uuid import uuid4
 
-from nearkin.batches import Batch, Job
-from nearkin.errors import InputError
-from nearkin.model import Model, load
-from nearkin.notices import collect_notes, note, progress
-from nearkin.search import usable_threads
-from nearkin.settings import Listing, Reading, Settings
+from nearkin import __version__
+from nearkin.api.model import Model
+from nearkin.api.opening import load
+from nearkin.core.errors import InputError
+from nearkin.core.notices import Notice, collect_notices, progress, send
+from nearkin.core.reading import Reading
+from nearkin.core.settings import Listing
+from nearkin.core.threads import usable_threads
 from nearkin.tables import read_batches
+from nearkin.tasks.prediction import Batch, Prediction
 
 SECONDS_TO_CONNECT = 5
 SECONDS_WITHOUT_WORKERS = 60
@@ -31,8 +34,8 @@ class Order:
     """All that a worker is sent, besides a part's path. Data sent along would die with a worker."""
 
     model: Path
-    listing: Listing
-    reading: Reading
+    listing: Listing = field(compare=False)
+    reading: Reading = field(compare=False)
     threads: int
     run: str  # new each time, so that no worker reuses a model that has been replaced since
 
@@ -66,9 +69,9 @@ class Cluster:
                     future = self.client.submit(_predict_part, order, part.resolve(), pure=False)
                     running.append((part, future))
                 part, future = running.popleft()
-                batches, notes = _outcome(self.client, future)
-                for text in notes:
-                    note(text)
+                batches, notices = _outcome(self.client, future)
+                for notice in notices:
+                    send(notice)
                 yield from (replace(batch, name=str(part)) for batch in batches)
                 advance(1)
 
@@ -80,13 +83,13 @@ def connect(address: str, threads: int | None = None) -> Iterator[Cluster]:
         from distributed import Client, LocalCluster
     except ImportError:
         raise InputError("--scheduler needs Dask. Install nearkin's `cluster` extra.") from None
-    is_local, threads = address == "local", Settings(threads=threads).threads
+    is_local, workers = address == "local", usable_threads(threads)
     with ExitStack() as stack:
         scheduler: Any = address
         if is_local:
             cluster = LocalCluster(
                 host="127.0.0.1",
-                n_workers=usable_threads(threads),
+                n_workers=workers,
                 threads_per_worker=1,
                 memory_limit=0,
                 dashboard_address=None,
@@ -102,10 +105,23 @@ def connect(address: str, threads: int | None = None) -> Iterator[Cluster]:
                 "Start one with `dask scheduler`, or pass --scheduler local."
             ) from None
         stack.callback(client.close)
+        if not is_local:
+            _check_versions(client)
         yield Cluster(client, is_local, threads or 1, stack)
 
 
-def _outcome(client: Any, future: Any) -> tuple[list[Batch], list[str]]:
+def _check_versions(client: Any) -> None:
+    """The scheduler unpickles our tasks too, so it needs this release as much as the workers do."""
+    found = client.get_versions(packages=["nearkin"])
+    machines = {"The scheduler": found["scheduler"]}
+    machines |= {f"The worker at {address}": own for address, own in found["workers"].items()}
+    for machine, own in machines.items():
+        if (version := own["packages"].get("nearkin")) != __version__:
+            has = f"has nearkin {version}" if version else "lacks nearkin"
+            raise InputError(f"{machine} {has}. Install nearkin {__version__} on every machine.")
+
+
+def _outcome(client: Any, future: Any) -> tuple[list[Batch], list[Notice]]:
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker
@@ -127,19 +143,19 @@ def _outcome(client: Any, future: Any) -> tuple[list[Batch], list[str]]:
             raise OSError("The connection to the scheduler was lost") from None
 
 
-def _predict_part(order: Order, part: Path) -> tuple[list[Batch], list[str]]:
+def _predict_part(order: Order, part: Path) -> tuple[list[Batch], list[Notice]]:
     for path in (order.model, part):
         if not path.exists():
             raise InputError(
                 f"A worker cannot see {path}. Keep the parts, and a model saved with "
                 "`nearkin fit`, in a folder that has the same path on every machine."
             )
-    with collect_notes(silent=True) as notes:
+    with collect_notices(silent=True) as notices:
         with _loading:  # a worker's threads share one copy
             job = _job(order)
-        return list(job.predict(read_batches(part, order.reading), order.reading)), notes
+        return list(job.predict(read_batches(part, order.reading), order.reading)), notices
 
 
 @lru_cache(maxsize=1)
-def _job(order: Order) -> Job:
-    return Job(load(order.model, threads=order.threads).fitted, order.listing)
+def _job(order: Order) -> Prediction:
+    return Prediction(load(order.model, threads=order.threads).core, order.listing)

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reading import encode, known_rows, reading
 
 from nearkin import InputError
-from nearkin.columns import encode, encode_ordered, understand
-from nearkin.settings import Reading, Settings
+from nearkin.columns.cells import Cells
+from nearkin.columns.detection import ordered_values
 from nearkin.tables import read_table
 
 
-def shown(cells, kind=None, **reading):
+def shown(cells, kind=None, **options):
     table = read_table({"x": cells, "y": "class"})
-    known = understand(table, Settings(kind=kind and {"x": kind}), Reading(**reading))
+    known = known_rows(table, kind=kind and {"x": kind}, **options)
     assert known.compared[0].kind == "date"
     return [known.compared[0].show(value) for value in known.values[:, 0]]
 
@@ -34,7 +35,7 @@ def test_what_strftime_writes_is_read_back(moments, day, clock):
         (datetime.strptime(cell, day + clock) - datetime(1970, 1, 1)).total_seconds()
         for cell in cells
     ]
-    days = encode_ordered(read_table({"x": cells}), "x")
+    days = ordered_values(Cells(read_table({"x": cells}), "x", reading()))
     np.testing.assert_allclose(days * 86400, seconds, rtol=1e-15)
 
 
@@ -90,6 +91,6 @@ def test_a_slip_among_dates_is_refused(slip):
 
 
 def test_a_second_file_has_its_own_order():
-    known = understand(read_table({"x": ["25/03/2024", "01/02/2024"], "y": "a"}), Settings())
+    known = known_rows({"x": ["25/03/2024", "01/02/2024"], "y": "a"})
     new = encode(known.compared, read_table({"x": ["03/25/2024", "02/01/2024"]}))
     assert np.array_equal(new, known.values)

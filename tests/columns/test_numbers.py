@@ -2,29 +2,28 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import encode, known_rows
 
 from nearkin import InputError
-from nearkin.columns import encode, understand
-from nearkin.notices import collect_notes
-from nearkin.settings import Reading, Settings
+from nearkin.core.notices import collect_notices
 from nearkin.tables import read_table
 
 nan = np.nan
 
 
-def known_of(cells, other=None, **reading):
+def known_of(cells, other=None, **options):
     table = {"x": cells} | ({"z": other} if other else {}) | {"y": "class"}
-    return understand(read_table(table), Settings(), Reading(**reading))
+    return known_rows(table, **options)
 
 
-def values_of(*arguments, **reading):
-    known = known_of(*arguments, **reading)
+def values_of(*arguments, **options):
+    known = known_of(*arguments, **options)
     assert known.compared[0].kind == "number"
     return known.values[:, 0]
 
 
-def new_value(known, cell, **reading):
-    return encode(known_of(known).compared, read_table({"X ": cell}), Reading(**reading))[0, 0]
+def new_value(known, cell, **options):
+    return encode(known_of(known).compared, {"X ": cell}, **options)[0, 0]
 
 
 @pytest.mark.parametrize(
@@ -96,16 +95,16 @@ def test_the_column_settles_the_mark_and_then_the_file_does(copies):
 
 def test_only_a_comma_taken_for_thousands_is_noted():
     for cell, count in ("1,200", 1), ("1.200", 0):
-        with collect_notes() as notes:
+        with collect_notices() as notes:
             values_of([cell, "7"])
-        assert sum("--decimal" in note for note in notes) == count
+        assert sum("--decimal" in str(note) for note in notes) == count
 
 
 def test_conflicting_signs_ask_for_the_mark():
     table = read_table({"a": ["1,200", "3"], "b": ["1,5", "2"], "c": ["1.5", "2"], "y": "class"})
     with pytest.raises(InputError, match=r'"1,200".*"1,5".*--decimal'):
-        understand(table, Settings())
-    assert understand(table, Settings(), Reading(decimal=",")).values[0].tolist() == [1.2, 1.5, 1.5]
+        known_rows(table)
+    assert known_rows(table, decimal=",").values[0].tolist() == [1.2, 1.5, 1.5]
     with pytest.raises(InputError, match=r'row 2, column "x": "2.5".*--decimal'):
         values_of(["1,5", "2.5"])
 

@@ -113,5 +113,5 @@ def test_columns_with_next_to_nothing_in_them(rows, kinds, outcomes, number):
     found = predictor.predict(np.vstack([values[:5], strange]))
     assert np.isfinite(found.estimates).all()
     assert np.isfinite(found.distances).all()
-    assert predictor.rule.space.importance.sum() == pytest.approx(1)
+    assert sum(predictor.core.importance.values()) == pytest.approx(1)
     assert number or np.allclose(found.probabilities.sum(axis=1), 1)

@@ -5,6 +5,8 @@ import pytest
 from learning import TASKS, fit, mixed, target_of
 from threadpoolctl import threadpool_limits
 
+from nearkin.space.grids import Gridded
+
 VALUES, LEVELS, SIGNAL = mixed(900)
 KNOWN, NEW = VALUES[:700], VALUES[700:]
 
@@ -43,66 +45,64 @@ def test_the_targets_unit_changes_nothing_beyond_rounding():
 
 
 def test_a_rows_point_does_not_depend_on_its_batch(usual):
-    space = usual.rule.space
-    assert space.score.trees
-    together = space.points(np.tile(NEW, (50, 1)))[-len(NEW) :]
-    alone = np.vstack([space.points(row[None]) for row in NEW[:20]])
+    assert len(usual.space.score.members) > 1
+    together = usual.points(np.tile(NEW, (50, 1)))[-len(NEW) :]
+    alone = np.vstack([usual.points(row[None]) for row in NEW[:20]])
     assert np.array_equal(alone, together[:20])
 
 
 def test_terms_add_up_to_the_squared_distance(usual):
-    space = usual.rule.space
-    points = space.points(NEW)
-    terms = space.terms(points[0], points)
+    schema, points = usual.core.schema, usual.points(NEW)
+    terms = usual.space.terms(schema, points[0], points)
     assert terms.shape == (len(NEW), len(LEVELS) + 1)
     assert terms.sum(axis=1) == pytest.approx(((points - points[0]) ** 2).sum(axis=1))
     changed = NEW[:1].copy()
     changed[0, 0] += 1
-    assert np.flatnonzero(space.terms(points[0], space.points(changed))).tolist() == [0, 6]
+    terms = usual.space.terms(schema, points[0], usual.points(changed))
+    assert np.flatnonzero(terms).tolist() == [schema.order.index("0"), 6]
 
 
 def test_noise_columns_count_least(usual):
-    importance = usual.rule.space.importance
+    importance = usual.in_given_order(usual.space.importance(usual.core.schema))
     assert importance.sum() == pytest.approx(1)
     assert importance[4:].max() < importance[:3].min()
 
 
 def test_effects_add_up_to_the_score_and_point_the_right_way(task, usual):
-    space, highest = usual.rule.space, max(usual.rows.classes - 1, 0)
-    effects = space.effects(NEW, highest)
-    located = [grid.locate(column) for grid, column in zip(space.grids, NEW.T, strict=True)]
-    assert np.ptp(space.towards[highest] @ space.score.totals(located) - effects.sum(axis=1)) < 1e-6
+    space, rows, highest = usual.space, usual.rows(NEW), max(len(usual.core.target.classes) - 1, 0)
+    effects = usual.in_given_order(space.effects(rows, highest))
+    score = space.towards[highest] @ space.score.totals(Gridded.of(rows, space.grids))
+    assert np.ptp(score - effects.sum(axis=1)) < 1e-6
     assert effects[NEW[:, 2] == 1, 2].mean() > 0 > effects[NEW[:, 2] == 2, 2].mean()
 
 
 def test_a_weight_multiplies_a_columns_differences_and_its_part_of_the_score():
-    plain, heavy = (
-        fit_task("two classes", weights=[weight, 1, 1, 1, 1, 1]).rule.space for weight in (1, 3)
-    )
-    spreads = [
-        space.points(NEW)[:, space.owners == 0].var(axis=0).sum() for space in (plain, heavy)
-    ]
+    spreads, effects = [], []
+    for weight in 1, 3:
+        model = fit_task("two classes", weights=[weight, 1, 1, 1, 1, 1])
+        coordinates = model.space.scaled_columns(model.rows(NEW))
+        spreads.append(coordinates["0"].var(axis=0).sum())
+        effects.append(model.in_given_order(model.space.effects(model.rows(NEW), 1)))
+        agreement = np.corrcoef(coordinates[None][:, 0], effects[-1].sum(axis=1))[0, 1]
+        assert abs(agreement) == pytest.approx(1)
     assert spreads[1] == pytest.approx(9 * spreads[0], rel=0.05)  # fewer directions are dropped
-    for space in (plain, heavy):
-        score, effects = space.points(NEW)[:, -1], space.effects(NEW, 1)
-        assert abs(np.corrcoef(score, effects.sum(axis=1))[0, 1]) == pytest.approx(1)
-    assert effects[:, 0] == pytest.approx(3 * plain.effects(NEW, 1)[:, 0])
+    assert effects[1][:, 0] == pytest.approx(3 * effects[0][:, 0])
 
 
 def test_a_weight_of_zero_hides_a_column(task):
-    predictor = fit_task(task, weights=[0, 1, 1, 1, 1, 1])
+    model = fit_task(task, weights=[0, 1, 1, 1, 1, 1])
     hidden = NEW * [-1, 1, 1, 1, 1, 1]
-    assert np.array_equal(predictor.predict(hidden).estimates, predictor.predict(NEW).estimates)
+    assert np.array_equal(model.predict(hidden).estimates, model.predict(NEW).estimates)
 
 
 def test_a_given_k_and_vote_apply():
-    predictor = fit_task("two classes", k=5, vote="equal")
-    points, known = (predictor.rule.space.points(each) for each in (NEW, predictor.rows.values))
+    model = fit_task("two classes", k=5, vote="equal")
+    points, known = model.points(NEW), model.core.index.placement.points
     nearest = ((points[:, None] - known) ** 2).sum(axis=2).argsort(axis=1)[:, :5]
-    by_hand = predictor.rows.targets[nearest].mean(axis=1)
-    assert predictor.predict(NEW).probabilities[:, 1] == pytest.approx(by_hand)
+    by_hand = model.core.target.values[nearest].mean(axis=1)
+    assert model.predict(NEW).probabilities[:, 1] == pytest.approx(by_hand)
 
 
-@pytest.mark.parametrize(("rows", "scale"), [(19, "minmax"), (20, "learned")])
+@pytest.mark.parametrize(("rows", "scale"), [(19, "min-max scaling"), (20, "a learned scaling")])
 def test_learning_is_the_default_from_twenty_rows(rows, scale):
-    assert fit(KNOWN[:rows], SIGNAL[:rows], LEVELS).rule.space.scale == scale
+    assert fit(KNOWN[:rows], SIGNAL[:rows], LEVELS).space.description == scale

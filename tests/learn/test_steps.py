@@ -4,18 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from learning import mixed, target_of
+from learning import dataset, mixed, target, target_of
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from nearkin.learn import additive
-from nearkin.learn.features import describe_columns
-from nearkin.learn.goal import set_goal
+from nearkin.learn.bases import feature_bases
+from nearkin.learn.objective import objective_of
 from nearkin.learn.tree_growth import choose_splits
 from nearkin.learn.weights import SoftVote
-from nearkin.rows import KnownRows
 
 
 @pytest.mark.parametrize(
@@ -26,17 +25,20 @@ def test_each_folds_additive_model_is_scikit_learns(task, classes, monkeypatch):
     monkeypatch.setattr(additive, "CONVERGED", 1e-8)
     values, levels, signal = mixed(300)
     targets, folds = target_of(signal, task), np.arange(300) % 3
-    rows = KnownRows(values, np.array(levels), np.ones(6), targets, classes, np.arange(300))
-    design, goal = additive._Design(describe_columns(rows)), set_goal(rows, folds, 2)
-    found = goal.expected(additive._walk_penalties(design, goal, np.ones((3, 6))).scores)
+    rows = dataset(values, levels)
+    design, objective = (
+        additive._Design(feature_bases(rows)),
+        objective_of(rows, target(targets), folds, 2),
+    )
+    found = objective.expected(additive._walk_penalties(design, objective, np.ones((3, 6))).scores)
     basis = design.matrix[1:].T.astype(float)
     for model, taught in zip(found, [folds != 0, folds != 1, folds >= 0], strict=True):
         if classes:
-            labels = goal.truth.argmax(axis=0) if classes > 2 else goal.truth[0]
+            labels = objective.truth.argmax(axis=0) if classes > 2 else objective.truth[0]
             reference = LogisticRegression(C=0.1, tol=1e-8).fit(basis[taught], labels[taught])
             expected = reference.predict_proba(basis).T[-len(model) :]
         else:
-            expected = Ridge(10).fit(basis[taught], goal.truth[0, taught]).predict(basis)[None]
+            expected = Ridge(10).fit(basis[taught], objective.truth[0, taught]).predict(basis)[None]
         assert model == pytest.approx(expected, abs=0.005)
 
 

@@ -10,7 +10,8 @@ from commands import EXAMPLE, flowed, run
 from samples import customers, prospects, spenders
 
 import nearkin
-from nearkin import batches
+from nearkin.core.notices import Notice
+from nearkin.tasks import prediction
 
 QUICK = {"scale": "minmax", "k": 9}
 
@@ -25,7 +26,7 @@ def rows_in(page):
 
 
 def test_the_opening_agrees_with_the_result_table(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_CELLS", 600)
+    monkeypatch.setattr(prediction, "BATCH_CELLS", 600)
     model, new = nearkin.fit(customers(300), **QUICK), prospects(450)
     chances = model.predict(new)["probability_Yes"]
     text = words(model.report(new, positive="Yes", top=60).html)
@@ -110,7 +111,8 @@ def test_ignored_columns_stay_out_even_in_notes(verb):
 def test_a_note_that_names_an_ignored_column_stays_out():
     model = nearkin.fit(customers(30), ignore="region", **QUICK)
     notes = ('Column "Region" has "north".', 'Column "plan" has "silver".')
-    text = words(replace(model, notes=notes).report(prospects(1)).html)
+    notices = [Notice("", note, columns=(note.split('"')[1],)) for note in notes]
+    text = words(replace(model, notices=notices).report(prospects(1)).html)
     assert [note in text for note in notes] == [False, True]
 
 

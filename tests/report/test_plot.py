@@ -12,7 +12,7 @@ from report.awkward import MATHS, SCRIPT, awkward_customers
 from samples import customers, prospects, spenders
 
 import nearkin
-from nearkin.report.scene import set_scene
+from nearkin.report.plot_data import plot_data
 
 QUICK = {"scale": "minmax", "k": 5}
 
@@ -39,9 +39,9 @@ def test_the_textbook_figure_joins_the_row_to_each_scalings_nearest():
 def test_the_regions_are_those_of_the_nearest_row():
     table = pl.read_csv(EXAMPLE)[:10]
     points, owners = table[:, :2].to_numpy(), (table[:, 2] == "Owner").to_numpy()
-    scene = set_scene(nearkin.fit(EXAMPLE).fitted, None, (), None)
-    for panel, spans in zip(scene.panels, (np.ptp(points, axis=0), 1), strict=True):
-        sides = (scene.plane.across, scene.plane.up)
+    data = plot_data(nearkin.fit(EXAMPLE).core, None, (), None)
+    for panel, spans in zip(data.panels, (np.ptp(points, axis=0), 1), strict=True):
+        sides = (data.plane.across, data.plane.up)
         steps = [np.linspace(*side.limits, len(panel.grid))[::3] for side in sides]
         places = np.stack(np.meshgrid(*steps), axis=-1)
         nearest = (((places[:, :, None] - points) / spans) ** 2).sum(axis=-1).argmin(axis=-1)
@@ -54,9 +54,8 @@ def test_other_columns_are_held_at_the_first_rows_values():
     best = model.predict(new, positive="Yes").row(0, named=True)
     plot = model.plot(new, positive="Yes", columns=["PLAN", "region"])
     said = flowed(" ".join(texts(plot)))
-    assert (
-        f"values of {best['customer']}: age = {best['age']}; income = {best['income']:,.0f}" in said
-    )
+    held = said.partition(f"values of {best['customer']}: ")[2].partition(". ")[0]
+    assert set(held.split("; ")) == {f"age = {best['age']}", f"income = {best['income']:,.0f}"}
     assert ticks(plot.axes[0].get_xticklabels()) == ["basic", "gold", "plus"]
     across = ticks(plot.axes[0].get_xticklabels()).index(best["plan"])
     up = ticks(plot.axes[0].get_yticklabels()).index(best["region"])
@@ -130,7 +129,7 @@ def test_letters_that_the_font_lacks_get_a_note():
         (["Agee"], 'Did you mean "Age"'),
         (["House ownership status"], "is not compared"),
         (["Age", "age"], "twice"),
-        (["Age", "Age", "Age"], "names 3"),
+        (["Age", "Age", "Age"], "3 are named"),
     ],
 )
 def test_wrong_columns_are_refused(columns, message):

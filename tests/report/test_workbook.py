@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from openpyxl.utils.escape import unescape
 from samples import customers, prospects, spenders
 
-from nearkin import batches, model
+from nearkin.api import opening
 from nearkin.tables import workbook_out
 from nearkin.tables.write import write_frames
+from nearkin.tasks import prediction
 
 
 def columns_of(file):
@@ -124,7 +125,7 @@ def test_typed_columns_keep_their_types_within_a_spreadsheets_limits():
     ids=["ranked", "number"],
 )
 def test_the_sheet_holds_what_the_csv_holds(known, listing, monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_CELLS", 100)
+    monkeypatch.setattr(prediction, "BATCH_CELLS", 100)
     known(60).write_csv("known.csv")
     prospects(70).write_csv("new.csv")
     for name in ("out.csv", "out.xlsx", "again.xlsx"):
@@ -148,7 +149,7 @@ def test_the_header_is_frozen_and_widths_follow_the_cells():
 
 @pytest.fixture
 def no_fitting(monkeypatch):
-    monkeypatch.setattr(model, "fit_known", lambda *given: pytest.fail("The work was started."))
+    monkeypatch.setattr(opening, "fit_model", lambda *given: pytest.fail("The work was started."))
 
 
 def test_too_many_rows_are_refused_before_the_work(no_fitting):

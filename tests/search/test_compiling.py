@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from nearkin.search.vectors import HAS_AVX2
+from nearkin.jit.vectors import HAS_AVX2
 
 KERNEL = """
 import sys
-from nearkin.search.compiling import kernel
+from nearkin.jit.compiling import kernel
 from callee import amount
 
 __name__ = "nearkin.example"  # Only nearkin's own kernels are announced.
@@ -22,7 +22,7 @@ def add(value):
     return value + amount()
 """
 CALLEE = """
-from nearkin.search.compiling import inline
+from nearkin.jit.compiling import inline
 
 @inline
 def amount():

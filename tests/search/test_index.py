@@ -7,8 +7,9 @@ import pytest
 from sklearn.metrics import pairwise_distances
 
 from nearkin import InputError
-from nearkin.search import Index, plain, scan, usable_threads, walk
-from nearkin.settings import METRICS
+from nearkin.core.settings import METRICS
+from nearkin.core.threads import usable_threads
+from nearkin.search import Index, plain, scan, walk
 
 
 @pytest.fixture(autouse=True, params=["plain", "compiled"])

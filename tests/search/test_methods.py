@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nearkin.core.settings import METRICS
 from nearkin.search import grid, plain, tree
 from nearkin.search.compiled import Searcher
-from nearkin.settings import METRICS
 
 
 def with_outlier(values, rng):

@@ -7,9 +7,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from nearkin.core.threads import share
 from nearkin.search import Index, plain, scan, walk
 from nearkin.search.compiled import Searcher
-from nearkin.search.threads import share
 
 ROWS = 100_000
 AWKWARD = {

@@ -3,31 +3,31 @@
     python tests/store/sample_models.py
 
 A released version's samples are never written again: `--replace` is for one not yet released.
-The manual's table of records is brought up to date too.
 """
 
 import json
-import re
 import sys
-from collections.abc import Mapping
+from dataclasses import MISSING
 from datetime import date, timedelta
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Union, get_args, get_origin
 
 import numpy as np
 import polars as pl
 
 import nearkin
+from nearkin.core.parts import PARTS
 from nearkin.store.container import VERSION
-from nearkin.store.records import array_type
-from nearkin.store.schema import RECORDS, stored_fields
 
 FOLDER = Path(__file__).parent / "samples"
-MANUAL = Path(__file__).parents[2] / "docs" / "model-file.md"
 OPTIONS = {
     "plain": {"target": "bought", "scale": "minmax", "k": 3, "weight": {"age": 2}},
-    "ranked": {"target": "spent", "scale": "rank", "metric": "cosine", "vote": "distance"},
+    "ranked": {
+        "target": "spent",
+        "scale": "rank",
+        "metric": "cosine",
+        "vote": "distance",
+        "kind": {"region": "code"},
+    },
     "learned": {"target": "plan"},
     "learned-trees": {"target": "bought"},
     "learned-number": {"target": "spent"},
@@ -65,46 +65,23 @@ def fit(name):
     return nearkin.fit(table, id="customer", ignore=["remark", *sorted(others)], **options)
 
 
-def describe_schema():
-    """Each record's fields and their types, in the words of docs/model-file.md."""
+def describe_parts():
+    """Each part's fields, and whether a file must have them."""
     return {
-        name: {field: _describe(declared) for field, declared in stored_fields(record).items()}
-        for name, record in RECORDS.items()
+        tag: {name: default is MISSING for name, default in part.stored_fields().items()}
+        for tag, part in sorted(PARTS.items())
     }
-
-
-def schema_table():
-    lines = ["| record | fields |", "| --- | --- |"]
-    for name, fields in describe_schema().items():
-        listed = "; ".join(f"`{field}`: {kind}" for field, kind in fields.items())
-        lines.append(f"| {name} | {listed} |")
-    return "\n".join(lines) + "\n"
-
-
-def _describe(declared):
-    form, inner = get_origin(declared) or declared, get_args(declared)
-    if form in (Union, UnionType):
-        return " or ".join(map(_describe, inner))
-    if form is tuple:
-        return f"list of {_describe(inner[0])}"
-    if form is Mapping:
-        return f"map of {_describe(inner[1])}"
-    if form is np.ndarray:
-        return f"{array_type(declared) or ''} array".strip()
-    plain = {NoneType: "null", str: "text", pl.Series: "series"}
-    names = [name for name, record in RECORDS.items() if issubclass(record, form)]
-    return plain.get(form) or " or ".join(names) or form.__name__
 
 
 def write_samples(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "schema.json").write_text(json.dumps(describe_schema(), indent=1) + "\n")
     rows = customers(6, seed=1).select("age", "income", "region", "joined")
     rows.write_csv(folder / "rows.csv")
     for name in OPTIONS:
         model = fit(name)
         model.save(folder / f"{name}.nearkin")
         model.predict(folder / "rows.csv").drop(rows.columns).write_ndjson(folder / f"{name}.jsonl")
+    (folder / "parts.json").write_text(json.dumps(describe_parts(), indent=1) + "\n")
 
 
 if __name__ == "__main__":
@@ -112,5 +89,3 @@ if __name__ == "__main__":
     if folder.exists() and "--replace" not in sys.argv:
         sys.exit(f"{folder} exists. Raise VERSION first, or pass --replace if it is not released.")
     write_samples(folder)
-    table = re.compile(r"\| record \| fields \|\n(\|.*\n)*")
-    MANUAL.write_text(table.sub(schema_table(), MANUAL.read_text("utf-8")), "utf-8")

@@ -4,15 +4,14 @@ import json
 import pickle
 import re
 import zlib
-from functools import cache
+from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from store.sample_models import FOLDER, OPTIONS
+from store.sample_models import FOLDER
 
 import nearkin
+from nearkin.core.parts import PARTS
 from nearkin.store.container import (
     CHECKSUM,
     OPENING,
@@ -21,7 +20,6 @@ from nearkin.store.container import (
     read_container,
     write_container,
 )
-from nearkin.store.schema import RECORDS
 
 SAMPLES = FOLDER / f"version-{VERSION}"
 PLAIN = (SAMPLES / "plain.nearkin").read_bytes()
@@ -91,13 +89,6 @@ def test_sizes_are_not_believed(change, path):
     assert "cut short" in refusal(path, sealed(document, length=2**63))
 
 
-@cache
-def parts(name):
-    with (SAMPLES / f"{name}.nearkin").open("rb") as file:
-        model, arrays = read_container(file)
-    return json.dumps(model), arrays
-
-
 def slots(holder):
     """Every place in a JSON value, as its container and its key. Long lists give only a few."""
     for key in list(holder) if isinstance(holder, dict) else range(len(holder))[:8]:
@@ -108,7 +99,19 @@ def slots(holder):
 
 NUMBERS = [0, 1, -1, 2, 59, 61, 10**9, 2**62, 10**400, 0.5, -0.5, 1e308, -1e308, 5e-324]
 WORDS = ["", "nan", "inf", "-inf", "\ud800", "cosine", "learned", "number", "date", "code", "age"]
-OTHERS = [None, True, [], [""], [1], {}, {"array": 0}, {"array": -1}, "Date", "Object", *RECORDS]
+OTHERS = [
+    None,
+    True,
+    [],
+    [""],
+    [1],
+    {},
+    {"array": 0},
+    {"array": -1},
+    "Date",
+    "Object",
+    *sorted(PARTS),
+]
 ARRAY_CHANGES = [
     lambda array: array[:-1],
     lambda array: array[:0],
@@ -146,18 +149,26 @@ def tamper(model, arrays, random):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # absurd numbers may overflow
-@settings(max_examples=500)
-@given(st.sampled_from(list(OPTIONS)), st.integers(1, 2), st.randoms(use_true_random=True))
-def test_a_tampered_model_predicts_or_is_refused(path, name, changes, random):
-    model, arrays = json.loads(parts(name)[0]), list(parts(name)[1])
-    for _ in range(changes):
-        tamper(model, arrays, random)
-    with path.open("wb") as file:
-        write_container(file, model, arrays)
-    try:
-        loaded = nearkin.load(path)
-        assert len(loaded.predict(SAMPLES / "rows.csv")) == 6
-        assert str(loaded.explain(SAMPLES / "rows.csv"))
-        assert len(loaded.inspect())
-    except nearkin.InputError:
-        pass
+@pytest.mark.parametrize("sample", sorted(FOLDER.glob("*/*.nearkin")), ids=lambda path: path.stem)
+def test_a_tampered_model_predicts_or_is_refused(sample, path, monkeypatch):
+    with sample.open("rb") as file:
+        version, original, arrays = read_container(file)
+    monkeypatch.setattr("nearkin.store.container.VERSION", version)
+    random, refused = Random(0), []
+    for changes in [0, *[1, 2] * 30]:
+        model, changed = json.loads(json.dumps(original)), list(arrays)
+        for _ in range(changes):
+            tamper(model, changed, random)
+        with path.open("wb") as file:
+            write_container(file, model, changed)
+        try:
+            loaded, rows = nearkin.load(path), sample.with_name("rows.csv")
+            assert len(loaded.predict(rows)) == 6
+            assert str(loaded.explain(rows))
+            assert len(loaded.inspect())
+            refused.append(False)
+        except nearkin.InputError:
+            refused.append(True)
+    # The file as it was opens, and so do those whose change did no harm.
+    assert not refused[0]
+    assert 10 < sum(refused) < len(refused) - 3

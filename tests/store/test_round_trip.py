@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -13,9 +14,9 @@ from polars.testing import assert_frame_equal, assert_series_equal
 from store.sample_models import OPTIONS, customers, fit
 
 import nearkin
-from nearkin.store import is_model, load_model, save_model
-from nearkin.store.container import read_container, write_container
-from nearkin.store.series import series_record
+from nearkin.core.notices import Notice
+from nearkin.store.container import is_model, read_container, write_container
+from nearkin.store.series import StoredSeries
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def path(tmp_path):
 def test_a_loaded_model_is_the_fitted_one(name, path, monkeypatch):
     model, rows = fit(name), customers(25, seed=2)
     model.save(path)
-    monkeypatch.setattr("nearkin.fitted.learn", None)
+    monkeypatch.setattr("nearkin.learn.fitting.fit_arranged", None)
     loaded = nearkin.load(path)
     assert_frame_equal(loaded.predict(rows), model.predict(rows), check_exact=True)
     assert str(loaded.explain(rows)) == str(model.explain(rows))
@@ -71,7 +72,7 @@ def test_one_row_needs_no_compiler_and_gets_the_answer_it_gets_among_many(path):
     ids=lambda classes: str(classes.dtype.base_type()),
 )
 def test_classes_keep_their_type(classes, path):
-    assert_series_equal(series_record(classes).series(), classes, check_exact=True)
+    assert_series_equal(StoredSeries.of(classes).series(), classes, check_exact=True)
     table = pl.DataFrame({"x": [0.5, 7.25], "y": classes})
     model = nearkin.fit(table, "y", task="category")
     model.save(path)
@@ -99,18 +100,14 @@ def test_nothing_is_kept_of_other_columns_rows_or_this_machine(tmp_path, path):
 
 
 def test_only_notes_about_stored_columns_are_kept(path):
-    model = fit("plain")
-    kept = ('In "region", "North" and "north/" are one.', 'Predicting "bought".')
+    kept = [Notice("a", "About age.", columns=("age",)), Notice("b", "About nothing.")]
     others = [
-        'Left out "remark", which is always secret.',
-        '"age" repeats "remark": "secret 3".',
-        'Skipped the title "Secret list".',
-        'In layoffs.xlsx, "age" has gaps.',
-        'In /home/me/list.csv, "age" has gaps.',
-        r'In C:\Users\me\list.csv, "age" has gaps.',
+        Notice("c", 'Left out "remark", which is always secret.', columns=("remark",)),
+        Notice("d", '"age" repeats "remark": "secret 3".', columns=("age", "remark")),
+        Notice("e", 'In layoffs.xlsx, "age" has gaps.', "layoffs.xlsx", ("age",)),
     ]
-    save_model(path, model.fitted, model.reading, [*others, *kept])
-    assert load_model(path)[2] == kept
+    replace(fit("plain"), notices=(*others, *kept)).save(path)
+    assert list(nearkin.load(path).notices) == kept
 
 
 def test_arrays_are_little_endian_whatever_they_were(path):
@@ -120,7 +117,7 @@ def test_arrays_are_little_endian_whatever_they_were(path):
         write_container(file, None, arrays)
     assert numbers.astype("<f8").tobytes() * 2 in path.read_bytes()
     with path.open("rb") as file:
-        assert [array.tolist() for array in read_container(file)[1]] == [a.tolist() for a in arrays]
+        assert [array.tolist() for array in read_container(file)[2]] == [a.tolist() for a in arrays]
 
 
 def test_a_model_is_known_by_its_name_or_its_first_bytes(tmp_path):

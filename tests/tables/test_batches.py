@@ -3,17 +3,19 @@
 import numpy as np
 import polars as pl
 import pytest
+from reading import encode
 
 from nearkin import InputError
-from nearkin.columns import Column, encode
-from nearkin.notices import collect_notes
+from nearkin.columns.encoder import Column
+from nearkin.columns.kinds import CategoryEncoder, DateEncoder, NumberEncoder
+from nearkin.core.notices import collect_notices
 from nearkin.tables import files, find_parts, read, read_batches, read_table
 
 COLUMNS = [
-    Column("amount", "number", low=1, high=5000),
-    Column("day", "date"),
-    Column("plan", "category", levels=("a\nb", "c")),
-    Column("size", "number", low=1, high=5000),
+    Column("amount", "number", encoder=NumberEncoder(low=1, high=5000)),
+    Column("day", "date", encoder=DateEncoder()),
+    Column("plan", "category", encoder=CategoryEncoder(("a\nb", "c"))),
+    Column("size", "number", encoder=NumberEncoder(low=1, high=5000)),
 ]
 
 
@@ -41,7 +43,7 @@ def in_batches(path):
 def test_the_last_row_settles_the_first_batch(tmp_path):
     path = saved(tmp_path, "2,5;13/02/2024;new;2,000;remark")
     whole = read_table(path)
-    with collect_notes() as notes:
+    with collect_notices() as notes:
         batches, values = in_batches(path)
     assert len(notes) == 3
     assert values[0].tolist() == [1.25, np.datetime64("2024-02-01").astype(int), 0, 1.5]

@@ -16,11 +16,10 @@ import xlwt
 from commands import EXAMPLE
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reading import encode, known_rows, reading
 
 from nearkin import InputError, fit
-from nearkin.columns import encode, understand
-from nearkin.notices import collect_notes
-from nearkin.settings import Reading, Settings
+from nearkin.core.notices import collect_notices
 from nearkin.tables import files, read_table
 
 HEADER = ["Age", "Income", "Status"]
@@ -90,13 +89,13 @@ def predicted(table):
     return result.select("prediction", "distance").row(0)
 
 
-def assert_is_the_table(source, reading=None):
-    table = read_table(source, reading or Reading())
-    known = understand(table, Settings())
+def assert_is_the_table(source, options=None):
+    table = read_table(source, options or reading())
+    known = known_rows(table)
     assert [column.name for column in known.compared] == HEADER[:2]
     assert known.values.tolist() == [row[:2] for row in ROWS[:-1]]
-    assert [known.target.levels[index] for index in known.targets] == [r[2] for r in ROWS[:-1]]
-    assert table.row_numbers[known.unknown_indices].tolist() == [11]
+    assert list(map(known.target.answer, known.target.values)) == [r[2] for r in ROWS[:-1]]
+    assert (known.rows.row_numbers.tolist(), len(table)) == (list(range(1, 11)), 11)
     assert predicted(table) == ("Owner", pytest.approx(0.37102, abs=1e-5))
     return table
 
@@ -118,9 +117,9 @@ def test_gzip_standard_input_and_encodings(path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
     assert assert_is_the_table("-").name == "standard input"
     path.write_bytes(text("{}\t{}\t{}").encode("utf-16"))
-    assert_is_the_table(path, Reading(encoding="utf-16"))
+    assert_is_the_table(path, reading(encoding="utf-16"))
     path.write_text(text("{} {} {}"))
-    assert_is_the_table(path, Reading(delimiter=" "))
+    assert_is_the_table(path, reading(delimiter=" "))
 
 
 def test_frames_and_parquet(path):
@@ -167,14 +166,14 @@ def test_workbooks_with_a_title_a_margin_and_a_total(suffix, tmp_path):
                 pd.DataFrame([dict(enumerate(row)) for row in cells]).to_excel(
                     writer, sheet_name=name, header=False, index=False
                 )
-    with collect_notes() as notes:
+    with collect_notices() as notes:
         table = assert_is_the_table(path)
-    assert '--sheet for "Notes"' in notes[0]
+    assert '--sheet for "Notes"' in str(notes[0])
     assert table.cells.dtypes == [pl.Int64, pl.Int64, pl.String]
     assert table.place(1, "Income").endswith('sheet "Data", cell C6, column "Income"')
-    assert_is_the_table(path, Reading(sheet="data"))
+    assert_is_the_table(path, reading(sheet="data"))
     with pytest.raises(InputError, match=r'no sheet "Other".*"Notes", "Data"'):
-        read_table(path, Reading(sheet="Other"))
+        read_table(path, reading(sheet="Other"))
 
 
 def test_workbook_cells_keep_their_types_and_digits(tmp_path):
@@ -192,7 +191,7 @@ def test_workbook_cells_keep_their_types_and_digits(tmp_path):
         (1 / 3, "1e-19", "007", day.date(), day, True, "1.234", "None"),
         (1e-19, "?", "12", None, moment, False, "5.678", "NA"),
     ]
-    known = understand(table, Settings(ignore=["code", "day", "moment", "flag", "mixed", "exact"]))
+    known = known_rows(table, ignore=["code", "day", "moment", "flag", "mixed", "exact"])
     assert known.values.tolist() == [[1234, 1.234], [5678, 2.5]]
 
 
@@ -255,38 +254,38 @@ def saved_sheet(path, *rows):
 
 def test_typed_and_text_cells_of_a_sheet_agree(path):
     rows = [time(6), 1.125, "1,5", "a"], ["12:00", "2,500", "2,5", "b"]
-    known = understand(read_table(saved_sheet(path, ["a", "b", "c", "y"], *rows)), Settings())
+    known = known_rows(saved_sheet(path, ["a", "b", "c", "y"], *rows))
     assert known.values.tolist() == [[0.25, 1.125, 1.5], [0.5, 2.5, 2.5]]
 
 
 def test_text_in_a_sheet_may_hold_thousands_but_a_number_does_not(path):
-    known = understand(read_table({"a": [1000, 9000], "b": [1000, 9000], "y": "x"}), Settings())
+    known = known_rows({"a": [1000, 9000], "b": [1000, 9000], "y": "x"})
     table = read_table(saved_sheet(path, ["a", "b"], ["1.234", 1.234]))
     assert encode(known.compared, table).tolist() == [[1234, 1.234]]
 
 
 def test_failed_formulas_are_gaps_with_a_note(path):
     saved_sheet(path, ["a", "b"], [None, 1], ["#DIV/0!", "=A1+1"], ["#N/A", 2], [4, 5])
-    with collect_notes() as notes:
+    with collect_notices() as notes:
         assert read_table(path).cells.rows() == [(None, 1), (None, 2), (4, 5)]
     assert len(notes) == 2
-    assert 'cell A4, column "a" holds an error' in notes[1]
+    assert 'cell A4, column "a" holds an error' in str(notes[1])
     saved_sheet(path, ["a", "b"], [1, "=A1+1"], [2, "=A2+1"], [3, 4])
-    with collect_notes() as notes:
+    with collect_notices() as notes:
         read_table(path)
-    assert 'cell B2, column "b"' in notes[1]
-    assert "1 more" in notes[1]
+    assert 'cell B2, column "b"' in str(notes[1])
+    assert "1 more" in str(notes[1])
 
 
 def test_what_is_left_out_is_noted_and_lines_count_as_in_an_editor(path):
     path.write_text('Survey\n\nx,"long\nname",y\n1,"a\nb",c\n\n2,d,e\n3,f,g\nTotal,,\n')
-    with collect_notes() as notes:
+    with collect_notices() as notes:
         table = read_table(path)
     assert table.cells.columns == ["x", "long\nname", "y"]
     assert table.lines.tolist() == [5, 8, 9]
     assert table.take([2]).place(0, "y") == f'{path}, line 9, column "y"'
-    assert '"Survey"' in notes[0]
-    assert 'line 10: left out 1 row below the table ("Total")' in notes[1]
+    assert '"Survey"' in str(notes[0])
+    assert 'line 10: left out 1 row below the table ("Total")' in str(notes[1])
     assert table.find(" LONG  name") == "long\nname"
 
 
@@ -326,9 +325,9 @@ tabular = st.lists(st.sampled_from(pieces), max_size=40).map(lambda parts: "".jo
 def test_any_bytes_give_a_table_or_a_refusal(start, rest, path):
     path.write_bytes(start + rest)
     try:
-        known = understand(read_table(path), Settings())
+        known = known_rows(path)
     except InputError as error:
         refusal = str(error)
         assert path.name in refusal or refusal.startswith("--")
     else:
-        assert known.values.shape == (len(known.targets), len(known.compared))
+        assert known.values.shape == (len(known.target.values), len(known.compared))

@@ -7,9 +7,9 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+from reading import reading
 
 from nearkin import InputError
-from nearkin.settings import Reading
 from nearkin.tables import limits, read_table
 
 
@@ -81,12 +81,12 @@ def test_unpacked_size_is_limited(content, tmp_path, monkeypatch):
 def test_the_options_that_messages_name_mend_the_file(tmp_path):
     path = tmp_path / "table.csv"
     path.write_bytes("23:café\n37:thé\n".encode("cp1252"))
-    table = read_table(path, Reading(no_header=True, encoding="cp1252", delimiter=":"))
+    table = read_table(path, reading(no_header=True, encoding="cp1252", delimiter=":"))
     assert table.cells.to_dicts()[0] == {"column_1": "23", "column_2": "café"}
     with pytest.raises(InputError, match="--delimiter takes one"):
-        read_table(path, Reading(encoding="cp1252", delimiter="::"))
+        read_table(path, reading(encoding="cp1252", delimiter="::"))
     with pytest.raises(InputError, match="--encoding hex"):
-        read_table(path, Reading(encoding="hex"))
+        read_table(path, reading(encoding="hex"))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import click
 
+from nearkin import __version__
 from nearkin.cli.evaluate import evaluate
 from nearkin.cli.fit import fit
 from nearkin.cli.inspect import inspect
@@ -9,7 +10,7 @@ from nearkin.cli.predict import predict
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="nearkin", prog_name="nearkin")
+@click.version_option(__version__, prog_name="nearkin")
 def main() -> None:
     """Predict a column of a table from the rows most like it, and show those rows."""
 

@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
-from nearkin.cli.options import chosen, declared, given_to, second_file_options, second_file_reading
-from nearkin.cli.output import check_outputs, format_option, report_option
+from nearkin.cli.options import declared, second_file_options, second_file_reading
+from nearkin.cli.output import drafts, format_option, report_option
 from nearkin.cli.terminal import verb
-from nearkin.settings import Reading, Settings, Trial
+from nearkin.core.options import checked
+from nearkin.core.reading import Reading
+from nearkin.core.settings import Settings, Testing
 
 
 @click.command(short_help="Show how good the predictions are, beside simple baselines.")
@@ -17,7 +19,7 @@ from nearkin.settings import Reading, Settings, Trial
 @click.argument("test", required=False)
 @format_option("text", "json", help="By default text.")
 @report_option
-@declared(Trial, Settings, Reading)
+@declared(Testing, Settings, Reading)
 @second_file_options()
 @verb
 def evaluate(
@@ -30,15 +32,16 @@ def evaluate(
     The options for reading apply to both files; --new-sheet, --new-decimal and so on apply to TEST
     alone.
     """
-    from nearkin.evaluation import evaluate_opened
-    from nearkin.model import open_known
+    from nearkin.api.evaluation import evaluate_opened
+    from nearkin.api.opening import open_known
     from nearkin.tables.write import check_ending
 
-    check_outputs([report], [known, test])
     check_ending(report, "html", "htm")
-    trial = chosen(Trial, given)
-    opened = open_known(known, given_to(given, Settings, Reading))
-    evaluation = evaluate_opened(opened, trial, test, second_file_reading(opened.reading, given))
-    if report:
-        evaluation.report().save(report)
-    print(json.dumps(evaluation.to_dict(), indent=2) if format == "json" else evaluation)
+    testing, reading = checked(Testing, given), second_file_reading(given)
+    with drafts([report], [known, test]) as written:
+        found = evaluate_opened(open_known(known, given), testing, test, reading)
+        if report:
+            written.files[report].write(found.report().html.encode())
+        written.texts.append(
+            json.dumps(found.to_dict(), indent=2) if format == "json" else str(found)
+        )

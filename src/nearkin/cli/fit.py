@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from nearkin.cli.options import declared, given_to
-from nearkin.cli.output import check_outputs
+from nearkin.cli.options import declared
 from nearkin.cli.terminal import verb
-from nearkin.notices import note
-from nearkin.settings import Reading, Settings
+from nearkin.core.notices import note
+from nearkin.core.reading import Reading
+from nearkin.core.settings import Settings
 
 
 @click.command(short_help="Save a model, to predict with later.")
@@ -22,12 +22,13 @@ from nearkin.settings import Reading, Settings
 def fit(known: str, output: Path, **given: Any) -> None:
     """Fit a model on the table KNOWN and save it.
 
-    The file holds the known rows' compared columns, identifiers and target.
+    The file holds the known rows' compared columns, labels and target.
     """
-    from nearkin import model
+    from nearkin.api.opening import open_known
     from nearkin.report.inspection_text import model_summary
+    from nearkin.tables.outputs import Inputs, check_output
 
-    check_outputs([output], [known])
-    fitted = model.fit(known, **given_to(given, Settings, Reading))
-    fitted.save(output)
-    note(f"Saved {output}. {model_summary(fitted.fitted)}")
+    check_output(output, Inputs.of([known]))
+    model = open_known(known, given).model()
+    model.save(output)
+    note("saved", f"Saved {output}. {model_summary(model.core)}", str(output))

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from nearkin.cli.options import declared, given_to
-from nearkin.cli.output import check_outputs, format_option, output_option, send_table, table_format
+from nearkin.cli.options import declared
+from nearkin.cli.output import drafts, format_option, output_option, table_format
 from nearkin.cli.terminal import verb
-from nearkin.report.words import text_width
-from nearkin.settings import Reading, Settings
+from nearkin.core.reading import Reading
+from nearkin.core.settings import Settings
 
 
 @click.command(short_help="Show how each column was read, and how much it counts.")
@@ -27,24 +27,29 @@ def inspect(
     **given: Any,
 ) -> None:
     """Show how each column of KNOWN, a table or a saved model, was read and how much it counts."""
-    from nearkin.columns import encode
-    from nearkin.inspection import known_cells, scaled_table
-    from nearkin.model import Model, open_known
+    from nearkin.api.opening import open_known
+    from nearkin.data.dataset import Dataset
     from nearkin.report.inspection_text import columns_text
+    from nearkin.report.layout import text_width
     from nearkin.report.table_text import frame_text
+    from nearkin.tables import Table
+    from nearkin.tables.write import write_frames
+    from nearkin.tasks.inspection import describe_columns, known_cells, scaled_table
 
     format = table_format(output, format, prefer_text=not scaled)
-    check_outputs([output], [known])
-    opened = open_known(known, given_to(given, Settings, Reading))
-    model = opened.model()
-    if not scaled:
-        frame = model.inspect()
-    elif isinstance(opened.source, Model):
-        frame = scaled_table(model.fitted, *known_cells(model.fitted))
-    else:
-        values = encode(model.fitted.known.compared, opened.source, opened.reading)
-        frame = scaled_table(model.fitted, opened.source.cells, values)
-    if format != "text":
-        send_table([frame], output, format)
-    else:
-        print(frame_text(frame) if scaled else columns_text(model.fitted, frame, text_width()))
+    with drafts([output], [known]) as written:
+        opened = open_known(known, given)
+        model, table = opened.model().core, opened.source
+        if not scaled:
+            frame = describe_columns(model)
+        elif isinstance(table, Table):
+            rows = Dataset.encode(table, model.schema, opened.reading)
+            frame = scaled_table(model, table.cells, rows)
+        else:
+            frame = scaled_table(model, *known_cells(model))
+        if format != "text":
+            write_frames([frame], written.files[output], format)
+        else:
+            written.texts.append(
+                frame_text(frame) if scaled else columns_text(model, frame, text_width())
+            )

@@ -1,48 +1,42 @@
-"""Command-line options, made from their declarations in `settings`."""
+"""Command-line options, made from their declarations in `core`."""
 
-from collections.abc import Callable
-from dataclasses import MISSING, Field, fields, replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, get_args
 
 import click
 
-from nearkin.errors import InputError
-from nearkin.settings import Options, Reading, flag_of
+from nearkin.cli.terminal import stop
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.options import Declaration, checked, declarations, meanings
+from nearkin.core.reading import Reading
 
-Group = TypeVar("Group", bound=Options)
 Decorator = Callable[[Any], Any]
 
 
-def declared(*groups: type[Options]) -> Decorator:
-    """Give a command the options of these groups."""
-    return _together([_option(option) for group in groups for option in fields(group)])
+def declared(*groups: Any) -> Decorator:
+    """Give a command the options of these groups. Of two with one name, the later counts."""
+    return _together(
+        {
+            name: _option(one, meanings(group)[name])
+            for group in groups
+            for name, one in declarations(group).items()
+        }
+    )
 
 
 def second_file_options() -> Decorator:
     """--new-sheet and so on. The help of the verb mentions them once, rather than each again."""
-    return _together([_option(option, "new_", hidden=True) for option in fields(Reading)])
+    return _together(
+        {name: _option(one, "", "new_") for name, one in declarations(Reading).items()}
+    )
 
 
-def chosen(group: type[Group], given: dict[str, Any]) -> Group:
-    return group(**given_to(given, group))
+def second_file_reading(given: Mapping[str, Any]) -> Reading:
+    return checked(Reading, {n: given[f"new_{n}"] or given[n] for n in declarations(Reading)})
 
 
-def second_file_reading(first: Reading, given: dict[str, Any]) -> Reading:
-    return replace(first, **given_to(given, Reading, prefix="new_"))
-
-
-def given_to(given: dict[str, Any], *groups: type[Options], prefix: str = "") -> dict[str, Any]:
-    """The options of these groups that the user typed, as Python's keywords."""
-    typed = {}
-    for option in (option for group in groups for option in fields(group)):
-        value = given.get(prefix + option.name)
-        if value is not None and value is not False and value != ():
-            is_pairs = option.metadata["form"] == "pairs"
-            typed[option.name] = pairs(flag_of(option.name), value) if is_pairs else value
-    return typed
-
-
-def pairs(flag: str, texts: tuple[str, ...]) -> dict[str, str]:
+def pairs(flag: str, texts: Sequence[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for text in texts:
         name, equals, value = text.partition("=")
@@ -53,26 +47,36 @@ def pairs(flag: str, texts: tuple[str, ...]) -> dict[str, str]:
     return found
 
 
-def _option(option: Field[Any], prefix: str = "", hidden: bool = False) -> Decorator:
-    details, form = option.metadata, option.metadata["form"]
-    choices = details.get("choices")
-    default = "" if option.default in (None, False, (), MISSING) else f" [{option.default}]"
-    several = form in ("list", "pairs")
+def _option(one: Declaration, meaning: str, prefix: str = "") -> Decorator:
+    flag, several = Option(prefix + one.name).as_flag(), one.form in (Sequence, Mapping)
+    choices = [choice for choice in get_args(one.hint) if isinstance(choice, str)]
+    default = f" [{one.details.default}]" if one.details.default else ""
     return click.option(
-        flag_of(prefix + option.name),
-        prefix + option.name,
-        help=details["help"] + (" May be repeated." if several else "") + default,
-        metavar="|".join(choices) if choices else details.get("metavar", "N"),
-        type={"count": int, "amount": float, "flag": bool}.get(form, str),
+        flag,
+        prefix + one.name,
+        help=meaning + (" May be repeated." if several else "") + default,
+        metavar="|".join(choices) or one.details.metavar,
+        type=one.form if one.form in (int, float, bool) else str,
         multiple=several,
-        is_flag=form == "flag",
-        hidden=hidden,
+        is_flag=one.form is bool,
+        hidden=bool(prefix),
+        callback=lambda context, option, value: _as_keyword(flag, one, value),
     )
 
 
-def _together(decorators: list[Decorator]) -> Decorator:
+def _as_keyword(flag: str, one: Declaration, value: Any) -> Any:
+    """The value as Python would pass it, and None if the option was not typed."""
+    if value is False or value == ():
+        return None
+    try:
+        return pairs(flag, value) if one.form is Mapping else value
+    except InputError as error:
+        stop(str(error), 2)
+
+
+def _together(decorators: dict[str, Decorator]) -> Decorator:
     def decorate(command: Any) -> Any:
-        for decorator in reversed(decorators):
+        for decorator in reversed(decorators.values()):
             command = decorator(command)
         return command
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from nearkin.cli.options import chosen, declared, second_file_options
-from nearkin.cli.output import check_outputs, format_option, output_option, report_option
+from nearkin.cli.options import declared, second_file_options
+from nearkin.cli.output import format_option, output_option, report_option
 from nearkin.cli.terminal import verb
-from nearkin.settings import Explaining, Listing, Plotting, Reading, Settings
+from nearkin.core.reading import Reading
+from nearkin.core.settings import Explaining, Listing, Settings
 
 
 @click.command(short_help="Predict a column from the most similar known rows.")
@@ -24,10 +25,17 @@ from nearkin.settings import Explaining, Listing, Plotting, Reading, Settings
     metavar="ADDRESS|local",
     help="Spread the parts of NEW over a Dask cluster; local starts one on this machine.",
 )
-@declared(Plotting, Explaining, Listing, Settings, Reading)
+@click.option(
+    "--plot-column",
+    multiple=True,
+    metavar="COLUMN",
+    help="One of the plot's two columns. By default, those that count most.",
+)
+@click.option("--explain", is_flag=True, help="Explain each prediction.")
+@declared(Explaining, Listing, Settings, Reading)
 @second_file_options()
 @verb
-def predict(output: Path | None, report: Path | None, plot: Path | None, **given: Any) -> None:
+def predict(**given: Any) -> None:
     """Predict a column from KNOWN, a table or a saved model.
 
     It predicts the rows of NEW (a file, a folder or a quoted pattern), or the one row given by
@@ -36,11 +44,6 @@ def predict(output: Path | None, report: Path | None, plot: Path | None, **given
     The options for reading apply to both files; --new-sheet, --new-decimal and so on apply to NEW
     alone.
     """
-    from nearkin.cli.pictures import drafts
     from nearkin.cli.predicting import run_predict
-    from nearkin.tables import find_parts
 
-    parts = [] if given["cells"] else [part for name in given["new"] for part in find_parts(name)]
-    check_outputs([output, report, plot], [given["known"], *parts])
-    with drafts(report, plot, chosen(Plotting, given).plot_column) as pictures:
-        run_predict(output=output, pictures=pictures, **given)
+    run_predict(given)

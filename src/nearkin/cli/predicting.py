@@ -1,70 +1,89 @@
 """The work of `nearkin predict`, apart from its options so that help need not import it."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from nearkin.accounts import give_accounts, voters_table
-from nearkin.cli.options import chosen, given_to, pairs, second_file_reading
-from nearkin.cli.output import destination, send_table, table_format
-from nearkin.cli.pictures import Pictures
+from nearkin.api.explanation import Explanation
+from nearkin.api.model import Model
+from nearkin.api.opening import open_known
+from nearkin.cli.options import pairs, second_file_reading
+from nearkin.cli.output import Drafts, drafts, table_format
 from nearkin.cluster import connect
-from nearkin.errors import InputError
-from nearkin.explain import Explanation
-from nearkin.fitted import Fitted
-from nearkin.model import Model, open_known
+from nearkin.core.errors import InputError
+from nearkin.core.notices import Notice, collect_notices
+from nearkin.core.options import checked
+from nearkin.core.settings import Explaining, Listing
+from nearkin.report.layout import text_width
+from nearkin.report.preview import Preview
 from nearkin.report.sheet import sheet_batch
 from nearkin.report.table_text import result_text
-from nearkin.report.words import text_width
-from nearkin.results import Result, join_results, json_table, result_table
-from nearkin.settings import Explaining, Listing, Reading, Settings
-from nearkin.sources import Source, nothing_to_predict
+from nearkin.tables import find_parts
+from nearkin.tables.sources import Source
 from nearkin.tables.workbook_out import check_fits, write_workbook
+from nearkin.tables.write import check_ending, write_frames
+from nearkin.tasks.explain import explain_rows, voters_table
+from nearkin.tasks.prediction import Prediction, nothing_to_predict
+from nearkin.tasks.results import Result, json_table, result_table
+
+Given = Mapping[str, Any]
 
 
-def run_predict(
-    known: str,
-    new: tuple[str, ...],
-    cells: tuple[str, ...],
-    output: Path | None,
-    format: str | None,
-    scheduler: str | None,
-    pictures: Pictures,
-    **given: Any,
-) -> None:
-    listing, explaining = chosen(Listing, given), chosen(Explaining, given)
-    format = table_format(output, format, prefer_text=explaining.explain)
-    rows = _rows_named(new, cells)
-    if scheduler is not None and not (isinstance(rows, str) and rows != "-"):
+def run_predict(given: Given) -> None:
+    known, output, report, plot = (given[name] for name in ("known", "output", "report", "plot"))
+    listing, rows = checked(Listing, given), _rows_named(given["new"], given["cells"])
+    format = table_format(output, given["format"], prefer_text=given["explain"])
+    _check_combination(given, rows)
+    parts, address = find_parts(rows) if isinstance(rows, str) else [], given["scheduler"]
+    with (
+        drafts([output, report, plot], [known, *parts]) as written,
+        collect_notices() as notices,
+        nullcontext() if address is None else connect(address, given["threads"]) as cluster,
+    ):
+        opened = open_known(known, given)
+        source = None if rows is None else Source(rows, second_file_reading(given))
+        if source and format == "xlsx":
+            check_fits(source.look_ahead(), listing["top"])
+        model = opened.model(source.first if source else None)
+        source = source or _unknown_rows(model, known, listing, format)
+        job, names_files = Prediction(model.core, listing), format == "json" and len(parts) > 1
+        if plot:
+            from nearkin.report.plane import named_columns
+
+            named_columns(
+                job.model, given["plot_column"]
+            )  # a wrong name is refused before the work
+        if cluster:
+            saved = Path(known) if model is opened.source else cluster.lend(model, output)
+            batches = cluster.predict_parts(saved, parts, listing, source.reading)
+        else:
+            batches = job.batches(source)
+        preview = Preview(job)
+        gather = preview.watch if report or plot else job.gather
+        _present(job, gather(batches, names_files), given, format, written)
+        _draw(preview, model, notices, given, written)
+
+
+def _check_combination(given: Given, rows: object) -> None:
+    check_ending(given["report"], "html", "htm")
+    check_ending(given["plot"], "png", "svg")
+    if given["plot_column"] and given["plot"] is None:
+        raise InputError("--plot-column goes with --plot FILE.png. Pass both.")
+    if given["scheduler"] is not None and not (isinstance(rows, str) and rows != "-"):
         raise InputError(
             "--scheduler needs NEW: a folder, a pattern or a file that workers can read."
         )
-    with nullcontext() if scheduler is None else connect(scheduler, given["threads"]) as cluster:
-        opened = open_known(known, given_to(given, Settings, Reading))
-        source = None if rows is None else Source(rows, second_file_reading(opened.reading, given))
-        if source and format == "xlsx":
-            check_fits(source.look_ahead(), listing.top)
-        model = opened.model(source.first if source else None)
-        if source is None:
-            source = _unknown_rows(model, known, listing, format)
-        elif cluster:
-            saved = Path(known) if model is opened.source else cluster.lend(model, output)
-            source.spread = partial(cluster.predict_parts, saved)
-        source.names_files = format == "json" and len(source.parts) > 1
-        results = pictures.run(model, source, listing, explaining.show)
-        _present(model.fitted, results, listing, explaining, output, format)
 
 
 def _unknown_rows(model: Model, name: str, listing: Listing, format: str) -> Source:
     if model.unknown is None:
-        raise nothing_to_predict(model.fitted.known, name)
+        raise nothing_to_predict(model.core, name)
     if format == "xlsx":
-        check_fits([model.unknown], listing.top)
+        check_fits([model.unknown], listing["top"])
     return Source(model.unknown, model.reading)
 
 
@@ -85,34 +104,48 @@ def _rows_named(new: tuple[str, ...], cells: tuple[str, ...]) -> str | dict[str,
 
 
 def _present(
-    fitted: Fitted,
-    results: Iterable[Result],
-    listing: Listing,
-    explaining: Explaining,
-    output: Path | None,
-    format: str,
+    job: Prediction, results: Iterable[Result], given: Given, format: str, written: Drafts
 ) -> None:
+    model, show = job.model, checked(Explaining, given)["show"]
+    file, explains = written.files[given["output"]], given["explain"]
+
+    def as_json(part: Result) -> pl.DataFrame:
+        table = json_table(part, model.target)
+        return (
+            table.hstack(voters_table(model, explain_rows(model, part, show)))
+            if explains
+            else table
+        )
+
     if format == "json":
-        send_table((_json(fitted, part, explaining) for part in results), output, format)
+        write_frames(map(as_json, results), file, format)
         return
-    if explaining.explain or format == "text":
-        results = list(results)
+    results = list(results) if explains else results
     if format == "xlsx":
-        with destination(output) as file:
-            write_workbook((sheet_batch(part, fitted.known) for part in results), file)
+        write_workbook((sheet_batch(part, model.target) for part in results), file)
     elif format != "text":
-        send_table((result_table(part, fitted.known) for part in results), output, format)
-    if explaining.explain:
-        accounts = [one for part in results for one in give_accounts(fitted, part, explaining.show)]
-        table_took_stdout = output is None and format != "text"
-        print(Explanation(fitted, accounts), file=sys.stderr if table_took_stdout else sys.stdout)
-    elif format == "text":
-        print(result_text(join_results(list(results)), fitted, listing.positive, text_width()))
+        write_frames((result_table(part, model.target) for part in results), file, format)
+    elif not explains:
+        written.texts.append(result_text(results, model.target, job.positive, text_width()))
+    if explains:
+        explained = [one for part in results for one in explain_rows(model, part, show)]
+        if given["output"] is None and format != "text":  # the table has standard output
+            print(Explanation(model, explained), file=sys.stderr)
+        else:
+            written.texts.append(str(Explanation(model, explained)))
 
 
-def _json(fitted: Fitted, result: Result, explaining: Explaining) -> pl.DataFrame:
-    table = json_table(result, fitted.known)
-    if not explaining.explain:
-        return table
-    accounts = give_accounts(fitted, result, explaining.show)
-    return table.hstack(voters_table(fitted, accounts))
+def _draw(
+    preview: Preview, model: Model, notices: list[Notice], given: Given, written: Drafts
+) -> None:
+    if report := given["report"]:
+        from nearkin.report.page import prediction_report
+
+        show = checked(Explaining, given)["show"]
+        page = prediction_report(preview, model.settings, [*model.notices, *notices], show)
+        written.files[report].write(page.html.encode())
+    if plot := given["plot"]:
+        from nearkin.report.plot import draw_plot
+
+        drawn = draw_plot(preview.model, preview.first_rows, given["plot_column"], preview.positive)
+        drawn.savefig(written.files[plot], format=check_ending(plot, "png", "svg"))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from nearkin.notices import Advance, progress_display
+from nearkin.core.notices import Advance, progress_display
 
 SECONDS_BEFORE_A_BAR = 1.5
 

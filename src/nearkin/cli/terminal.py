@@ -13,9 +13,10 @@ from typing import Any, NoReturn
 import click
 
 from nearkin.cli.progress_bar import progress_bar
-from nearkin.errors import InputError
-from nearkin.notices import collect_notes, logger
-from nearkin.words import printable
+from nearkin.core.advice import spelt_as_flags
+from nearkin.core.errors import InputError
+from nearkin.core.notices import collect_notices, logger
+from nearkin.core.text import printable
 
 
 def verb(function: Callable[..., None]) -> Callable[..., None]:
@@ -23,6 +24,7 @@ def verb(function: Callable[..., None]) -> Callable[..., None]:
 
     @click.option("--quiet", "-q", is_flag=True, help="Print no notes and no progress.")
     @functools.wraps(function)
+    @spelt_as_flags()
     def run(quiet: bool, **given: Any) -> None:
         if (given.get("threads") or 0) > 0:  # read when the libraries are first imported
             os.environ["POLARS_MAX_THREADS"] = str(given["threads"])
@@ -32,27 +34,27 @@ def verb(function: Callable[..., None]) -> Callable[..., None]:
         logger.addHandler(handler)
         bar = progress_bar() if sys.stderr.isatty() and not quiet else nullcontext()
         try:
-            with collect_notes(), bar:
+            with collect_notices(), bar:
                 function(**given)
             sys.stdout.flush()
         except InputError as error:
-            _stop(str(error), 2)
+            stop(str(error), 2)
         except KeyboardInterrupt:
-            _stop("Interrupted.", 130)
+            stop("Interrupted.", 130)
         except MemoryError:
-            _stop("This job needs more memory than is free.", 1)
+            stop("This job needs more memory than is free.", 1)
         except OSError as error:
             if error.errno == errno.EPIPE:  # Click ends quietly when the reader has gone
                 raise
             where = f"{error.filename}: " if error.filename else ""
-            _stop(f"{where}{error.strerror or error}.", 1)
+            stop(f"{where}{error.strerror or error}.", 1)
         finally:
             logger.removeHandler(handler)
 
     return run
 
 
-def _stop(message: str, status: int) -> NoReturn:
+def stop(message: str, status: int) -> NoReturn:
     print("nearkin:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     sys.exit(status)
 

@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nearkin.errors import InputError
-from nearkin.notices import note
-from nearkin.settings import Reading
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.forks import require_polars
+from nearkin.core.notices import Notice, send
+from nearkin.core.reading import Reading
+from nearkin.core.text import GAP_WORDS, fold, quote
 from nearkin.tables.table import Table, as_text
-from nearkin.words import GAP_WORDS, fold, quote
 
 # Up to this many cells, plain Python is quicker than a call of Polars' string functions.
 FEW = 256
@@ -23,6 +26,7 @@ def text_of(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.String:
         return cells
     if cells.dtype.is_float():
+        require_polars()
         return (cells.fill_nan(None) + 0.0).cast(pl.String).str.strip_suffix(".0")
     return as_text(cells)
 
@@ -60,10 +64,21 @@ class Cells:
     reading: Reading
     # Gap texts that the column had among the known rows, if these are new ones.
     also_missing: tuple[str, ...] = ()
+    # What has been worked out of these cells, so that each kind need not parse them again.
+    memo: dict[str, Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def typed(self) -> pl.Series:
         return self.table.column(self.header)
+
+    @property
+    def are_single_values(self) -> bool:
+        return not (self.typed.dtype.is_nested() or self.typed.dtype in (pl.Binary, pl.Object))
+
+    @property
+    def are_declared_categories(self) -> bool:
+        is_typed_so = self.typed.dtype in (pl.Categorical, pl.Enum)
+        return is_typed_so or self.header in self.table.categorical
 
     @cached_property
     def text(self) -> pl.Series:
@@ -75,7 +90,7 @@ class Cells:
 
     @cached_property
     def missing(self) -> tuple[str, ...]:
-        return tuple(sorted({*map(fold, self.reading.missing), *self.also_missing}))
+        return tuple(sorted({*map(fold, self.reading["missing"]), *self.also_missing}))
 
     @cached_property
     def gap_words(self) -> frozenset[str]:
@@ -107,17 +122,15 @@ class Cells:
     def place(self) -> str:
         return f"{self.table.name}, column {quote(self.header)}"
 
-    def flag(self, option: str, value: str | None = None) -> str:
-        """An option about this column, as it is typed in a shell."""
-        argument = self.header if value is None else f"{self.header}={value}"
-        is_one_word = all(char.isalnum() or char in "_.=-" for char in argument)
-        return f"{option} {argument if is_one_word else quote(argument)}"
+    def as_kind(self, kind: str) -> Option:
+        return Option("kind", {self.header: kind})
 
-    def note(self, topic: str, text: str) -> None:
-        """A streamed file repeats its first note on a topic, so that it is heard only once."""
+    def note(self, code: str, text: str) -> None:
+        """A streamed file repeats its first notice of each code, so that it is told only once."""
+        notice = Notice(code, text, self.table.name, (self.header,))
         if self.table.stream is not None:
-            text = self.table.settled.setdefault((topic, self.header), text)
-        note(text)
+            notice = self.table.settled.setdefault((code, self.header), notice)
+        send(notice)
 
 
 def _no_rows() -> np.ndarray:
@@ -142,6 +155,8 @@ class Parsed:
     decimal: str = ""
     # Why the values cannot be trusted without an option.
     doubt: str | None = None
+    # The ways to get past a word that only this kind has.
+    fixes: tuple[str, ...] = ()
     notes: dict[str, str] = field(default_factory=dict)
 
     @cached_property
@@ -149,29 +164,35 @@ class Parsed:
         is_gap = np.isnan(self.values)
         return self.values[~is_gap] if is_gap.any() else self.values
 
-    def accept(self, fix: str) -> np.ndarray:
-        """The values, unless anything is wrong with them. `fix` ends the message about a word."""
+    @cached_property
+    def are_whole(self) -> bool:
+        return all((part == np.rint(part)).all() for part in (self.present[:FEW], self.present))
+
+    def accept(self, fixes: list[str]) -> np.ndarray:
+        """The values, unless anything is wrong. `fixes` are further ways to get past a word."""
+        make_gap = f"pass it to {Option('missing')} to make it a gap"
         if self.doubt:
             raise InputError(self.doubt)
         if len(self.words):
             count, more = len(self.present), len(self.words) - 1
             others = "1 other cell is" if count == 1 else f"{count:,} other cells are"
+            ways = ["Correct the cell", *self.fixes, make_gap, *fixes]
             raise InputError(
                 f"{self.cells.describe(self.words[0])} is not a {self.kind}"
                 + (f", though {others}" if count else "")
                 + (f" ({more:,} more {'is' if more == 1 else 'are'} not)" if more else "")
-                + f". Correct the cell, {fix}"
+                + f". {', '.join(ways[:-1])}, or {ways[-1]}."
             )
         if (is_infinite := np.isinf(self.values)).any():
             raise InputError(
                 f"{self.cells.describe(is_infinite.argmax())} is infinite, so no distance to it "
-                "can be measured. Correct the cell, or pass it to --missing to make it a gap."
+                f"can be measured. Correct the cell, or {make_gap}."
             )
         if len(self.present) and max(self.present.max(), -self.present.min()) > LARGEST:
             raise InputError(
                 f"{self.cells.describe(np.nanargmax(np.abs(self.values)))} is past the limit of "
-                f"{LARGEST:g}. Correct the cell, or pass it to --missing to make it a gap."
+                f"{LARGEST:g}. Correct the cell, or {make_gap}."
             )
-        for topic, text in self.notes.items():
-            self.cells.note(topic, text)
+        for code, text in self.notes.items():
+            self.cells.note(code, text)
         return self.values

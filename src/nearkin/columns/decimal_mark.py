@@ -5,14 +5,18 @@ The evidence is always the whole source's, so it does not matter which rows are 
 
 import math
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from nearkin.columns.cells import FEW, Cells
-from nearkin.columns.column import Column
 from nearkin.columns.number_spelling import OTHER_MARK, Spelled, spell
+from nearkin.core.advice import Option
+from nearkin.core.text import GAP_WORDS, fold, quote
 from nearkin.tables.table import Table
-from nearkin.words import GAP_WORDS, fold, quote
+
+if TYPE_CHECKING:
+    from nearkin.columns.kinds.number import NumberEncoder
 
 MARK_NAMES = {".": "point", ",": "comma"}
 _AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
@@ -111,8 +115,8 @@ def _all_signs(table: Table) -> dict[str, _Signs]:
     return table.settled["signs"]
 
 
-def settle_mark(cells: Cells, known: Column | None) -> Mark:
-    table, given = cells.table, cells.reading.decimal
+def settle_mark(cells: Cells, known: "NumberEncoder | None") -> Mark:
+    table, given = cells.table, cells.reading["decimal"]
     own = _first_signs(table, cells.header)
     if not own.mark and table.stream:
         own = _all_signs(table).get(cells.header, own)
@@ -130,12 +134,13 @@ def settle_mark(cells: Cells, known: Column | None) -> Mark:
         conflict = " and ".join(shown or [quote(cell.strip()) for cell in own.ambiguous])
         return Mark(
             doubt=f"{cells.place}: {quote(example)} may hold a decimal mark or a thousands mark, "
-            f"and the file has both {conflict}. Pass --decimal . or --decimal , to say which."
+            f"and the file has both {conflict}. "
+            f"Pass {Option('decimal', '.')} or {Option('decimal', ',')} to say which."
         )
     return _without_signs(cells, example, known)
 
 
-def _without_signs(cells: Cells, example: str, known: Column | None) -> Mark:
+def _without_signs(cells: Cells, example: str, known: "NumberEncoder | None") -> Mark:
     spelled = _spelled(example)
     written = "." if "." in spelled.digits else ","
     # Nobody writes euros to three places with a decimal point.
@@ -153,13 +158,13 @@ def _without_signs(cells: Cells, example: str, known: Column | None) -> Mark:
     return replace(
         mark,
         note=f"{cells.place}: the {MARK_NAMES[written]} in {quote(example)} is read as {role}. "
-        f"Pass --decimal {OTHER_MARK[mark.mark]} if that is wrong.",
+        f"Pass {Option('decimal', OTHER_MARK[mark.mark])} if that is wrong.",
     )
 
 
-def _miss(value: float, known: Column) -> float:
+def _miss(value: float, known: "NumberEncoder") -> float:
     """By what factor, as a logarithm, a value's size lies outside the known sizes."""
-    low, high = known.low or 0.0, known.high or 0.0
+    low, high = known.ends
     smallest, largest = sorted((abs(low), abs(high)))
     smallest = 0.0 if low <= 0 <= high else smallest
     nearest = min(max(abs(value), smallest), largest)

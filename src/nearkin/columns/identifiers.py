@@ -5,11 +5,12 @@ import re
 import numpy as np
 import polars as pl
 
-from nearkin.columns.cells import Cells
-from nearkin.columns.column import Column
-from nearkin.words import fold
+from nearkin.columns.cells import Cells, Parsed
+from nearkin.columns.personal import has_personal_header
+from nearkin.core.text import fold, header_words
 
-_FEWEST_TO_JUDGE = 8
+_FEWEST_TO_JUDGE = 8  # fewer cells may all differ by chance
+_PERSONAL_DIGITS = 7  # as many as the shortest telephone number has
 _ID_HEADER = re.compile(
     r".* id|(?:\S+ ){0,2}(?:u?ids?|no|nr|num|number|key|ref|uuid|guid|serial|ssn|identifier|#|№|n°)"
     r"|id .*|(?:no|nr)\.|index|idx|row|row ?names?|rownum|obs|record|reference|s n|sno"
@@ -23,30 +24,41 @@ _UNNAMED_HEADER = re.compile(r"(?:unnamed(?: \d+b*)?)?")
 _NAME_HEADER = re.compile(r"(?:.* |sur|first|last|full|user|nick)?name|(?:.* )?e ?mail(?: .*)?")
 
 
-def _words(header: str) -> str:
-    """`customerID` and `Customer_Id` are both `customer id`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).replace("№", "no")
-    return " ".join(re.findall(r"[^\W_]+°?|#", fold(spaced)))
-
-
 def is_unnamed(header: str) -> bool:
-    return _UNNAMED_HEADER.fullmatch(_words(header)) is not None and not re.search(
+    return _UNNAMED_HEADER.fullmatch(header_words(header)) is not None and not re.search(
         r"[^\w :]", header
     )
 
 
 def is_id_header(header: str) -> bool:
-    return is_unnamed(header) or _ID_HEADER.fullmatch(_words(header)) is not None
+    return is_unnamed(header) or _ID_HEADER.fullmatch(header_words(header)) is not None
 
 
 def is_name_header(header: str) -> bool:
-    return _NAME_HEADER.fullmatch(_words(header)) is not None
+    return _NAME_HEADER.fullmatch(header_words(header)) is not None
 
 
-def label_rank(column: Column) -> tuple[bool, bool, bool, str]:
-    """The identifier that ranks first names the rows."""
-    name = column.name
+def label_rank(name: str) -> tuple[bool, bool, bool, str]:
+    """The identifier whose header ranks first names the rows."""
     return is_unnamed(name), not is_id_header(name), not is_name_header(name), fold(name)
+
+
+def why_numbered(numbers: Parsed) -> str | None:
+    """The reason, if this column of numbers only tells rows apart."""
+    header, present = numbers.cells.header, numbers.present
+    is_id, is_personal = is_id_header(header), has_personal_header(header)
+    if not (is_id or is_personal) or len(present) < 2 or not numbers.are_whole:
+        return None
+    distinct = numbers.cells.typed.filter(~np.isnan(numbers.values)).n_unique()
+    if is_id and distinct == len(present):
+        under = "no header" if is_unnamed(header) else "an identifier's header"
+        return f"distinct whole numbers under {under}"
+    # A header such as "Card spend" may also stand over amounts, which are shorter.
+    is_long = np.quantile(present, 0.05) >= 10 ** (_PERSONAL_DIGITS - 1)
+    is_bare = not numbers.prefix + numbers.suffix
+    if is_personal and is_long and is_bare and 2 * distinct > len(present):
+        return "contact details or personal numbers"
+    return None
 
 
 def why_not_compared(cells: Cells) -> tuple[str, str] | None:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from nearkin.words import plain
+from nearkin.core.text import plain
 
 _SYMBOL = r"[$€£¥₹₩₽₺₪₫₱₦฿¢]"
 _CURRENCY = (

@@ -1,11 +1,16 @@
 """Signs that a column's numbers are not all in one unit, or not in the known rows' unit."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from nearkin.columns.cells import Parsed
-from nearkin.columns.column import Column
 from nearkin.columns.number_spelling import Affix
-from nearkin.words import quote
+from nearkin.core.advice import Option
+from nearkin.core.text import quote
+
+if TYPE_CHECKING:
+    from nearkin.columns.kinds.number import NumberEncoder
 
 
 def heed_affixes(parsed: Parsed, affixes: list[Affix], affix_of: np.ndarray) -> None:
@@ -19,7 +24,7 @@ def heed_affixes(parsed: Parsed, affixes: list[Affix], affix_of: np.ndarray) -> 
         parsed.bounds = rows_where(is_bound)
         parsed.notes["bound"] = (
             f"{cells.describe(parsed.bounds[0])} is a bound. It counts as its number, as do "
-            f"any others. Pass {cells.flag('--kind', 'category')} to compare them as text."
+            f"any others. Pass {cells.as_kind('category')} to compare them as text."
         )
     units = {affix.unit: affix for affix in sorted(affixes) if affix.unit}
     rows_in = {unit: rows_where([affix.unit == unit for affix in affixes]) for unit in units}
@@ -27,14 +32,14 @@ def heed_affixes(parsed: Parsed, affixes: list[Affix], affix_of: np.ndarray) -> 
     if len(order) > 1:
         parsed.doubt = parsed.doubt or (
             f"{cells.describe(rows_in[order[1]][0])} is in {order[1]}, but cells before it are "
-            f"in {order[0]}. Convert them to one unit, or pass {cells.flag('--ignore')}."
+            f"in {order[0]}. Convert them to one unit, or pass {Option('ignore', cells.header)}."
         )
     elif order:
         parsed.prefix, parsed.suffix = units[order[0]].prefix, units[order[0]].suffix
         parsed.with_unit = rows_in[order[0]]
 
 
-def check_units(parsed: Parsed, known: Column | None) -> None:
+def check_units(parsed: Parsed, known: "NumberEncoder | None") -> None:
     cells = parsed.cells
     unit = (parsed.prefix + parsed.suffix).strip()
     known_unit = unit if known is None else (known.prefix + known.suffix).strip()
@@ -45,11 +50,11 @@ def check_units(parsed: Parsed, known: Column | None) -> None:
         )
     if "%" in (unit, known_unit):
         _check_percent(parsed, known)
-    if known is not None and not cells.reading.decimal:
+    if known is not None and not cells.reading["decimal"]:
         _check_thousands(parsed, known)
 
 
-def _check_percent(parsed: Parsed, known: Column | None) -> None:
+def _check_percent(parsed: Parsed, known: "NumberEncoder | None") -> None:
     """Beside 12%, a bare 0.15 is 15%, but a bare 15 has most likely lost its sign."""
     sizes = np.abs(parsed.values)
     is_signed = np.zeros(len(sizes), dtype=bool)
@@ -69,17 +74,17 @@ def _check_percent(parsed: Parsed, known: Column | None) -> None:
         )
 
 
-def _check_thousands(parsed: Parsed, known: Column) -> None:
+def _check_thousands(parsed: Parsed, known: "NumberEncoder") -> None:
     """One file's 1.200 or 1,200 may have been taken for 1.2, and the other's for 1200."""
-    low, high, values = known.low or 0, known.high or 0, parsed.values
+    low, high, values = known.low, known.high, parsed.values
     extent = f"the known values ({known.show(low)} to {known.show(high)})"
     if known.decimal == "assumed":
         is_odd = (np.abs(values) > 100 * _size(known)) & (np.abs(values) < 3000 * _size(known))
         if is_odd.any():
             parsed.doubt = parsed.doubt or (
                 f"{parsed.cells.describe(is_odd.argmax())} is about 1,000 times {extent}, whose "
-                "points were read as decimal. Pass --decimal , if they mark thousands, or else "
-                "--decimal ."
+                f"points were read as decimal. Pass {Option('decimal', ',')} if they mark "
+                f"thousands, or else {Option('decimal', '.')}"
             )
     elif parsed.decimal and low > 0:
         is_odd = (low / 1000 <= values) & (values <= min(high / 1000, low / 10))
@@ -90,5 +95,5 @@ def _check_thousands(parsed: Parsed, known: Column) -> None:
             )
 
 
-def _size(known: Column) -> float:
-    return max(abs(known.low or 0), abs(known.high or 0))
+def _size(known: "NumberEncoder") -> float:
+    return max(abs(known.low), abs(known.high))

@@ -7,7 +7,7 @@ except ModuleNotFoundError as error:
         "nearkin.estimators needs the extra nearkin[sklearn]. Run: pip install scikit-learn"
     ) from error
 
-from nearkin.estimators.predicting import Classifier, Regressor
+from nearkin.estimators.predictors import Classifier, Regressor
 from nearkin.estimators.transformer import NeighboursTransformer
 
 __all__ = ["Classifier", "NeighboursTransformer", "Regressor"]

@@ -1,7 +1,6 @@
-"""X as scikit-learn passes it, turned into known rows and into values to predict."""
+"""X as scikit-learn passes it, turned into known rows and into rows to predict."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,16 @@ import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import assert_all_finite, check_array, validate_data
 
-from nearkin.columns import Column, Known, encode, understand
-from nearkin.rows import Floats
-from nearkin.settings import Settings
+from nearkin.columns.encoder import Column
+from nearkin.columns.kinds.number import NumberEncoder
+from nearkin.columns.schema import Schema
+from nearkin.core.numeric import Floats
+from nearkin.core.reading import AS_DETECTED
+from nearkin.core.settings import Kind, Settings
+from nearkin.data.dataset import Dataset
 from nearkin.tables import Table, read_table
-from nearkin.words import name_key
+
+_PLAIN_NUMBERS = NumberEncoder()
 
 
 def read_features(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Table | Floats:
@@ -43,49 +47,25 @@ def names_of(estimator: BaseEstimator) -> list[str]:
     return [str(name) for name in getattr(estimator, "feature_names_in_", positions)]
 
 
-def know(features: Table | Floats, names: Sequence[str], settings: Settings) -> Known:
-    """The features as known rows, whose target is still to be put in."""
-    if isinstance(features, np.ndarray):
-        if not (settings.weight or settings.ignore or settings.kind or settings.id):
-            return _known_numbers(features, names)
-        spoken_for = {settings.id, *settings.ignore}
-        numbers = {name: "number" for name in names if name not in spoken_for}
-        settings = replace(settings, kind={**numbers, **settings.kind})
-        features = _table(features, names)
-    for name in (*settings.weight, *settings.ignore, *settings.kind):
-        features.find(name)  # refused now, before there is a target that it could match
-    # Row numbers stand in for y, so that no class is merged with another or read as a gap.
-    target = "y"
-    while name_key(target) in map(name_key, names):
-        target += "y"
-    table = replace(features, cells=features.cells.with_row_index(target))
-    return understand(table, replace(settings, target=target, task="number"))
-
-
-def values_of(features: Table | Floats, names: Sequence[str], compared: Sequence[Column]) -> Floats:
+def known_rows(features: Table | Floats, names: Sequence[str], settings: Settings) -> Dataset:
     if isinstance(features, Table):
-        return encode(compared, features)
-    if [(column.name, column.kind) for column in compared] == [(name, "number") for name in names]:
-        return features
-    return encode(compared, _table(features, names))
+        return Dataset.infer(features, settings, AS_DETECTED)
+    if not (settings["weight"] or settings["ignore"] or settings["kind"] or settings["id"]):
+        columns = tuple(Column(name, "number", encoder=_PLAIN_NUMBERS) for name in names)
+        return Dataset.of_values(Schema(columns, tuple(names)), features)
+    spoken_for = {settings["id"], *settings["ignore"]}
+    numbers: dict[str, Kind] = {name: "number" for name in names if name not in spoken_for}
+    settings = settings | {"kind": {**numbers, **settings["kind"]}}
+    return Dataset.infer(_table(features, names), settings, AS_DETECTED)
 
 
-def _known_numbers(values: Floats, names: Sequence[str]) -> Known:
-    columns, rows = tuple(Column(name, "number") for name in names), np.arange(len(values))
-    return Known(
-        columns=columns,
-        compared=columns,
-        weights=np.ones(len(columns)),
-        values=values,
-        target=Column("y", "number"),
-        targets=rows,
-        class_values=None,
-        identifier=None,
-        labels=None,
-        row_numbers=rows + 1,
-        known_indices=rows,
-        unknown_indices=rows[:0],
-    )
+def new_rows(features: Table | Floats, names: Sequence[str], schema: Schema) -> Dataset:
+    if isinstance(features, Table):
+        return Dataset.encode(features, schema)
+    if all(column.encoder == _PLAIN_NUMBERS for column in schema.columns):
+        in_place = Dataset.of_values(Schema(schema.columns, tuple(names)), features)
+        return in_place if tuple(names) == schema.order else in_place.select(schema.order)
+    return Dataset.encode(_table(features, names), schema)
 
 
 def _table(values: Floats, names: Sequence[str]) -> Table:

@@ -8,8 +8,8 @@ import sklearn
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.errors import InputError
-from nearkin.rows import Floats, Integers
+from nearkin.core.errors import InputError
+from nearkin.core.numeric import Floats, Integers
 
 
 class NeighbourQueries:

@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nearkin.errors import InputError
+from nearkin.core.errors import InputError
+from nearkin.core.numeric import Floats, Integers
+from nearkin.core.settings import METRICS
+from nearkin.core.threads import usable_threads
 from nearkin.estimators.queries import NeighbourQueries, check_mode
-from nearkin.rows import Floats, Integers
-from nearkin.search import Index, usable_threads
-from nearkin.settings import METRICS
+from nearkin.search import Index
 
 SYNONYMS = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean", "infinity": "chebyshev"}
 MINKOWSKI = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
@@ -77,7 +78,7 @@ class NeighboursTransformer(
                 f"metric must be one of {', '.join(METRICS)}, or minkowski with a p of 1, 2 or "
                 f"inf, and no other parameter; not {self.metric!r} with {parameters | {'p': p}}."
             )
-        return name
+        return str(name)
 
     def _threads(self) -> int | None:
         if self.n_jobs is not None and self.n_jobs < 0:  # -1 is every core, -2 all but one

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.learn.features import Feature, Singles
-from nearkin.rows import Floats, Integers
-from nearkin.space.score import Score
+from nearkin.core.numeric import Float32s, Floats, Integers
+from nearkin.learn.bases import Basis
 
 SHAPE_DIRECTIONS, SCORE_DIRECTIONS = 2, 8  # with many classes, the principal ones are kept
 START = 3.0  # the weight of a shape; the kernel is exp(−distance)
@@ -30,56 +29,55 @@ class Coordinates:
     """
 
     def __init__(
-        self, features: list[Feature], terms: list[Floats], scores: Singles, score_start: float
+        self, bases: list[Basis], terms: list[Floats], scores: Float32s, score_start: float
     ) -> None:
-        self.features, self.scores = features, scores
+        self.bases, self.scores = bases, scores
         covariance = np.atleast_2d(np.cov(scores[-1]))
         deviation = np.sqrt(covariance.trace()) + 1e-6
         self.directions = _principal(covariance, SCORE_DIRECTIONS)[1] / deviation
-        least = LEAST_PLAIN * min(1, np.sqrt(MANY_COLUMNS / len(features)))
+        least = LEAST_PLAIN * min(1, np.sqrt(MANY_COLUMNS / len(bases)))
         self.groups = []
-        for index, (feature, term) in enumerate(zip(features, terms, strict=True)):
-            shapes = _principal(feature.covariance(term[-1]), SHAPE_DIRECTIONS)[1] @ term
+        for index, (basis, term) in enumerate(zip(bases, terms, strict=True)):
+            shapes = _principal(basis.covariance(term[-1]), SHAPE_DIRECTIONS)[1] @ term
             shapes /= deviation
             self.groups.append(Group(index, shapes, START))
-            start = START * (least + float(feature.deviation(shapes[-1])))
-            for table in feature.plain:
+            start = START * (least + float(basis.deviation(shapes[-1])))
+            for table in basis.plain:
                 same = np.broadcast_to(table, (len(scores), *table.shape))
                 self.groups.append(Group(index, same, start))
         widths = [*(group.tables.shape[1] for group in self.groups), len(self.directions)]
         self.group_of_coordinate = np.repeat(np.arange(len(widths)), widths)
         self.starts = np.array([*(group.start for group in self.groups), START * score_start])
 
-    def unweighted(self, model: int, rows: Integers) -> Singles:
+    def unweighted(self, model: int, rows: Integers) -> Float32s:
         """Rows × coordinates."""
-        located = [feature.located.take(rows) for feature in self.features]
+        located = [basis.located.take(rows) for basis in self.bases]
         own = [located[g.column].read(g.tables[model].astype(np.float32)) for g in self.groups]
         score = self.directions @ self.scores[model][:, rows]
         return np.vstack(
             [*own, score - score.mean(axis=1, keepdims=True)], dtype=np.float32
         ).T.copy()
 
-    def weighted(
-        self, model: int, score: Score, weights: Floats, user_weights: Floats, negligible: float
-    ) -> tuple[list[Floats], Score]:
-        """Each column's table, and the score's coordinates.
+    def tables(
+        self, model: int, weights: Floats, user_weights: Floats, negligible: float
+    ) -> tuple[Floats, ...]:
+        """Each feature's weighted coordinates × places.
 
         A column's coordinates say much the same, so they are turned to their principal directions.
         The slightest are dropped, up to a total variance of `negligible`.
         """
-        stacks: list[list[Floats]] = [[] for _ in self.features]
+        stacks: list[list[Floats]] = [[] for _ in self.bases]
         for group, weight in zip(self.groups, weights, strict=False):
             stacks[group.column].append(group.tables[model] * weight)
         tables, variances = [], []
-        for feature, stack, weight in zip(self.features, stacks, user_weights, strict=True):
-            table = feature.centred(np.vstack(stack))
-            spread, turn = _principal(feature.covariance(table), len(table))
+        for basis, stack, weight in zip(self.bases, stacks, user_weights, strict=True):
+            table = basis.centred(np.vstack(stack))
+            spread, turn = _principal(basis.covariance(table), len(table))
             tables.append(weight * (turn @ table))
             variances.append(weight**2 * np.maximum(spread, 0))
         ascending = np.sort(np.concatenate(variances))
         floor = ascending[np.cumsum(ascending) <= negligible].max(initial=0)
-        kept = [table[spread > floor] for table, spread in zip(tables, variances, strict=True)]
-        return kept, score.projected(weights[-1] * self.directions, user_weights)
+        return tuple(table[v > floor] for table, v in zip(tables, variances, strict=True))
 
 
 def _principal(covariance: Floats, most: int) -> tuple[Floats, Floats]:

@@ -1,147 +1,92 @@
-"""Choose k and the kernel, and calibrate the interval, on rows that their space never saw."""
+"""The one scorer of votes on held-out rows, for every space. One search serves all its trials."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nearkin.learn.features import without_strays
-from nearkin.learn.leave_one_out import calibrate_interval
-from nearkin.neighbours import KnownPoints, Neighbours
-from nearkin.rows import Floats, Integers, KnownRows, sample_rows
-from nearkin.rule import Interval
-from nearkin.scores import squared_errors
-from nearkin.settings import Settings
-from nearkin.space import Space
-from nearkin.vote import ClassBallots, NumberBallots, Voting, shares
+from nearkin.core.numeric import Floats, Integers, sample_rows
+from nearkin.data.dataset import Dataset
+from nearkin.data.target import Target
+from nearkin.neighbours.interval import Interval
+from nearkin.neighbours.neighbour_index import NeighbourIndex
+from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.neighbours.ties import Neighbours
+from nearkin.neighbours.vote import Vote
+from nearkin.space.base import Space
 
-ASKING_ROWS = 4000  # over all folds
-MOST_VOTING_ROWS = 200_000
-WIDTHS = tuple(2 ** (step / 2) for step in range(-10, 7))
-SPAN_SHARE = 0.03  # for each unit of width: the kernel widens a little where rows lie thin
-FEWEST_K, FIRST_K, MOST_K = 4, 32, 2048
-STEEP_GAIN = 0.005  # k passes its usual limit only while a doubling gains this share of the loss
-LONG_TABLE = 100_000
+# More held-out rows seldom change the choice. Folds take more, since they tune a width too.
+ASKED_ROWS, ASKED_ROWS_OF_FOLDS = 3000, 4000
+MOST_VOTING_ROWS = 200_000  # of a fold; placing more would take longer than learning did
 
 
-class _Fold:
-    """One fold's rows, with their nearest among the other rows, which serve every trial."""
+@dataclass
+class Trial:
+    """Rows that get no vote on themselves from this model, and their true values."""
 
-    def __init__(
-        self, space: Space, asking: KnownRows, voting: KnownRows, k: int, threads: int | None
-    ) -> None:
-        self.known = KnownPoints(space, voting.values, threads)
-        self.ballots = (ClassBallots if voting.classes else NumberBallots)(self.known, voting)
-        self.asking, self.voters = asking, len(voting)
-        self._search(min(k, self.voters))
-        baseline = space.baseline(asking.values)
-        self.truth = asking.targets if baseline is None else asking.targets - baseline
+    model: NeighbourModel
+    rows: Dataset
+    truths: Target
+    searched: int = 0
+    blocks: list[Neighbours] = field(default_factory=list)
 
-    def _search(self, k: int) -> None:
-        self.searched, self.blocks = k, list(self.known.nearest(self.asking.values, k))
+    def search(self, k: int) -> None:
+        if k > self.searched:
+            self.searched, self.blocks = k, list(self.model.index.nearest(self.rows, k))
 
-    def outcomes(self, voting: Voting) -> Floats:
-        """Errors and spreads: the Brier score and 0, or the residual and the voters' deviation."""
-        voting = replace(voting, k=min(voting.k, self.voters))
-        if voting.k > self.searched:
-            self._search(voting.k)
-        outcomes = np.zeros((2, len(self.truth)))
+    def outcomes(self, vote: Vote) -> Floats:
+        """Each row's squared error, its answer, and the spread of its voters."""
+        self.search(vote.k)
+        outcomes = np.empty((3, len(self.rows)))
         for block in self.blocks:
-            near, truth = _narrowed(block, voting.k), self.truth[block.rows]
-            row_shares = shares(near, voting)
-            if isinstance(self.ballots, ClassBallots):
-                chances = self.ballots.tally(near.points, row_shares)
-                outcomes[0, block.rows] = squared_errors(chances, truth)
-            else:
-                means, spreads = self.ballots.tally(near.points, row_shares * near.counts)
-                outcomes[:, block.rows] = truth - means, spreads
+            found = self.model.count(block.narrowed(vote.k), vote).predictions
+            errors = self.truths.take(block.rows).squared_errors(found.estimates)
+            outcomes[:, block.rows] = errors, found.answers, found.spreads
         return outcomes
 
 
-def _narrowed(found: Neighbours, k: int) -> Neighbours:
-    """Without the points that lie past every row's k-th."""
-    kth = found.distances[:, :k][:, -1:]
-    near = np.s_[:, : np.count_nonzero((found.distances <= kth).any(axis=0))]
-    return replace(
-        found, points=found.points[near], distances=found.distances[near], counts=found.counts[near]
-    )
+@dataclass(frozen=True)
+class HeldOut:
+    trials: list[Trial]
+
+    @classmethod
+    def row_by_row(cls, index: NeighbourIndex, target: Target) -> "HeldOut":
+        """For a space that has not seen the target: each row is left out with its group."""
+        asked = sample_rows(len(index.rows), ASKED_ROWS)
+        rows = replace(index.rows.take(asked), known_as=asked)
+        return cls(
+            [Trial(NeighbourModel(index, target, Vote(1, "equal")), rows, target.take(asked))]
+        )
+
+    @classmethod
+    def by_folds(
+        cls, index: NeighbourIndex, target: Target, spaces: Sequence[Space], fold_of_row: Integers
+    ) -> "HeldOut":
+        """`spaces[i]` was learned without fold i."""
+        rows, target, trials = index.rows, target.without_outliers(), []
+        for fold, space in enumerate(spaces):
+            asked = _some(fold_of_row == fold, ASKED_ROWS_OF_FOLDS // len(spaces))
+            voting = _some(fold_of_row != fold, MOST_VOTING_ROWS)
+            others = NeighbourIndex(rows.take(voting), space, threads=index.threads)
+            model = NeighbourModel(others, target.take(voting), Vote(1, "equal"))
+            trials.append(Trial(model, rows.take(asked), target.take(asked)))
+        return cls(trials)
+
+    def search(self, k: int) -> None:
+        """Find enough neighbours at once for any vote of up to k."""
+        for trial in self.trials:
+            trial.search(k)
+
+    def errors(self, vote: Vote) -> Floats:
+        """Each held-out row's squared error."""
+        return np.hstack([trial.outcomes(vote)[0] for trial in self.trials])
+
+    def interval(self, vote: Vote) -> Interval:
+        _, answers, spreads = np.hstack([trial.outcomes(vote) for trial in self.trials])
+        truths = np.hstack([trial.truths.values for trial in self.trials])
+        return Interval.calibrate(truths - answers, spreads)
 
 
-def choose_voting(
-    rows: KnownRows,
-    fold_of_row: Integers,
-    spaces: Sequence[Space],
-    weighing: str,
-    settings: Settings,
-) -> tuple[Voting, Interval | None]:
-    """`spaces[i]` was learned without fold i."""
-    if not rows.classes:  # or else one mistyped number would choose k
-        rows = replace(rows, targets=without_strays(rows.targets))
-    searched = settings.k or _usual_most_k(len(rows))
-    folds = []
-    for fold, space in enumerate(spaces):
-        asking = _some(rows, fold_of_row == fold, ASKING_ROWS // len(spaces))
-        voting = _some(rows, fold_of_row != fold, max(MOST_VOTING_ROWS, searched))
-        folds.append(_Fold(space, asking, voting, searched, settings.threads))
-    unit = 1 if rows.classes else np.ptp(rows.targets) or 1
-
-    def outcomes(voting: Voting) -> Floats:
-        return np.hstack([fold.outcomes(voting) for fold in folds])
-
-    @cache
-    def loss(voting: Voting) -> float:
-        errors = outcomes(voting)[0]
-        mean = np.mean(errors if rows.classes else (errors / unit) ** 2)
-        # The weights were fitted for a width of 1. On few held-out rows, some other
-        # width always looks better by chance, so it must be better by a margin.
-        doubt = 8 * np.log(voting.width or 1) ** 2
-        # Rounded, so that losses which differ only by rounding leave the choice to their order.
-        return round(float(mean * (1 + doubt / len(errors))), 13)
-
-    chosen = _best_kernel(Voting(settings.k or min(FIRST_K, len(rows)), weighing), loss)
-    if not settings.k:
-        chosen = _best_k(chosen, loss, len(rows))
-    return chosen, None if rows.classes else calibrate_interval(*outcomes(chosen))
-
-
-def _best_kernel(start: Voting, loss: Callable[[Voting], float]) -> Voting:
-    """Step through the widths, from that of `start`, for as long as the loss falls."""
-    if start.weighing != "kernel":
-        return start
-    trials = [replace(start, width=width, span_share=SPAN_SHARE * width) for width in WIDTHS]
-    place = WIDTHS.index(start.width or 1)
-    for way in (1, -1):
-        while 0 <= place + way < len(trials) and loss(trials[place + way]) < loss(trials[place]):
-            place += way
-    return trials[place]
-
-
-def _best_k(start: Voting, loss: Callable[[Voting], float], rows: int) -> Voting:
-    """The smallest k whose loss is within a tolerance of the least, by doubling and halving.
-
-    A noisy target needs hundreds of voters, whose own noise adds 1 ÷ k to the error. Fewer make
-    search faster and accounts shorter, which is worth more in a long table.
-    """
-    tolerance = 0.0005 if rows < LONG_TABLE else 0.008
-    tried, most = [start], _usual_most_k(rows)
-
-    def is_good(voting: Voting, slack: float = 0) -> bool:
-        return loss(voting) <= (1 + tolerance + slack) * min(map(loss, tried))
-
-    while tried[-1].k < min(rows, most) and is_good(tried[-1], slack=0.003):
-        tried.append(_best_kernel(replace(tried[-1], k=min(2 * tried[-1].k, rows)), loss))
-        steep = loss(tried[-1]) < (1 - tolerance - STEEP_GAIN) * loss(tried[-2])
-        most = MOST_K if steep else _usual_most_k(rows)
-    while tried[0].k > FEWEST_K and is_good(tried[0]):
-        tried.insert(0, _best_kernel(replace(tried[0], k=max(tried[0].k // 2, FEWEST_K)), loss))
-    return next(filter(is_good, tried))
-
-
-def _usual_most_k(rows: int) -> int:
-    return 512 if rows < LONG_TABLE else 256
-
-
-def _some(rows: KnownRows, eligible: np.ndarray, most: int) -> KnownRows:
+def _some(eligible: np.ndarray, most: int) -> Integers:
     indices = np.flatnonzero(eligible)
-    return rows.take(indices[sample_rows(len(indices), most)])
+    return indices[sample_rows(len(indices), most)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.search.compiling import inline, kernel
+from nearkin.jit.compiling import inline, kernel
 
 RESIDUAL, CURVATURE = 0, 1
 

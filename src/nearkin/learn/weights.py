@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.core.numeric import Float32s, Floats, sample_rows
 from nearkin.learn.coordinates import Coordinates
-from nearkin.learn.features import Singles
-from nearkin.learn.goal import Goal
-from nearkin.rows import Floats, sample_rows
+from nearkin.learn.objective import Objective
 
 FEWEST_STEPS, MOST_STEPS, ROWS_FOR_A_STEP = 30, 60, 50
 ASKING_ROWS, VOTING_ROWS = 256, 3000  # in each step
@@ -24,16 +23,16 @@ class Weighing:
     voter_distance: float  # the mean square, by share of the vote
 
 
-def fit_weights(coordinates: Coordinates, goal: Goal, baselines: Singles) -> Weighing:
+def fit_weights(coordinates: Coordinates, objective: Objective, baselines: Float32s) -> Weighing:
     """A step takes its asking rows from one fold and its voters from the others, placed by the
     model that never saw that fold, so that no row informs its own coordinates."""
-    rows = sample_rows(goal.truth.shape[1], MOST_ROWS)
-    truth, groups = goal.truth.T[rows], coordinates.group_of_coordinate
+    rows = sample_rows(objective.truth.shape[1], MOST_ROWS)
+    truth, groups = objective.truth.T[rows], coordinates.group_of_coordinate
     folds = [
-        (coordinates.unweighted(model, rows), baselines[model].T[rows], taught[0, rows] > 0)
-        for model, taught in enumerate(goal.taught[:-1])
+        (coordinates.unweighted(model, rows), baselines[model].T[rows], training[0, rows] > 0)
+        for model, training in enumerate(objective.training[:-1])
     ]
-    pull = PULL * (1000 / goal.truth.shape[1]) ** 1.5
+    pull = PULL * (1000 / objective.truth.shape[1]) ** 1.5
     steps = int(np.clip(len(rows) // ROWS_FOR_A_STEP, FEWEST_STEPS, MOST_STEPS))
     random = np.random.default_rng(0)
     # The logarithms of the groups' weights and of one overall scale, then the adjustment.
@@ -47,9 +46,9 @@ def fit_weights(coordinates: Coordinates, goal: Goal, baselines: Singles) -> Wei
         )
 
     for step in range(steps):
-        points, baseline, taught = folds[step % len(folds)]
-        asking = random.permutation(np.flatnonzero(~taught))[:ASKING_ROWS]
-        voting = random.permutation(np.flatnonzero(taught))[:VOTING_ROWS]
+        points, baseline, training = folds[step % len(folds)]
+        asking = random.permutation(np.flatnonzero(~training))[:ASKING_ROWS]
+        voting = random.permutation(np.flatnonzero(training))[:VOTING_ROWS]
         weights, adjustment = current()
         scales, ballots = weights[groups].astype(np.float32), truth - adjustment * baseline
         vote = SoftVote(points[asking] * scales, points[voting] * scales)
@@ -71,7 +70,7 @@ def fit_weights(coordinates: Coordinates, goal: Goal, baselines: Singles) -> Wei
 class SoftVote:
     """Every voter has a share in proportion to exp(−distance), which makes the error smooth."""
 
-    def __init__(self, asking: Singles, voting: Singles) -> None:
+    def __init__(self, asking: Float32s, voting: Float32s) -> None:
         self.asking, self.voting = asking, voting
         squares = (-2 * asking) @ voting.T
         squares += np.einsum("ij,ij->i", asking, asking)[:, None]
@@ -82,7 +81,7 @@ class SoftVote:
         shares /= shares.sum(axis=1, keepdims=True)
         self.shares = shares
 
-    def errors_and_slopes(self, truth: Singles, ballots: Singles) -> tuple[Singles, Singles]:
+    def errors_and_slopes(self, truth: Float32s, ballots: Float32s) -> tuple[Float32s, Float32s]:
         """The errors, and the slope of their summed squares by each coordinate's log weight."""
         outcomes = self.shares @ ballots
         errors = outcomes - truth

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from nearkin.core.text import figure
 from nearkin.report.evaluation_text import gain_rows, gains_sentence
-from nearkin.report.words import figure, percent
-from nearkin.trials.scorecard import Scorecard
+from nearkin.report.layout import percent
+from nearkin.tasks.evaluation.scorecard import Scorecard
 
 LEFT, RIGHT, TOP, BOTTOM = 46, 340, 28, 218  # of the frame, in a picture of 360 by 264
 Point = tuple[float, float]

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nearkin.accounts import Account
-from nearkin.fitted import Fitted
-from nearkin.report.account_text import compared_in_order, headline, remarks, shown_target
-from nearkin.report.words import distance_figure, figure, percent
+from nearkin.core.text import figure
+from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.report.explanation_text import headline, remarks
+from nearkin.report.layout import distance_figure, percent
+from nearkin.tasks.explain import RowExplanation
 
 MOST_COLUMNS = 12
 
@@ -34,50 +35,50 @@ class Comparison:
 
 
 class Comparer:
-    def __init__(self, fitted: Fitted, with_terms: bool) -> None:
-        self.fitted, self.with_terms = fitted, with_terms
-        self.names = [column.name for column in compared_in_order(fitted)]
+    def __init__(self, model: NeighbourModel, with_terms: bool) -> None:
+        self.model, self.with_terms = model, with_terms
+        self.names = list(model.importance)
 
-    def compare(self, account: Account, reason: str = "") -> Comparison:
+    def compare(self, explanation: RowExplanation, reason: str = "") -> Comparison:
         """The columns that count most are shown, and any other that the reason names."""
-        fitted, voters = self.fitted, account.voters
+        model, voters = self.model, explanation.voters
         shown = self.names[:MOST_COLUMNS]
         shown += [name for name in self.names[MOST_COLUMNS:] if f" {name} = " in reason]
 
         def line(label: str, texts: list[str], own: str = "") -> Line:
             return Line(label, own, [Cell(text) for text in texts])
 
-        targets = [shown_target(voter.target, fitted) for voter in voters]
-        vote = [line(fitted.known.target.name, targets, "?")]
+        targets = [model.target.show(voter.target) for voter in voters]
+        vote = [line(model.target.name, targets, "?")]
         if any(voter.adjustment for voter in voters):
-            moved = [shown_target(float(one.target) + one.adjustment, fitted) for one in voters]
+            moved = [model.target.show(float(one.target) + one.adjustment) for one in voters]
             vote.append(line("Adjusted to this row", moved))
         vote.append(line("Distance", [distance_figure(voter.distance) for voter in voters]))
         vote.append(line("Share of the vote", [percent(voter.share) for voter in voters]))
-        columns = [self._column(account, name) for name in shown]
+        columns = [self._column(explanation, name) for name in shown]
         if self.with_terms:
-            scores = [name for name in voters[0].terms if name not in account.cells]
+            scores = [name for name in voters[0].terms if name not in explanation.cells]
             columns += [
                 Line(name, "", [Cell("", adds=figure(one.terms[name], 4)) for one in voters])
                 for name in scores
             ]
         return Comparison(
-            headline(account, fitted),
-            [account.name, *(voter.name for voter in voters)],
+            headline(explanation, model),
+            [explanation.name, *(voter.name for voter in voters)],
             vote,
             columns,
             len(self.names) - len(shown),
-            remarks(account, fitted),
+            remarks(explanation, model),
         )
 
-    def _column(self, account: Account, name: str) -> Line:
-        own = account.cells[name]
+    def _column(self, explanation: RowExplanation, name: str) -> Line:
+        own = explanation.cells[name]
         cells = [
             Cell(
                 voter.cells[name],
                 voter.cells[name] == own,
                 figure(voter.terms[name], 4) if self.with_terms else "",
             )
-            for voter in account.voters
+            for voter in explanation.voters
         ]
         return Line(name, own, cells)

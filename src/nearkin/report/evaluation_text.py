@@ -3,10 +3,11 @@
 import math
 from functools import partial
 
-from nearkin.report.words import aligned, clipped, figure, percent, wrapped
-from nearkin.scores import Score
-from nearkin.trials.scorecard import Scorecard
-from nearkin.words import count_of
+from nearkin.core.advice import Option
+from nearkin.core.text import count_of, figure
+from nearkin.report.layout import aligned, clipped, percent, wrapped
+from nearkin.tasks.evaluation.measures import Measure
+from nearkin.tasks.evaluation.scorecard import Scorecard
 
 MEASURE_NAMES = {
     "skill": "skill",
@@ -64,10 +65,10 @@ def verdicts(card: Scorecard) -> list[str]:
         said = [f"No skill: the model predicts {card.target} no better than guessing the average."]
         if skill.value > 0.05:
             said[0] += " Its score is within the margin of luck; more rows may tell."
-    for column, own in card.giveaways.items():
+    for column, own in card.leaks.items():
         said.append(
             f'Column "{column}" alone gives the target away, with a skill of {own:.2f}. '
-            f'If it is only known afterwards, pass --ignore "{column}".'
+            f"If it is only known afterwards, pass {Option('ignore', column)!s}."
         )
     if card.copied_share > 0.25:
         said.append(
@@ -92,7 +93,7 @@ def tested_sentence(card: Scorecard) -> str:
     return f"Tested on {count_of(card.rows, 'row')}: {card.testing}."
 
 
-def with_margin(score: Score) -> str:
+def with_margin(score: Measure) -> str:
     """To the digits that the margin leaves meaningful."""
     size = max(score.margin, abs(score.value) / 1e4) or 1
     if not 1e-5 < size < 1e12 and not 0.01 < abs(score.value) < 1e12:
@@ -106,7 +107,7 @@ def score_rows(card: Scorecard) -> list[list[str]]:
     if "r2" in shown:
         shown.remove("skill")
 
-    def cell(name: str, score: Score) -> str:
+    def cell(name: str, score: Measure) -> str:
         if name in ("rmse", "mae"):
             return with_margin(score)
         return f"{round(score.value, 3) + 0.0:,.3f} +/- {score.margin:,.3f}"

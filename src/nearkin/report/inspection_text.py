@@ -4,18 +4,10 @@ import textwrap
 
 import polars as pl
 
-from nearkin.fitted import Fitted
-from nearkin.report.words import aligned, clipped, column_widths, percent
-from nearkin.rule import Rule
-from nearkin.words import count_of, printable
+from nearkin.core.text import count_of, printable
+from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.report.layout import aligned, clipped, column_widths, percent
 
-SCALE_NAMES = {
-    "learned": "a learned scaling",
-    "minmax": "min-max scaling",
-    "standard": "standard scaling",
-    "rank": "rank scaling",
-    "none": "no scaling",
-}
 VOTE_NAMES = {
     "equal": "equally",
     "distance": "weighed by 1/distance",
@@ -23,24 +15,23 @@ VOTE_NAMES = {
 }
 
 
-def method_sentence(rule: Rule) -> str:
-    voting = rule.voting
-    vote = f"The {voting.k:,} nearest rows vote, {VOTE_NAMES[voting.weighing]}"
+def method_sentence(model: NeighbourModel) -> str:
+    vote = model.vote
+    voters = f"The {vote.k:,} nearest rows vote, {VOTE_NAMES[vote.weighing]}"
     return (
-        f"Rows are compared by {rule.space.metric.capitalize()} distance with "
-        f"{SCALE_NAMES[rule.space.scale]}. {'The nearest row decides' if voting.k == 1 else vote}."
+        f"Rows are compared by {model.space.metric.capitalize()} distance with "
+        f"{model.space.description}. {'The nearest row decides' if vote.k == 1 else voters}."
     )
 
 
-def model_summary(fitted: Fitted) -> str:
-    known = fitted.known
+def model_summary(model: NeighbourModel) -> str:
     return printable(
-        f"{known.target.name} is predicted from {count_of(len(known.compared), 'column')} of "
-        f"{count_of(len(known.targets), 'known row')}. {method_sentence(fitted.rule)}"
+        f"{model.target.name} is predicted from {count_of(len(model.schema.order), 'column')} of "
+        f"{count_of(len(model.rows), 'known row')}. {method_sentence(model)}"
     )
 
 
-def columns_text(fitted: Fitted, description: pl.DataFrame, width: int) -> str:
+def columns_text(model: NeighbourModel, description: pl.DataFrame, width: int) -> str:
     rows = [["column", "kind", "counts for", "gaps", "range", "why this kind"]]
     for name, kind, role, share, gaps, span, reason in description.iter_rows():
         counts_for = role if share is None else percent(share)
@@ -57,4 +48,4 @@ def columns_text(fitted: Fitted, description: pl.DataFrame, width: int) -> str:
         for reason, names in by_reason.items():
             text = f"{', '.join(names)}: {reason}"
             lines += textwrap.wrap(text, width, initial_indent="  ", subsequent_indent="    ")
-    return "\n".join([*textwrap.wrap(model_summary(fitted), width), "", *lines])
+    return "\n".join([*textwrap.wrap(model_summary(model), width), "", *lines])

@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from nearkin.report.words import percent
-from nearkin.words import count_of
+from nearkin.core.text import count_of
+from nearkin.report.layout import percent
 
 LONGEST_TEXT = 700
 LONGEST_CELL = 48

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 
-from nearkin.accounts import Account
-from nearkin.fitted import Fitted
-from nearkin.report.account_text import TERM_RULES
+from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report.comparison import Comparer
+from nearkin.report.explanation_text import TERM_RULES
 from nearkin.report.markup import render
 from nearkin.report.page import scores_of
 from nearkin.report.summary import evaluation_summary
-from nearkin.trials.scorecard import Scorecard
+from nearkin.tasks.evaluation.scorecard import Scorecard
+from nearkin.tasks.explain import RowExplanation
 
-MOST_ACCOUNTS = 20
+MOST_EXPLANATIONS = 20
 
 
-def explanation_html(fitted: Fitted, accounts: Sequence[Account]) -> str:
-    comparer = Comparer(fitted, with_terms=True)
-    comparisons = [comparer.compare(account) for account in accounts[:MOST_ACCOUNTS]]
-    rule, more = TERM_RULES[fitted.rule.space.metric], len(accounts) - len(comparisons)
+def explanation_html(model: NeighbourModel, explanations: Sequence[RowExplanation]) -> str:
+    comparer = Comparer(model, with_terms=True)
+    comparisons = [
+        comparer.compare(explanation) for explanation in explanations[:MOST_EXPLANATIONS]
+    ]
+    rule, more = TERM_RULES[model.space.metric], len(explanations) - len(comparisons)
     return str(render("explanation_cell.html", comparisons=comparisons, rule=rule, more=more))
 
 

@@ -3,18 +3,21 @@
 import base64
 import hashlib
 import html
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nearkin.errors import InputError
-from nearkin.fitted import Fitted
-from nearkin.learn import ENOUGH_ROWS
-from nearkin.notices import collect_notes, progress
+from nearkin.core.advice import spelt_as_flags
+from nearkin.core.errors import InputError
+from nearkin.core.notices import Notice, collect_notices, progress, shareable
+from nearkin.core.options import checked
+from nearkin.core.settings import Settings, Testing
+from nearkin.core.text import name_key
+from nearkin.learn.fitting import ENOUGH_ROWS
+from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report import evaluation_text
 from nearkin.report.call_list import call_list
 from nearkin.report.charts import charts_of
@@ -22,15 +25,13 @@ from nearkin.report.inspection_text import model_summary
 from nearkin.report.markup import render
 from nearkin.report.preview import Preview
 from nearkin.report.summary import evaluation_summary, prediction_summary
-from nearkin.settings import Trial
-from nearkin.tables.write import check_ending, whole_file
-from nearkin.trials.run import score_known_rows
-from nearkin.trials.scorecard import Scorecard
-from nearkin.words import fold, quote
+from nearkin.tables.outputs import Inputs, whole_file
+from nearkin.tables.write import check_ending
+from nearkin.tasks.evaluation.scorecard import Scorecard
+from nearkin.tasks.evaluation.scoring import score_known_rows
 
-ENOUGH_TESTED = 5000
+ENOUGH_TESTED = 5000  # fewer than an evaluation tests, so that the page comes sooner
 MOST_NOTES = 40
-_QUOTED_ROWS = re.compile(r'(left out [^"]*?) \(".*', re.DOTALL)
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,10 +39,11 @@ class Report:
     """A page. Save it, or look at it in a notebook."""
 
     html: str
+    inputs: Inputs = field(default_factory=Inputs)
 
     def save(self, path: str | Path) -> None:
         check_ending(Path(path), "html", "htm")
-        with whole_file(Path(path)) as file:
+        with whole_file(Path(path), self.inputs) as file:
             file.write(self.html.encode())
 
     def __repr__(self) -> str:
@@ -54,36 +56,38 @@ class Report:
         )
 
 
-def prediction_report(preview: Preview, notes: Sequence[str], show: int) -> Report:
-    fitted, known = preview.fitted, preview.fitted.known
+# A page is the same from the command and from Python.
+@spelt_as_flags()
+def prediction_report(
+    preview: Preview, settings: Settings, notices: Sequence[Notice], show: int
+) -> Report:
+    model = preview.model
     with progress("Writing the report"):
-        card, untested = _tested(fitted, preview.positive)
+        card, untested = _tested(model, settings, preview.positive)
         cut = preview.positive is not None and preview.listed < preview.predicted
         listed = preview.listed / preview.predicted if cut else None
-        names = [column.name for column in known.compared]
-        ignored = [column.name for column in known.columns if column.kind == "ignored"]
-        noted = _notes(notes, ignored)
         return _page(
             "prediction.html",
-            summary=prediction_summary(preview, card, noted["notes"]),
+            summary=prediction_summary(preview, card, shareable(notices, preview.hidden)),
             preview=preview,
             listing=call_list(preview, show),
-            method=model_summary(fitted),
-            learned=fitted.rule.space.scale == "learned",
-            importance=_by_share(dict(zip(names, fitted.rule.space.importance, strict=True))),
-            scores=card and scores_of(card, fitted.rule.voting.k, listed),
+            method=model_summary(model),
+            learned=not model.space.is_checkable,
+            importance=_by_share(model.importance),
+            scores=card and scores_of(card, model.vote.k, listed),
             untested=untested,
-            **noted,
+            **_notes(notices, preview.hidden),
         )
 
 
-def evaluation_report(card: Scorecard, notes: Sequence[str]) -> Report:
+@spelt_as_flags()
+def evaluation_report(card: Scorecard, notices: Sequence[Notice]) -> Report:
     return _page(
         "evaluation.html",
         summary=evaluation_summary(card),
         importance=_by_share(card.importance),
         scores=scores_of(card, card.k),
-        **_notes(notes, card.ignored),
+        **_notes(notices, card.ignored),
     )
 
 
@@ -107,16 +111,22 @@ def _page(template: str, **values: Any) -> Report:
     return Report(str(render(template, script=script, digest=digest, **values)))
 
 
-def _tested(fitted: Fitted, positive: int | None) -> tuple[Scorecard | None, str]:
+def _tested(
+    model: NeighbourModel, settings: Settings, positive: int | None
+) -> tuple[Scorecard | None, str]:
     """The scores on held-out known rows, or why there are none."""
-    if len(fitted.known.targets) < ENOUGH_ROWS:
+    if len(model.target.values) < ENOUGH_ROWS:
         return None, f"A test needs {ENOUGH_ROWS} known rows; with fewer, it would show only luck."
-    if positive is None and len(fitted.classes) == 2:
-        positive = int(np.bincount(fitted.known.targets, minlength=2).argmin())
-    trial = Trial(positive=None if positive is None else fitted.classes[positive])
+    if positive is None and len(model.target.classes) == 2:
+        positive = int(np.bincount(model.target.values, minlength=2).argmin())
+    testing = checked(
+        Testing, {"positive": None if positive is None else model.target.classes[positive]}
+    )
     try:
-        with collect_notes(silent=True):
-            return score_known_rows(fitted, trial, enough=ENOUGH_TESTED, baselines=False), ""
+        with collect_notices(silent=True):
+            return score_known_rows(
+                model, settings, testing, enough=ENOUGH_TESTED, baselines=False
+            ), ""
     except InputError:
         return None, "Too few different known rows are left for the vote when some are held out."
 
@@ -125,14 +135,10 @@ def _by_share(importance: Mapping[str, float]) -> list[tuple[str, float]]:
     return sorted(importance.items(), key=lambda pair: -pair[1])
 
 
-def _notes(notes: Sequence[str], ignored: Sequence[str]) -> dict[str, Any]:
-    """An ignored column's cells may be quoted by a note on it, or on rows around the table."""
-    if ignored:
-        notes = [_QUOTED_ROWS.sub(r"\1.", note) for note in notes]
-    names = [fold(quote(name)) for name in ignored]
-    kept = [note for note in dict.fromkeys(notes) if not any(name in fold(note) for name in names)]
+def _notes(notices: Sequence[Notice], hidden: Sequence[str]) -> dict[str, Any]:
+    kept = list(dict.fromkeys(map(str, shareable(notices, hidden))))
     return {
         "notes": kept[:MOST_NOTES],
         "notes_cut": max(len(kept) - MOST_NOTES, 0),
-        "ignored": len(ignored),
+        "ignored": len(set(map(name_key, hidden))),
     }

@@ -7,17 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nearkin.effects import column_effects
-from nearkin.errors import InputError
-from nearkin.fitted import Fitted
-from nearkin.predictor import Predictor
-from nearkin.report.rulers import Ruler
-from nearkin.rows import Floats, Integers, sample_rows
-from nearkin.rule import Rule
-from nearkin.space import fit_scaled_space
+from nearkin.core.errors import InputError
+from nearkin.core.numeric import Floats, Integers, sample_rows
+from nearkin.core.text import quote, quote_some
+from nearkin.data.dataset import Dataset
+from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.report.axes import Axis
 from nearkin.tables import Table
-from nearkin.vote import Voting
-from nearkin.words import quote, quote_some
+from nearkin.tasks.effects import column_effects
 
 COARSEST, FINEST = 32, 1024  # steps along each side
 MOST_PREDICTIONS = 40_000
@@ -25,68 +22,59 @@ MOST_PAIRS = 1e10  # of a coordinate of a place with one of a known row
 MOST_VOTES = 3e6
 
 
-def named_columns(fitted: Fitted, names: Sequence[str]) -> list[int]:
+def named_columns(model: NeighbourModel, names: Sequence[str]) -> list[int]:
     """Where the columns to plot are among the compared ones."""
     if len(names) > 2:
-        raise InputError(f"A plot has two columns, but --plot-column names {len(names)}.")
-    compared = [column.name for column in fitted.known.compared]
-    headers = pl.DataFrame(schema=[column.name for column in fitted.known.columns])
+        raise InputError(f"A plot has two columns, but {len(names)} are named.")
+    compared = [column.name for column in model.schema.compared]
+    headers = pl.DataFrame(schema=[column.name for column in model.schema.columns])
     found = [Table("The known table", headers, np.zeros(0)).find(name) for name in names]
     for name in found:
         if name not in compared:
             raise InputError(
                 f"Column {quote(name)} is not compared, so it cannot be plotted. "
-                f"Pass --plot-column with one of {quote_some(compared)}."
+                f"Name one of {quote_some(compared)}."
             )
     if len(set(found)) < len(found):
-        raise InputError(f"--plot-column names {quote(found[0])} twice. Name two columns.")
+        raise InputError(f"The plot is given {quote(found[0])} twice. Name two columns.")
     return [compared.index(name) for name in found]
 
 
-def choose_columns(fitted: Fitted, named: list[int], towards: int | None) -> list[int]:
+def choose_columns(model: NeighbourModel, named: list[int], towards: int | None) -> list[int]:
     """The named columns, then those that count most. One alone if the table has no more."""
-    compared, space = fitted.known.compared, fitted.rule.space
-    if len(compared) <= 2:
-        headers = [column.name for column in fitted.known.columns]
-        order = sorted(range(len(compared)), key=lambda index: headers.index(compared[index].name))
-    elif len(named) == 2 or space.scale == "learned":
-        order = np.argsort(-space.importance, kind="stable").tolist()
-    else:  # the weights are equal, so see which columns move the prediction
-        sample = fitted.known.values[sample_rows(len(fitted.known.values), 1000)]
-        effects = column_effects(fitted.predictor, towards)(sample)
-        order = np.lexsort((-space.importance, -effects.std(axis=0))).tolist()
+    names = model.schema.order
+    if len(names) <= 2:
+        order = [names.index(one.name) for one in model.schema.columns if one.name in names]
+    else:
+        order = list(map(names.index, model.importance))
+        if len(named) < 2 and model.space.is_checkable:
+            # The weights are the user's, so see which columns move the prediction.
+            sample = model.rows.take(sample_rows(len(model.rows), 1000))
+            spreads = column_effects(model, towards).of(sample).std(axis=0)
+            order.sort(key=lambda place: -spreads[place])
     return list(dict.fromkeys([*named, *order]))[:2]
 
 
-def typical_row(fitted: Fitted) -> Floats:
+def typical_row(model: NeighbourModel) -> Dataset:
     """Each number's median and each category's commonest value."""
-    sample = fitted.known.values[sample_rows(len(fitted.known.values), 10_000)]
-    row = np.full(sample.shape[1], np.nan)
-    for index, (column, cells) in enumerate(zip(fitted.known.compared, sample.T, strict=True)):
-        if column.is_category:
-            row[index] = np.bincount(cells.astype(np.intp)).argmax()
+    sample = model.rows.take(sample_rows(len(model.rows), 10_000))
+    row = sample.take(np.arange(1))
+    for feature, (levels, cells) in enumerate(
+        zip(model.schema.levels, sample.values.T, strict=True)
+    ):
+        if levels:
+            row.values[0, feature] = np.bincount(cells.astype(np.intp)).argmax()
         elif not np.isnan(cells).all():
-            row[index] = np.nanquantile(cells, 0.5, method="lower")
+            row.values[0, feature] = np.nanquantile(cells, 0.5, method="lower")
     return row
-
-
-def other_scaling(fitted: Fitted) -> Fitted | None:
-    """The same vote unscaled, or scaled if it is unscaled, unless there is nothing to balance."""
-    space, rows, voting = fitted.rule.space, fitted.predictor.rows, fitted.rule.voting
-    if len(rows.levels) == 1 or (rows.levels.all() and space.scale != "learned"):
-        return None
-    other = fit_scaled_space(rows, "minmax" if space.scale == "none" else "none", space.metric)
-    # A kernel's tuned width is in the units of its own space.
-    rule = Rule(other, Voting(voting.k, voting.weighing), interval=None)
-    return replace(fitted, predictor=Predictor(rows, rule, fitted.settings.threads))
 
 
 @dataclass(frozen=True)
 class Plane:
     columns: list[int]  # along the bottom, then up the side
-    across: Ruler
-    up: Ruler  # the target's, when only one column is compared
-    held: Floats  # a row whose other values hold everywhere
+    across: Axis
+    up: Axis  # the target's, when only one column is compared
+    held: Dataset  # a row whose other values hold everywhere
 
     def places(self, rows: Floats, spread_from: int = 0) -> Floats:
         """Where rows of values, each followed by its target, lie."""
@@ -96,14 +84,14 @@ class Plane:
         jitter[:spread_from] = 0
         return places + jitter * [self.across.jitter, self.up.jitter]
 
-    def survey(self, predictor: Predictor, chance_of: int | None) -> Floats:
+    def survey(self, model: NeighbourModel, chance_of: int | None) -> Floats:
         """A grid of the answers, or of one class's chance, from the bottom left corner.
 
         Each halving of the step predicts only between places that differ, so the edges of regions
         come out sharp for a small share of the cost. It stops when the budget runs out.
         """
-        size = len(predictor.rows) * len(predictor.rule.space.owners)
-        budget = min(MOST_PREDICTIONS, MOST_PAIRS / size, MOST_VOTES / predictor.rule.voting.k)
+        size = len(model.rows) * sum(model.space.widths)
+        budget = min(MOST_PREDICTIONS, MOST_PAIRS / size, MOST_VOTES / model.vote.k)
         grid = np.zeros((COARSEST + 1, COARSEST + 1))
         finer, unsure = grid, np.ones(grid.shape, bool)
         while unsure.any():
@@ -111,9 +99,9 @@ class Plane:
             budget -= len(pairs)
             if budget < 0 and finer is not grid:
                 break
-            values = np.tile(self.held, (len(pairs), 1))
-            values[:, self.columns] = pairs
-            found = predictor.predict(values)
+            rows = replace(self.held.take(np.zeros(len(pairs), np.int64)), known_as=None)
+            rows.values[:, self.columns] = pairs
+            found = model.predict(rows)
             outcomes = found.answers if chance_of is None else found.probabilities[:, chance_of]
             finer[unsure] = outcomes[pair_of_place]
             grid = finer

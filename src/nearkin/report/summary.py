@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.accounts import give_accounts
-from nearkin.report.account_text import headline, shown_target
+from nearkin.core.notices import Notice
+from nearkin.core.text import count_of, figure
 from nearkin.report.evaluation_text import (
     best_list_sentence,
     gains_sentence,
@@ -16,11 +16,12 @@ from nearkin.report.evaluation_text import (
     tested_sentence,
     verdicts,
 )
+from nearkin.report.explanation_text import headline
+from nearkin.report.layout import percent
 from nearkin.report.markup import shortened
 from nearkin.report.preview import Preview
-from nearkin.report.words import figure, percent
-from nearkin.trials.scorecard import Gain, Scorecard
-from nearkin.words import count_of
+from nearkin.tasks.evaluation.scorecard import Gain, Scorecard
+from nearkin.tasks.explain import explain_rows
 
 MOST_WARNINGS = 8
 MOST_CLASSES_NAMED = 3
@@ -39,25 +40,27 @@ class Summary:
     warnings: list[str]
 
 
-def prediction_summary(preview: Preview, card: Scorecard | None, notes: Sequence[str]) -> Summary:
+def prediction_summary(
+    preview: Preview, card: Scorecard | None, notices: Sequence[Notice]
+) -> Summary:
     if not preview.predicted:
         return Summary("There are no rows to predict", [], [], [])
-    fitted, first = preview.fitted, preview.first_rows.take(np.arange(1))
-    target, warnings = shortened(fitted.known.target.name), _warnings(card) if card else []
+    model, first = preview.model, preview.first_rows.take(np.arange(1))
+    target, warnings = shortened(model.target.name), _warnings(card) if card else []
     # The tests say less about rows that differ from the known ones, so that note comes first too.
-    warnings += [note for note in notes if "have shifted against the known rows" in note]
+    warnings += [str(notice) for notice in notices if notice.code == "drift"]
     if preview.predicted == 1:
-        account = give_accounts(fitted, first, 1)[0]
-        answer = shortened(shown_target(account.prediction, fitted))
-        return Summary(f"{target}: {answer}", [headline(account, fitted)], [], warnings)
+        explanation = explain_rows(model, first, 1)[0]
+        answer = shortened(model.target.show(explanation.prediction))
+        return Summary(f"{target}: {answer}", [headline(explanation, model)], [], warnings)
     if preview.positive is not None:
         return _ranked_summary(preview, preview.positive, card, warnings)
     rows = count_of(preview.predicted, "row")
     title = f"{target}, predicted for {rows}"
-    if fitted.classes:
+    if model.target.classes:
         sizes = preview.class_sizes
         commonest = [i for i in np.argsort(-sizes, kind="stable")[:MOST_CLASSES_NAMED] if sizes[i]]
-        named = [(f"{sizes[i]:,}", shortened(fitted.classes[i])) for i in commonest]
+        named = [(f"{sizes[i]:,}", shortened(model.target.classes[i])) for i in commonest]
         if rest := int(sizes.sum() - sizes[commonest].sum()):
             named.append((f"{rest:,}", "another class"))
         parts = ", ".join(f"{name} for {size}" for size, name in named)
@@ -65,7 +68,7 @@ def prediction_summary(preview: Preview, card: Scorecard | None, notes: Sequence
         tiles = [Tile(size, f"predicted to be {name}") for size, name in named]
     else:
         numbers = (preview.lowest, preview.highest, preview.merit / preview.listed)
-        low, high, mean = (shown_target(number, fitted) for number in numbers)
+        low, high, mean = (model.target.show(number) for number in numbers)
         said = [f"The predictions run from {low} to {high}, and average {mean}."]
         tiles = [Tile(mean, f"average predicted {target}")]
         if "rank" in first.extras:
@@ -77,8 +80,8 @@ def prediction_summary(preview: Preview, card: Scorecard | None, notes: Sequence
 def _ranked_summary(
     preview: Preview, positive: int, card: Scorecard | None, warnings: list[str]
 ) -> Summary:
-    fitted, listed, everyone = preview.fitted, preview.listed, preview.predicted
-    outcome = f"{shortened(fitted.known.target.name)} = {shortened(fitted.classes[positive])}"
+    model, listed, everyone = preview.model, preview.listed, preview.predicted
+    outcome = f"{shortened(model.target.name)} = {shortened(model.target.classes[positive])}"
     usual = preview.chances[positive] / everyone
     expected = f"{preview.merit:,.0f}" if preview.merit >= 10 else figure(preview.merit, 2)
     if listed < everyone:

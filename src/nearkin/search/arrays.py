@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.errors import InputError
-from nearkin.search.threads import share
+from nearkin.core.errors import InputError
+from nearkin.core.threads import share
 
 CELLS_AT_ONCE = 2**16  # few enough to stay in the cache between copying and checking
 STEPS_PER_TASK = 16  # enough that threads seldom wait for the same fresh page of memory

@@ -10,11 +10,11 @@ from threading import Lock
 
 import numpy as np
 
+from nearkin.core.threads import share
+from nearkin.jit.vectors import LANES
 from nearkin.search import scan, sweep, tree, walk
 from nearkin.search.job import METRIC_CODES, Job, cycles_to_measure, is_sum_of_squares
 from nearkin.search.splits import split_rows
-from nearkin.search.threads import share
-from nearkin.search.vectors import LANES
 
 SAMPLE = 128  # rows from which to guess the points' centre and extent
 PROBES = 8  # queries from which to guess the tree's cost

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.compiling import inline, kernel
-from nearkin.search.job import CHEBYSHEV, MANHATTAN, Job, is_sum_of_squares
-from nearkin.search.memory import (
+from nearkin.core.threads import share
+from nearkin.jit.compiling import inline, kernel
+from nearkin.jit.memory import (
     aligned_empty,
     load,
     load_column,
@@ -25,8 +25,7 @@ from nearkin.search.memory import (
     pointers,
     store,
 )
-from nearkin.search.threads import share
-from nearkin.search.vectors import (
+from nearkin.jit.vectors import (
     DOUBLES,
     HAS_AVX512,
     PROCESSOR,
@@ -41,6 +40,7 @@ from nearkin.search.vectors import (
     splat,
     view,
 )
+from nearkin.search.job import CHEBYSHEV, MANHATTAN, Job, is_sum_of_squares
 
 RADIUS = 2**15 // 3
 STRAY = 2**30  # in place of a bias. It makes a stray's keys greater than any other

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.errors import InputError
+from nearkin.core.errors import InputError
+from nearkin.core.settings import METRICS
+from nearkin.core.threads import usable_threads
 from nearkin.search import plain
 from nearkin.search.arrays import as_float64, as_matrix, greatest
-from nearkin.search.threads import usable_threads
-from nearkin.settings import METRICS
 
 if TYPE_CHECKING:
     from nearkin.search.compiled import Searcher

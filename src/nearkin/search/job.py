@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from numba.extending import register_jitable
 
-from nearkin.search.compiling import inline, routine
-from nearkin.search.memory import load, load_column, load_columns, store
-from nearkin.search.vectors import DOUBLES, absolute, lane_at, maximum, minimum, splat, square_root
+from nearkin.jit.compiling import inline, routine
+from nearkin.jit.memory import load, load_column, load_columns, store
+from nearkin.jit.vectors import DOUBLES, absolute, lane_at, maximum, minimum, splat, square_root
 
 # Cosine arrives as rows of length 1, and its distance here is the plain sum of squares.
 EUCLIDEAN, COSINE, MANHATTAN, CHEBYSHEV = range(4)

@@ -6,7 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.compiling import inline, kernel
+from nearkin.jit.compiling import inline, kernel
+from nearkin.jit.memory import aligned_empty, load, pointers, record_at, store
+from nearkin.jit.vectors import (
+    DOUBLES,
+    convert,
+    lane_minima,
+    lowest_bit,
+    maximum,
+    minimum,
+    ramp,
+    select,
+    splat,
+)
 from nearkin.search.grid import (
     DOT,
     ROWS,
@@ -19,7 +31,6 @@ from nearkin.search.grid import (
     tile_totals,
 )
 from nearkin.search.job import CHEBYSHEV, EUCLIDEAN, MANHATTAN, Job
-from nearkin.search.memory import aligned_empty, load, pointers, record_at, store
 from nearkin.search.shortlist import (
     FEW,
     KEYS,
@@ -35,17 +46,6 @@ from nearkin.search.shortlist import (
     preview,
     tighten,
     workspace,
-)
-from nearkin.search.vectors import (
-    DOUBLES,
-    convert,
-    lane_minima,
-    lowest_bit,
-    maximum,
-    minimum,
-    ramp,
-    select,
-    splat,
 )
 
 QUERIES = 4  # at a time

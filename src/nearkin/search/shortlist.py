@@ -17,11 +17,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.compiling import inline, routine
-from nearkin.search.job import COSINE, Job, length_of, measure, measure_one, total_of
-from nearkin.search.memory import aligned_empty, append, load, record_at, store
-from nearkin.search.sorting import sort_nearest, sorting_room
-from nearkin.search.vectors import (
+from nearkin.jit.compiling import inline, routine
+from nearkin.jit.memory import aligned_empty, append, load, record_at, store
+from nearkin.jit.vectors import (
     count_bits,
     lane_at,
     lane_minima,
@@ -35,6 +33,8 @@ from nearkin.search.vectors import (
     splat,
     view,
 )
+from nearkin.search.job import COSINE, Job, length_of, measure, measure_one, total_of
+from nearkin.search.sorting import sort_nearest, sorting_room
 
 KEYS = 16  # handled at a time
 FEW = 10  # up to this k, the least key of each lane gives a close enough bound

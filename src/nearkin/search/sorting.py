@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.compiling import inline, routine
-from nearkin.search.memory import append, load, store
-from nearkin.search.vectors import DOUBLES, ramp, select, splat
+from nearkin.jit.compiling import inline, routine
+from nearkin.jit.memory import append, load, store
+from nearkin.jit.vectors import DOUBLES, ramp, select, splat
 
 SHORT_RUN = 32
 # Taking the shorter side first, no more runs than this ever wait.

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.compiling import inline, kernel
-from nearkin.search.memory import append, load, load_column, load_first, pointers, store_first
-from nearkin.search.threads import share
-from nearkin.search.vectors import (
+from nearkin.core.threads import share
+from nearkin.jit.compiling import inline, kernel
+from nearkin.jit.memory import append, load, load_column, load_first, pointers, store_first
+from nearkin.jit.vectors import (
     DOUBLES,
     lane_at,
     largest,

@@ -11,7 +11,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.compiling import inline, kernel
+from nearkin.core.threads import share
+from nearkin.jit.compiling import inline, kernel
+from nearkin.jit.memory import aligned_empty, load, pointers, store
+from nearkin.jit.vectors import (
+    DOUBLES,
+    convert,
+    lowest_bit,
+    maximum,
+    minimum,
+    ramp,
+    select,
+    smallest,
+    splat,
+    square_root,
+)
 from nearkin.search.grid import (
     DOT,
     ROWS,
@@ -24,20 +38,6 @@ from nearkin.search.grid import (
     tile_totals,
 )
 from nearkin.search.job import Job, is_sum_of_squares, measure
-from nearkin.search.memory import aligned_empty, load, pointers, store
-from nearkin.search.threads import share
-from nearkin.search.vectors import (
-    DOUBLES,
-    convert,
-    lowest_bit,
-    maximum,
-    minimum,
-    ramp,
-    select,
-    smallest,
-    splat,
-    square_root,
-)
 
 MOST_CELLS = 2**18  # of the points, which must stay in the cache
 LEAST_QUERIES = 8 * ROWS

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.compiling import inline, kernel
-from nearkin.search.memory import (
+from nearkin.core.threads import share
+from nearkin.jit.compiling import inline, kernel
+from nearkin.jit.memory import (
     aligned_empty,
     load,
     load_column,
@@ -21,10 +22,7 @@ from nearkin.search.memory import (
     pointers,
     store_first,
 )
-from nearkin.search.shortlist import MOST_OFFERED, NO_ROW
-from nearkin.search.splits import CHILDREN, Splits, split_rows
-from nearkin.search.threads import share
-from nearkin.search.vectors import (
+from nearkin.jit.vectors import (
     DOUBLES,
     LANES,
     convert,
@@ -35,6 +33,8 @@ from nearkin.search.vectors import (
     smallest,
     splat,
 )
+from nearkin.search.shortlist import MOST_OFFERED, NO_ROW
+from nearkin.search.splits import CHILDREN, Splits, split_rows
 
 LEAF = MOST_OFFERED // 2
 ROWS = 4 * LANES  # of a leaf, that a search reads at a time

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from nearkin.search.compiling import inline, kernel
-from nearkin.search.job import EUCLIDEAN, Job, add_gaps, cycles_to_measure
-from nearkin.search.memory import (
+from nearkin.jit.compiling import inline, kernel
+from nearkin.jit.memory import (
     aligned_empty,
     load,
     pointers,
@@ -17,6 +16,16 @@ from nearkin.search.memory import (
     record_at,
     store,
 )
+from nearkin.jit.vectors import (
+    lowest_bit,
+    maximum,
+    minimum,
+    ramp,
+    select,
+    smallest,
+    splat,
+)
+from nearkin.search.job import EUCLIDEAN, Job, add_gaps, cycles_to_measure
 from nearkin.search.shortlist import (
     Shortlist,
     Workspace,
@@ -29,15 +38,6 @@ from nearkin.search.shortlist import (
 )
 from nearkin.search.splits import CHILDREN
 from nearkin.search.tree import ROWS, Tree
-from nearkin.search.vectors import (
-    lowest_bit,
-    maximum,
-    minimum,
-    ramp,
-    select,
-    smallest,
-    splat,
-)
 
 GROUP = 16  # queries that walk the tree together
 PAUSE_CYCLES = 1e8  # between chances for Ctrl-C

@@ -1,20 +1,25 @@
-"""The learned space: a few coordinates for each column that counts, and the overall score."""
+"""The learned space: a few coordinates for each feature that counts, and the overall score."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from nearkin.rows import Floats
-from nearkin.space.grid import CategoryGrid, Located, NumberGrid
+from nearkin.columns.schema import Schema
+from nearkin.core.numeric import BLOCK_ROWS, EPSILON, Floats, slices
+from nearkin.core.parts import Part, require, require_array, require_within
+from nearkin.data.dataset import Dataset
+from nearkin.space import members  # noqa: F401  (so that a model file can name them)
+from nearkin.space.base import Placed, Rounding, Space
+from nearkin.space.grids import CategoryGrid, Gridded, NumberGrid
+from nearkin.space.scaled import ScaledSpace
 from nearkin.space.score import Score
-from nearkin.space.space import EPSILON, Rounding, Space
 
-BLOCK_ROWS = 8192  # their places stay in the cache
+LARGEST_PART = 4  # of a score, in standard scores or log odds; it only bounds rounding
 
 
 @dataclass(frozen=True)
-class Link:
+class Link(Part, tag="link"):
     """From a score to the number that it stands for, within the range of the known ones."""
 
     lowest: float  # of the score
@@ -27,53 +32,98 @@ class Link:
         scores = np.clip(scores, self.lowest, self.highest)
         return self.origin + self.unit * (np.exp(self.growth * scores) if self.growth else scores)
 
+    def check(self) -> None:
+        require_within(list(vars(self).values()), "adjustments")
 
-@dataclass(frozen=True)
-class LearnedSpace(Space):
-    grids: tuple[NumberGrid | CategoryGrid, ...]
-    tables: tuple[Floats, ...]  # for each column, its coordinates × places
-    score_coordinates: Score
-    score: Score  # as it was fitted: an output for each class, or one for two classes or a number
+
+@dataclass(frozen=True, eq=False)
+class LearnedSpace(Space, tag="learned space"):
+    is_checkable, saves_points = False, True
+
+    grids: tuple[NumberGrid | CategoryGrid, ...]  # for each feature
+    tables: tuple[Floats, ...]  # for each feature, its coordinates × places
+    score: Score
+    directions: Floats  # the score's coordinates × its outputs
+    origin: Floats  # of those coordinates
     towards: Floats  # classes × outputs: the direction in which that class, or the number, rises
-    weights: Floats  # the user's
-    adjustment: Link | None  # from the score to a baseline
+    shares: Floats  # how much each feature counts
+    adjustment: Link | None = None  # from the score to a baseline
 
-    def points(self, values: Floats) -> Floats:
-        points = np.empty((len(values), len(self.owners)))
-        for rows, located in self._blocks(values):
-            pairs = zip(self.tables, located, strict=True)
-            own = [column.read(table) for table, column in pairs if len(table)]
-            points[rows] = np.vstack([*own, self.score_coordinates.totals(located)]).T
-        return points
+    @property
+    def description(self) -> str:
+        return "a learned scaling"
 
-    def rounding(self, values: Floats) -> Rounding:
-        own, of_score = [], 0.0
-        for grid, table, term in zip(
-            self.grids, self.tables, self.score_coordinates.terms, strict=True
-        ):
-            error = 4 * EPSILON * (1 + grid.cancellation())
-            own.append(error * np.abs(table).max(axis=1))
-            of_score += error * np.abs(term).max(axis=1)
-        absolute = np.broadcast_to(np.hstack([*own, of_score]), (len(values), len(self.owners)))
-        return Rounding(absolute, np.full(len(self.owners), 4 * EPSILON))
+    @cached_property
+    def widths(self) -> list[int]:
+        return [*map(len, self.tables), len(self.directions)]
 
-    def baseline(self, values: Floats) -> Floats | None:
-        if self.adjustment is None:
-            return None
-        scores = np.empty(len(values))
-        for rows, located in self._blocks(values):
-            scores[rows] = self.score.totals(located)[0]
-        return self.adjustment.numbers(scores)
+    def place(self, rows: Dataset) -> Placed:
+        points, scores = np.empty((len(rows), sum(self.widths))), np.empty(len(rows))
+        for some in slices(len(rows), BLOCK_ROWS):
+            block = Gridded.of(rows.take(some), self.grids)
+            totals = self.score.totals(block)
+            pairs = zip(self.tables, block.located, strict=True)
+            own = [located.read(table) for table, located in pairs if len(table)]
+            points[some] = np.vstack([*own, self._score_coordinates(block, totals)]).T
+            scores[some] = totals[0]
+        return Placed(points, self.adjustment.numbers(scores) if self.adjustment else None)
 
-    def effects(self, values: Floats, class_index: int) -> Floats:
-        """Rows × columns: each column's part of the score, towards that class or a high number."""
-        effects = np.empty(values.shape)
-        for rows, located in self._blocks(values):
-            effects[rows] = self.score.parts(located, self.towards[class_index]).T * self.weights
+    def _score_coordinates(self, rows: Gridded, totals: Floats) -> Floats:
+        # Not a matrix product, whose rounding depends on how many rows there are.
+        coordinates = np.repeat(-self.origin[:, None], totals.shape[1], axis=1)
+        for direction, output in zip(self.directions.T, totals, strict=True):
+            coordinates += direction[:, None] * output
+        weights = rows.dataset.schema.weights
+        if len(weighted := np.flatnonzero(weights != 1)):
+            for coordinate, direction in zip(coordinates, self.directions, strict=True):
+                parts = self.score.parts(rows, direction)
+                coordinate += sum((weights[feature] - 1) * parts[feature] for feature in weighted)
+        return coordinates
+
+    @cached_property
+    def _errors(self) -> Floats:
+        errors = [4 * EPSILON * (1 + grid.cancellation()) for grid in self.grids]
+        own = [e * np.abs(table).max(axis=1) for e, table in zip(errors, self.tables, strict=True)]
+        return np.hstack([*own, sum(errors) * LARGEST_PART * np.abs(self.directions).sum(axis=1)])
+
+    def rounding(self, rows: Dataset) -> Rounding:
+        absolute = np.broadcast_to(self._errors, (len(rows), len(self._errors)))
+        return Rounding(absolute, np.full(len(self._errors), 4 * EPSILON))
+
+    def importance(self, schema: Schema) -> Floats:
+        return schema.by_column(self.shares)
+
+    def effects(self, rows: Dataset, class_index: int) -> Floats:
+        effects = np.empty(rows.main_values.shape)
+        for some in slices(len(rows), BLOCK_ROWS):
+            block = Gridded.of(rows.take(some), self.grids)
+            parts = self.score.parts(block, self.towards[class_index])
+            effects[some] = rows.schema.by_column(parts * rows.schema.weights[:, None]).T
         return effects
 
-    def _blocks(self, values: Floats) -> Iterator[tuple[slice, list[Located]]]:
-        for start in range(0, len(values), BLOCK_ROWS):
-            rows = slice(start, start + BLOCK_ROWS)
-            pairs = zip(self.grids, values[rows].T, strict=True)
-            yield rows, [grid.locate(column) for grid, column in pairs]
+    def scaled_columns(self, rows: Dataset) -> dict[str | None, Floats]:
+        points, owners = self.place(rows).points, self.owners(rows.schema)
+        names = enumerate([*rows.schema.order, None])
+        return {name: points[:, owners == owner] for owner, name in names}
+
+    def contrast(self, rows: Dataset) -> Space | None:
+        return None if len(self.grids) == 1 else ScaledSpace.fit(rows, "none", self.metric)
+
+    def check(self) -> None:
+        count, outputs = len(self.grids), self.directions.shape[-1]
+        require(self.metric == "euclidean", "its space is of no known kind")
+        require(len(self.tables) == count, "its tables do not match its grids")
+        for grid, table in zip(self.grids, self.tables, strict=True):
+            require_array(table, "tables", (len(table), grid.size))
+        require(self.origin.size and outputs, "its score has no coordinates")
+        require_array(self.directions, "directions", (len(self.origin), outputs))
+        require_array(self.origin, "directions", (len(self.origin),))
+        require_array(self.shares, "columns' shares", (count,), 0, 1 + 1e-9)
+        for member in self.score.members:
+            member.check_against([grid.size for grid in self.grids], outputs)
+
+    def check_against(self, rows: Dataset, classes: int) -> None:
+        levels = [grid.levels for grid in self.grids]
+        require(levels == rows.schema.levels.tolist(), "its grids do not match its columns")
+        require_array(self.towards, "directions", (max(classes, 1), self.directions.shape[1]))
+        require(not (classes and self.adjustment), "it adjusts a category")

@@ -1,27 +1,27 @@
 """The textbook's spaces: each number scaled on its own, each category equal or not."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from nearkin.errors import InputError
-from nearkin.rows import Floats, KnownRows
-from nearkin.space.linear import Linear, fit_minmax, fit_standard, fit_unscaled
-from nearkin.space.rank import Rank, fit_rank
-from nearkin.space.space import EPSILON, Rounding, Space
+from nearkin.columns.encoder import Column
+from nearkin.columns.schema import Schema
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.numeric import EPSILON, Floats
+from nearkin.core.parts import Part, require, require_array, require_within
+from nearkin.core.settings import METRICS
+from nearkin.core.text import figure
+from nearkin.data.dataset import Dataset
+from nearkin.space.base import Placed, Rounding, Space
+from nearkin.space.scalings import SCALINGS, Linear, Rank
 
-SCALINGS: dict[str, Callable[[Floats], Linear | Rank]] = {
-    "minmax": fit_minmax,
-    "standard": fit_standard,
-    "rank": fit_rank,
-    "none": fit_unscaled,
-}
-MAX_ONE_HOT_CELLS = 500_000_000
+MAX_ONE_HOT_CELLS = 500_000_000  # 4 GB
 
 
 @dataclass(frozen=True)
-class NumberAxis:
+class NumberAxis(Part, tag="number axis"):
     """A number's coordinate, and a second that marks a gap if the known rows have any."""
 
     scaling: Linear | Rank
@@ -35,33 +35,73 @@ class NumberAxis:
     def filled(self, numbers: Floats) -> Floats:
         return np.where(np.isnan(numbers), self.median, numbers)
 
+    def check(self) -> None:
+        require_within(self.median, "medians")
+
 
 @dataclass(frozen=True)
-class CategoryAxis:
+class CategoryAxis(Part, tag="category axis"):
     """A category's code, whose differences are capped at 1. Cosine needs it one-hot instead."""
 
     width: int
 
 
-@dataclass(frozen=True)
-class ScaledSpace(Space):
-    axes: tuple[NumberAxis | CategoryAxis, ...]
+@dataclass(frozen=True, eq=False)
+class ScaledSpace(Space, tag="scaled space"):
+    is_checkable, saves_points = True, False
+
+    scale: str
+    axes: tuple[NumberAxis | CategoryAxis, ...]  # for each feature
     weights: Floats
 
-    def points(self, values: Floats) -> Floats:
-        cosine = self.metric == "cosine"
-        points = np.zeros((len(values), len(self.owners)), order="F")
-        for axis, column, first in zip(self.axes, values.T, self._starts(), strict=True):
+    @classmethod
+    def fit(cls, rows: Dataset, scale: str, metric: str) -> "ScaledSpace":
+        cosine, levels = metric == "cosine", rows.schema.levels
+        axes = tuple(
+            CategoryAxis(int(codes) + 1 if cosine else 1) if codes else _number_axis(values, scale)
+            for values, codes in zip(rows.values.T, levels, strict=True)
+        )
+        width = sum(axis.width for axis in axes)
+        if cosine and levels.any() and width * len(rows) > MAX_ONE_HOT_CELLS:
+            raise InputError(
+                f"Cosine gives each category value a coordinate, and {width:,} coordinates for "
+                f"{len(rows):,} rows are past the limit of {MAX_ONE_HOT_CELLS:,} in all. Pass "
+                f"another {Option('metric')}, or {Option('ignore')} the category with most values."
+            )
+        return cls(metric, scale, axes, rows.schema.weights)
+
+    @property
+    def description(self) -> str:
+        return SCALINGS[self.scale].description
+
+    @cached_property
+    def widths(self) -> list[int]:
+        return [*(axis.width for axis in self.axes), 0]
+
+    @cached_property
+    def caps(self) -> Floats | None:
+        is_category = [isinstance(axis, CategoryAxis) for axis in self.axes]
+        if self.metric == "cosine" or not any(is_category):
+            return None
+        return np.where(is_category, self.weights, np.inf).repeat(self.widths[:-1])
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return np.cumsum([0, *self.widths[:-2]]).tolist()
+
+    def place(self, rows: Dataset) -> Placed:
+        points = np.zeros((len(rows), sum(self.widths)), order="F")
+        for axis, values, first in zip(self.axes, rows.values.T, self._starts, strict=True):
             if isinstance(axis, NumberAxis):
-                points[:, first] = self._coordinate(axis, axis.filled(column))
+                points[:, first] = self._coordinate(axis, axis.filled(values))
                 if axis.marks_gaps:
-                    points[:, first + 1] = np.isnan(column)
-            elif cosine:  # the first place is for values never seen
-                points[np.arange(len(values)), first + 1 + column.astype(int)] = 1
+                    points[:, first + 1] = np.isnan(values)
+            elif self.metric == "cosine":  # the first place is for values never seen
+                points[np.arange(len(rows)), first + 1 + values.astype(int)] = 1
             else:
-                points[:, first] = column
-        points *= self.weights[self.owners]
-        return points
+                points[:, first] = values
+        points *= self.weights.repeat(self.widths[:-1])
+        return Placed(points)
 
     def _coordinate(self, axis: NumberAxis, numbers: Floats) -> Floats:
         if self.metric != "cosine":
@@ -71,49 +111,70 @@ class ScaledSpace(Space):
         noise = axis.scaling.error(numbers) + axis.scaling.span_error
         return np.where(np.abs(scaled) > noise, scaled, 0)
 
-    def rounding(self, values: Floats) -> Rounding:
-        absolute = np.zeros((len(values), len(self.owners)), order="F")
-        relative = np.full(len(self.owners), 4 * EPSILON)
-        for index, (axis, first) in enumerate(zip(self.axes, self._starts(), strict=True)):
+    def rounding(self, rows: Dataset) -> Rounding:
+        absolute = np.zeros((len(rows), sum(self.widths)), order="F")
+        relative = np.full(sum(self.widths), 4 * EPSILON)
+        for axis, values, first in zip(self.axes, rows.values.T, self._starts, strict=True):
             if isinstance(axis, NumberAxis):
-                absolute[:, first] = axis.scaling.error(axis.filled(values[:, index]))
+                absolute[:, first] = axis.scaling.error(axis.filled(values))
                 relative[first] += axis.scaling.span_error
             elif self.metric != "cosine":  # a weighted code is rounded like any other number
-                absolute[:, first] = EPSILON * np.abs(values[:, index])
-        absolute *= self.weights[self.owners]
+                absolute[:, first] = EPSILON * np.abs(values)
+        absolute *= self.weights.repeat(self.widths[:-1])
         return Rounding(absolute, relative)
 
-    def _starts(self) -> list[int]:
-        return np.searchsorted(self.owners, np.arange(len(self.axes))).tolist()
+    def importance(self, schema: Schema) -> Floats:
+        weights = self.weights[: len(schema.order)]
+        return weights / weights.sum()
+
+    def _numbers(self, rows: Dataset) -> list[tuple[Column, NumberAxis, Floats]]:
+        each = zip(rows.schema.compared, self.axes, rows.main_values.T, strict=False)
+        return [
+            (column, axis, cells) for column, axis, cells in each if isinstance(axis, NumberAxis)
+        ]
+
+    def scaled_columns(self, rows: Dataset) -> dict[str | None, Floats]:
+        return {
+            column.name: axis.scaling.scaled(axis.filled(values))[:, None]
+            for column, axis, values in self._numbers(rows)
+        }
+
+    def formulas(self, row: Dataset) -> tuple[str, dict[str, str]]:
+        rule = SCALINGS[self.scale].rule
+        numbers = self._numbers(row) if rule else []
+        formulas = {one[0].name: self._formula(*one) for one in numbers}
+        return f"Each number is scaled {rule}:", formulas
+
+    def _formula(self, column: Column, axis: NumberAxis, cell: Floats) -> str:
+        def operand(number: float) -> str:
+            return f"({column.show(number)})" if number < 0 else column.show(number)
+
+        filled = axis.filled(cell)
+        working = axis.scaling.working(operand(filled[0]), operand, self.scale == "minmax")
+        gap = "blank counts as the median: " if np.isnan(cell[0]) else ""
+        weighted = f", then times its weight of {figure(column.weight)}" * (column.weight != 1)
+        return f"{gap}{working} {figure(axis.scaling.scaled(filled)[0], 6)}{weighted}"
+
+    def contrast(self, rows: Dataset) -> Space | None:
+        if len(self.axes) == 1 or rows.schema.levels.all():
+            return None
+        return ScaledSpace.fit(rows, "minmax" if self.scale == "none" else "none", self.metric)
+
+    def check(self) -> None:
+        require(self.scale in SCALINGS and self.metric in METRICS, "its space is of no known kind")
+        require_array(self.weights, "weights", (len(self.axes),), low=0)
+
+    def check_against(self, rows: Dataset, classes: int) -> None:
+        levels = rows.schema.levels
+        wanted = np.where(levels > 0, levels + 1 if self.metric == "cosine" else 1, -1).tolist()
+        found = [max(axis.width, 0) if isinstance(axis, CategoryAxis) else -1 for axis in self.axes]
+        require(found == wanted, "its axes do not match its columns")
+        if max(self.widths) > 2:  # one-hot, so the points are far larger than the file
+            require(sum(self.widths) * len(rows) <= MAX_ONE_HOT_CELLS, "its points are too many")
 
 
-def fit_scaled_space(rows: KnownRows, scale: str, metric: str) -> ScaledSpace:
-    cosine = metric == "cosine"
-    axes = tuple(
-        CategoryAxis(int(levels) + 1 if cosine else 1) if levels else _number_axis(column, scale)
-        for column, levels in zip(rows.values.T, rows.levels, strict=True)
-    )
-    owners = np.repeat(np.arange(len(axes)), [axis.width for axis in axes])
-    if cosine and rows.levels.any() and len(owners) * len(rows) > MAX_ONE_HOT_CELLS:
-        raise InputError(
-            f"Cosine gives each category value a coordinate, and {len(owners):,} coordinates for "
-            f"{len(rows):,} rows are past the limit of {MAX_ONE_HOT_CELLS:,} in all. "
-            "Pass another --metric, or --ignore the category with the most values."
-        )
-    caps = np.where(rows.levels > 0, rows.weights, np.inf)[owners]
-    return ScaledSpace(
-        scale=scale,
-        metric=metric,
-        owners=owners,
-        caps=caps if rows.levels.any() and not cosine else None,
-        importance=rows.weights / rows.weights.sum(),
-        axes=axes,
-        weights=rows.weights,
-    )
-
-
-def _number_axis(column: Floats, scale: str) -> NumberAxis:
-    filled = column[~np.isnan(column)]
+def _number_axis(values: Floats, scale: str) -> NumberAxis:
+    filled = values[~np.isnan(values)]
     ordered = np.sort(filled) if len(filled) else np.zeros(1)
     median = ordered[len(ordered) // 2] / 2 + ordered[(len(ordered) - 1) // 2] / 2
-    return NumberAxis(SCALINGS[scale](ordered), float(median), len(filled) < len(column))
+    return NumberAxis(SCALINGS[scale].fit(ordered), float(median), len(filled) < len(values))

@@ -12,9 +12,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from nearkin.errors import InputError
+from nearkin.core.errors import InputError
+from nearkin.core.parts import require
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".nearkin"
 # As in PNG, the first byte is not text, and the line ends show a transfer that rewrote them.
 SIGNATURE = b"\x89nearkin\r\n\x1a\n"
@@ -24,21 +25,13 @@ CHECKSUM = struct.Struct("<I")
 ARRAY_TYPES = {"float64": "<f8", "int64": "<i8", "uint8": "u1"}
 
 
-class DamageError(Exception):
-    """What is wrong with a model file."""
-
-
-def require(condition: Any, what: str) -> None:
-    if not condition:
-        raise DamageError(what)
-
-
 def is_model(source: Any) -> bool:
     """Whether this is the path of a saved model, whole or not, rather than a table."""
     if not isinstance(source, str | os.PathLike):
         return False
     if Path(source).suffix.lower() == SUFFIX:
         return True
+    source = os.path.expanduser(source)
     if not os.path.isfile(source):  # looking into a pipe would use up its first bytes
         return False
     try:
@@ -63,8 +56,8 @@ def write_container(file: BinaryIO, model: Any, arrays: Sequence[np.ndarray]) ->
         file.write(block.data)
 
 
-def read_container(file: BufferedReader) -> tuple[Any, list[np.ndarray]]:
-    """The model's JSON and its arrays. No length is believed until the file is seen to hold it."""
+def read_container(file: BufferedReader) -> tuple[int, Any, list[np.ndarray]]:
+    """The version, the JSON and the arrays. No length is believed until it is seen in the file."""
     size = os.fstat(file.fileno()).st_size
 
     def read(count: int, checksum: int | None = None) -> np.ndarray:
@@ -95,7 +88,7 @@ def read_container(file: BufferedReader) -> tuple[Any, list[np.ndarray]]:
         array = block.view(stored).reshape(shape, order=order)
         arrays.append(array.astype(stored.newbyteorder("="), copy=False))
     require(file.tell() == size, "it goes on past its end")
-    return model, arrays
+    return version, model, arrays
 
 
 def _parse(document: bytes) -> tuple[Any, list[Any]]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nearkin.errors import InputError
-from nearkin.rows import Bytes, Integers
-from nearkin.store.bounds import require_indices
-from nearkin.store.container import DamageError, require
+from nearkin.core.errors import InputError
+from nearkin.core.forks import require_polars
+from nearkin.core.numeric import Bytes, Integers
+from nearkin.core.parts import DamageError, Part, require, require_array
 
 WHOLE = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64, 128)]
 AS_WRITTEN = [*WHOLE, "Float16", "Float32", "Float64", "Decimal", "String", "Categorical", "Enum"]
@@ -23,17 +23,35 @@ DETAILS = {
 
 
 @dataclass(frozen=True, eq=False)
-class SeriesRecord:
+class StoredSeries(Part, tag="series"):
     name: str
     type: str
     details: tuple[str | int | tuple[str, ...] | None, ...]
     text: Bytes  # the cells in UTF-8, one after another
     lengths: Integers
 
+    @classmethod
+    def of(cls, series: pl.Series) -> "StoredSeries":
+        require_polars()
+        name = series.dtype.base_type().__name__
+        if name not in AS_WRITTEN + AS_COUNTS:
+            raise InputError(f"Values of type {name} cannot be saved. Convert the target to text.")
+        details = [getattr(series.dtype, detail) for detail in DETAILS.get(name, ())]
+        cells = (
+            (series.cast(pl.Int64) if name in AS_COUNTS else series).cast(pl.String).fill_null("")
+        )
+        return cls(
+            series.name,
+            name,
+            tuple(tuple(item) if isinstance(item, pl.Series) else item for item in details),
+            np.frombuffer(cells.str.join().item().encode(), np.uint8),
+            cells.str.len_bytes().cast(pl.Int64).to_numpy(),
+        )
+
     def series(self) -> pl.Series:
         known = self.type in AS_WRITTEN + AS_COUNTS
         require(known and len(self.details) == len(DETAILS.get(self.type, ())), "a type is unknown")
-        require_indices(self.lengths, "texts' lengths", (self.lengths.size,), self.text.size + 1)
+        require_array(self.lengths, "texts' lengths", (self.lengths.size,), 0, self.text.size)
         require(self.lengths.sum() == self.text.size, "its texts' lengths do not add up")
         starts, lengths = pl.Series(np.cumsum(self.lengths) - self.lengths), pl.Series(self.lengths)
         try:
@@ -47,18 +65,3 @@ class SeriesRecord:
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, *BAD_ARGUMENTS):
             raise DamageError("its classes or identifiers are not of their type") from None
         return series.alias(self.name)
-
-
-def series_record(series: pl.Series) -> SeriesRecord:
-    name = series.dtype.base_type().__name__
-    if name not in AS_WRITTEN + AS_COUNTS:
-        raise InputError(f"Values of type {name} cannot be saved. Convert the target to text.")
-    details = [getattr(series.dtype, detail) for detail in DETAILS.get(name, ())]
-    cells = (series.cast(pl.Int64) if name in AS_COUNTS else series).cast(pl.String).fill_null("")
-    return SeriesRecord(
-        series.name,
-        name,
-        tuple(tuple(item) if isinstance(item, pl.Series) else item for item in details),
-        np.frombuffer(cells.str.join().item().encode(), np.uint8),
-        cells.str.len_bytes().cast(pl.Int64).to_numpy(),
-    )

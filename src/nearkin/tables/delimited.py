@@ -11,16 +11,17 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nearkin.errors import InputError
-from nearkin.settings import Reading
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.reading import Reading
+from nearkin.core.text import quote
 from nearkin.tables import limits
 from nearkin.tables.files import File
 from nearkin.tables.footer import MOST_FOOTER_ROWS
-from nearkin.tables.grid import Grid, has_odd_width, name_columns
 from nearkin.tables.header import SAMPLE_ROWS, Header, find_header, is_figure, is_word, usual_width
+from nearkin.tables.raw_rows import RawRows, has_odd_width, name_columns
 from nearkin.tables.records import Records, read_records, sample_rows
 from nearkin.tables.table import Table
-from nearkin.words import quote
 
 # In order of preference, since a comma is the likeliest to stand inside a cell.
 _DELIMITERS = "\t;|,"
@@ -41,8 +42,8 @@ class Delimited:
 
     @classmethod
     def sniff(cls, file: File, reading: Reading) -> "Delimited":
-        head = _head(file, reading.encoding)
-        delimiter = _given_delimiter(reading.delimiter)
+        head = _head(file, reading["encoding"])
+        delimiter = _given_delimiter(reading["delimiter"])
         if hint := _SEP_LINE.match(head):
             head, delimiter = head[hint.end() - 1 :], delimiter or _given_delimiter(hint[1])
         delimiter = delimiter or _sniff_delimiter(head)
@@ -56,9 +57,9 @@ class Delimited:
             )
         if delimiter == "," and _begins_with_prose(head, sample):
             sample[0] = sample[0][0], [", ".join(sample[0][1])]
-        header = find_header(sample, f"{file.name}, line", no_header=reading.no_header)
+        header = find_header(sample, f"{file.name}, line", no_header=reading["no_header"])
         is_padded = head.count(delimiter + " ") * 2 > head.count(delimiter)
-        return cls(file, reading.encoding, delimiter, header, is_padded or delimiter == "|")
+        return cls(file, reading["encoding"], delimiter, header, is_padded or delimiter == "|")
 
     @property
     def _place(self) -> str:
@@ -69,7 +70,7 @@ class Delimited:
         return self.delimiter == "|" and self.header.is_ruled
 
     def whole(self) -> Table:
-        grid = self._checked(Grid.joined(list(self._grids())), is_last=True)
+        grid = self._checked(RawRows.joined(list(self._grids())), is_last=True)
         return self._table(grid, name_columns(self.header, [grid]), rows_before=0)
 
     def blocks(self) -> Iterator[Table]:
@@ -79,7 +80,7 @@ class Delimited:
             yield self._table(grid, names, rows_before)
             rows_before += len(grid.lines)
 
-    def _checked_grids(self) -> Iterator[Grid]:
+    def _checked_grids(self) -> Iterator[RawRows]:
         """Each grid waits for the next, until it is sure to hold no part of a footer."""
         grids = self._grids()
         waiting = next(grids)
@@ -88,16 +89,16 @@ class Delimited:
                 yield self._checked(waiting, is_last=False)
                 waiting = grid
             else:
-                waiting = Grid.joined([waiting, grid])
+                waiting = RawRows.joined([waiting, grid])
         yield self._checked(waiting, is_last=True)
 
-    def _checked(self, grid: Grid, *, is_last: bool) -> Grid:
+    def _checked(self, grid: RawRows, *, is_last: bool) -> RawRows:
         if is_last:
             grid = grid.without_footer(self.header, self._place)
         grid.check_widths(self.header, self._place, self.delimiter)
         return grid
 
-    def _grids(self) -> Iterator[Grid]:
+    def _grids(self) -> Iterator[RawRows]:
         blocks = self.file.blocks(self.encoding)
         if self._is_markdown:
             blocks = (block.replace("\\|", _ESCAPED_PIPE) for block in blocks)
@@ -111,7 +112,7 @@ class Delimited:
                 yield self._grid(records)
                 records = following.result()
 
-    def _grid(self, records: Records) -> Grid:
+    def _grid(self, records: Records) -> RawRows:
         keep = (records.lines >= self.header.first_line) & (records.sizes > 1)
         odd = 0
         for record in np.flatnonzero(keep & has_odd_width(records.widths, self.header)).tolist():
@@ -122,7 +123,7 @@ class Delimited:
                 break
         records = records.where(keep)
         cells = records.cells(self.delimiter, self.header.width)
-        grid = Grid(cells, records.lines, records.widths)
+        grid = RawRows(cells, records.lines, records.widths)
         if odd > MOST_FOOTER_ROWS:
             grid.check_widths(self.header, self._place, self.delimiter)
         for record in np.flatnonzero(records.sizes > limits.MOST_CELL_BYTES).tolist():
@@ -133,7 +134,7 @@ class Delimited:
                 )
         return grid.without_empty_rows()
 
-    def _table(self, grid: Grid, names: dict[int, str], rows_before: int) -> Table:
+    def _table(self, grid: RawRows, names: dict[int, str], rows_before: int) -> Table:
         columns = grid.cells.get_columns()
         cells = pl.DataFrame([columns[position].alias(name) for position, name in names.items()])
         if self.is_padded:
@@ -180,7 +181,9 @@ def _given_delimiter(text: str | None) -> str | None:
         return None
     delimiter = " " if text == "space" else _DELIMITER_NAMES.get(text.lower(), text)
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
-        raise InputError(f"--delimiter takes one ASCII character or 'tab', not {quote(text)}.")
+        raise InputError(
+            f"{Option('delimiter')} takes one ASCII character or 'tab', not {quote(text)}."
+        )
     return delimiter
 
 

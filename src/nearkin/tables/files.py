@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from nearkin.errors import InputError
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
 from nearkin.tables import limits
 
 BLOCK_BYTES = 4 << 20
@@ -106,9 +107,9 @@ class File:
             line = self._line_at(end - len(error.object) + error.start)
             place += f", line {line} (byte 0x{error.object[error.start]:02X})"
         return InputError(
-            f"{place}: the text is not {encoding or 'UTF-8'}. Pass --encoding cp1252 for a "
-            "CSV saved on Western Windows, --encoding utf-16 for Excel's Unicode text, "
-            "or save it as UTF-8."
+            f"{place}: the text is not {encoding or 'UTF-8'}. "
+            f"Pass {Option('encoding', 'cp1252')} for a CSV saved on Western Windows, "
+            f"{Option('encoding', 'utf-16')} for Excel's Unicode text, or save it as UTF-8."
         )
 
 

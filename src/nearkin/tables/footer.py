@@ -5,8 +5,8 @@ import re
 
 import polars as pl
 
+from nearkin.core.text import fold
 from nearkin.tables.header import is_figure, is_rule, is_word
-from nearkin.words import fold
 
 MOST_FOOTER_ROWS = 30
 _TOTAL = r"(?:grand |sub ?-?)?totals?|sum|summe|gesamt|totale|totaal"

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.errors import InputError
+from nearkin.core.errors import InputError
+from nearkin.core.text import quote
 from nearkin.tables import limits
 from nearkin.tables.table import GIVEN_ROW, Table
-from nearkin.words import quote
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
@@ -55,9 +55,12 @@ def from_records(records: Sequence[Mapping[Any, Any]], name: str) -> pl.DataFram
     return _frame([_from_values(str(key), [row.get(key) for row in records]) for key in keys], name)
 
 
+def is_one_cell(cells: Any) -> bool:
+    return isinstance(cells, str | bytes) or not hasattr(cells, "__len__")
+
+
 def _listed(cells: Any) -> list[Any]:
-    is_one = isinstance(cells, str | bytes) or not hasattr(cells, "__len__")
-    return [cells] if is_one else list(cells)
+    return [cells] if is_one_cell(cells) else list(cells)
 
 
 def _frame(columns: list[pl.Series], name: str) -> pl.DataFrame:

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nearkin.errors import InputError
-from nearkin.notices import note
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.notices import note
+from nearkin.core.text import GAP_WORDS, count_of, fold, quote, quote_some
 from nearkin.tables import limits
-from nearkin.words import GAP_WORDS, count_of, fold, quote, quote_some
 
 SAMPLE_ROWS = 60
 _MOST_TITLE_ROWS = 40
@@ -66,13 +67,20 @@ def find_header(sample: Sequence[tuple[int, Row]], place: str, *, no_header: boo
     titles = [" ".join(filter(None, title)) for title in rows[:start]]
     if titles := [title for title in titles if not title.startswith("```")]:
         left_out = f"{count_of(len(titles), 'row')} above it ({quote_some(titles, 2)})"
-        note(f"{place} {lines[start]} begins the table; left out {left_out}.")
+        note(
+            "title",
+            f"{place} {lines[start]} begins the table; left out {left_out}.",
+            place,
+            (),
+            titles,
+        )
     if no_header:
         return Header([""] * len(row), lines[start], lines[start], len(row))
     if _is_data(rows[start:]):
         raise InputError(
             f"{place} {lines[start]} looks like data, not column names: {quote_some(row, 4)}. "
-            "Pass --no-header, or put a word in each of these cells if they are names."
+            f"Pass {Option('no_header', True)}, or put a word in each of these cells "
+            "if they are names."
         )
     _check_repeats(row, f"{place} {lines[start]}")
     first_line = lines[start] + 1
@@ -81,8 +89,9 @@ def find_header(sample: Sequence[tuple[int, Row]], place: str, *, no_header: boo
     if is_ruled:
         first_line = after[0][0] + 1
     if body and _is_units(body[0], body[1:]):
-        units = quote_some(filter(None, body[0]), 3)
-        note(f"{place} {lines[start + 1]} holds units ({units}), and is left out.")
+        units = list(filter(None, body[0]))
+        said = f"{place} {lines[start + 1]} holds units ({quote_some(units, 3)}), and is left out."
+        note("units", said, place, (), units)
         first_line = lines[start + 1] + 1
     return Header(list(row), lines[start], first_line, _body_width(row, body), is_ruled)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.errors import InputError
+from nearkin.core.errors import InputError
 from nearkin.tables.files import File
 from nearkin.tables.frames import from_records
 from nearkin.tables.table import Table

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import IO
 
-from nearkin.errors import InputError
+from nearkin.core.errors import InputError
 
 MOST_COLUMNS = 20_000
 MOST_CELL_BYTES = 1_000_000

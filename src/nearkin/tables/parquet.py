@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from nearkin.errors import InputError
+from nearkin.core.errors import InputError
 from nearkin.tables import limits
 from nearkin.tables.files import File
 from nearkin.tables.table import Table

@@ -4,7 +4,7 @@ import codecs
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,17 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.errors import InputError
-from nearkin.notices import collect_notes
-from nearkin.settings import Reading
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.forks import require_polars
+from nearkin.core.notices import collect_notices
+from nearkin.core.reading import AS_DETECTED, Reading
 from nearkin.tables.delimited import Delimited
 from nearkin.tables.files import File
-from nearkin.tables.frames import read_frame
+from nearkin.tables.frames import is_one_cell, read_frame
 from nearkin.tables.json_lines import read_json
 from nearkin.tables.parquet import read_parquet
 from nearkin.tables.table import Table
 
-AS_DETECTED = Reading()
 BATCH_ROWS = 100_000
 _PART_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -35,6 +36,8 @@ def read_table(source: Any, reading: Reading = AS_DETECTED) -> Table:
     """Read a path, `-` for standard input, a frame, a dict or a list of dicts."""
     if isinstance(source, Table):
         return source
+    if not (isinstance(source, Mapping) and all(map(is_one_cell, source.values()))):
+        require_polars()  # one row is read in plain Python
     if not isinstance(source, str | os.PathLike):
         return read_frame(source)
     return next(_read(File.named(os.fspath(source)), reading, rows=None))
@@ -50,6 +53,7 @@ def read_batches(
     if not isinstance(source, str | os.PathLike):
         yield from _slices(read_table(source, reading), rows)
         return
+    require_polars()
     file = File.named(os.fspath(source))
     again = partial(_read_again, file, reading)
     first = None
@@ -87,7 +91,7 @@ def _slices(table: Table, rows: int) -> Iterator[Table]:
 def _read_again(file: File, reading: Reading) -> Iterator[Table]:
     blocks = _read(file, reading, BATCH_ROWS)
     while True:
-        with collect_notes(silent=True):
+        with collect_notices(silent=True):
             block = next(blocks, None)
         if block is None:
             return
@@ -99,7 +103,7 @@ def _read(file: File, reading: Reading, rows: int | None) -> Iterator[Table]:
     start = file.read(4096)
     is_workbook = start.startswith(_WORKBOOK_MARKS)
     is_parquet = start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable()
-    is_json = not (is_workbook or is_parquet) and _is_json(file.name, start, reading.encoding)
+    is_json = not (is_workbook or is_parquet) and _is_json(file.name, start, reading["encoding"])
     if rows is None or is_workbook or is_parquet or is_json:
         file.check_unpacked_size()
     if is_workbook:
@@ -109,7 +113,7 @@ def _read(file: File, reading: Reading, rows: int | None) -> Iterator[Table]:
     elif is_parquet:
         yield from read_parquet(file, rows)
     elif is_json:
-        yield read_json(file, reading.encoding)
+        yield read_json(file, reading["encoding"])
     elif rows is None:
         yield Delimited.sniff(file, reading).whole()
     else:
@@ -119,14 +123,16 @@ def _read(file: File, reading: Reading, rows: int | None) -> Iterator[Table]:
 def _is_json(name: str, start: bytes, encoding: str | None) -> bool:
     """Tell JSON from delimited text, and refuse what is neither."""
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and encoding is None:
-        raise InputError(f"{name} is UTF-16 text, not UTF-8. Pass --encoding utf-16.")
+        raise InputError(f"{name} is UTF-16 text, not UTF-8. Pass {Option('encoding', 'utf-16')}.")
     try:
         text = start.decode(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
     except (LookupError, UnicodeError):
-        raise InputError(f"--encoding {encoding} cannot read text. Try cp1252 or utf-16.") from None
+        raise InputError(
+            f"{Option('encoding', encoding)} cannot read text. Try cp1252 or utf-16."
+        ) from None
     if _DOCUMENT_START.match(text) or len(_CONTROL.findall(text)) > max(2, len(text) / 50):
         raise InputError(
             f"{name} is not a table that can be read. Save it as CSV, a workbook, Parquet or "
-            "JSON Lines. If it is text in UTF-16, pass --encoding utf-16-le."
+            f"JSON Lines. If it is text in UTF-16, pass {Option('encoding', 'utf-16-le')}."
         )
     return _JSON_START.match(text) is not None

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nearkin.errors import InputError
+from nearkin.core.errors import InputError
 from nearkin.tables import limits
 
 _QUOTE, _LINE_FEED = b'"\n'

@@ -1,7 +1,7 @@
 """A table's cells as typed, and where each came from."""
 
 import difflib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,11 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from nearkin.errors import InputError
-from nearkin.words import fold, name_key, quote, quote_some
+from nearkin.core.errors import InputError
+from nearkin.core.text import fold, name_key, quote, quote_some
 
 GIVEN_ROW = "the given row"
+_WIDE_INTEGERS = (pl.UInt64, pl.Int128, pl.UInt128)
 
 
 def column_of(frame: pl.DataFrame, header: str) -> pl.Series:
@@ -26,6 +27,34 @@ def as_text(column: pl.Series) -> pl.Series:
         texts = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(column.name, texts, pl.String)
     return column.cast(pl.String)
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames with the same headers, one below another. No cell changes to suit another's type."""
+    schema = common_schema([frame.schema for frame in frames])
+    return pl.concat([in_schema(frame, schema) for frame in frames])
+
+
+def common_schema(schemas: Sequence[pl.Schema]) -> dict[str, Any]:
+    """For each column, the type that all parts have, or else text, which can hold any cell."""
+    common: dict[str, Any] = {}
+    for name in schemas[0]:
+        dtypes = {schema[name] for schema in schemas} - {pl.Null()} or {pl.Null()}
+        are_whole = all(dtype.is_integer() and dtype not in _WIDE_INTEGERS for dtype in dtypes)
+        common[name] = dtypes.pop() if len(dtypes) == 1 else pl.Int64 if are_whole else pl.String
+    return common
+
+
+def in_schema(frame: pl.DataFrame, schema: Mapping[str, Any]) -> pl.DataFrame:
+    if frame.schema == schema:
+        return frame
+    columns = {name: column_of(frame, name) for name in schema}
+    return pl.DataFrame(
+        {
+            name: as_text(column) if schema[name] == pl.String else column.cast(schema[name])
+            for name, column in columns.items()
+        }
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +122,11 @@ class Table:
             headers.setdefault(name_key(header), []).append(header)
         return headers
 
-    def match(self, name: str) -> str | None:
-        """The header that is `name` apart from case and spacing, if there is one."""
+    def match(self, name: str, others: Container[str] = ()) -> str | None:
+        """The header that is `name` apart from case and spacing, and is none of the `others`."""
+        alike = self._headers.get(name_key(name), [])
         return min(
-            self._headers.get(name_key(name), []),
+            (header for header in alike if header == name or header not in others),
             key=lambda header: (header != name, fold(header) != fold(name), header),
             default=None,
         )

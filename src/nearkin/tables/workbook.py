@@ -14,16 +14,17 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from nearkin.errors import InputError
-from nearkin.notices import note
-from nearkin.settings import Reading
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.notices import note
+from nearkin.core.reading import Reading
+from nearkin.core.text import fold, quote, quote_some
 from nearkin.tables import limits
 from nearkin.tables.files import File
-from nearkin.tables.grid import Grid, name_columns
 from nearkin.tables.header import SAMPLE_ROWS, find_header
+from nearkin.tables.raw_rows import RawRows, name_columns
 from nearkin.tables.sheet_types import CellType, restore_types
 from nearkin.tables.table import Table
-from nearkin.words import fold, quote, quote_some
 
 _LOCK_MARK = "EncryptedPackage".encode("utf-16-le")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
@@ -97,14 +98,14 @@ def _load(book: Any, sheet: str, cell_type: CellType) -> Any:
     return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=cell_type)
 
 
-def _choose_sheet(book: Any, name: str, wanted: str | None) -> Any:
+def _choose_sheet(book: Any, name: str, wanted: str | int | None) -> Any:
     names = book.sheet_names
     if wanted is not None:
         numbered = {str(number): sheet for number, sheet in enumerate(names, start=1)}
-        chosen = (numbered | {fold(sheet): sheet for sheet in names}).get(fold(wanted))
+        chosen = (numbered | {fold(sheet): sheet for sheet in names}).get(fold(str(wanted)))
         if chosen is None:
             raise InputError(
-                f"{name} has no sheet {quote(wanted)}. Pass --sheet with one of "
+                f"{name} has no sheet {quote(wanted)}. Pass {Option('sheet')} with one of "
                 f"{quote_some(names, 20)}."
             )
         return _load(book, chosen, "string")
@@ -119,24 +120,27 @@ def _choose_sheet(book: Any, name: str, wanted: str | None) -> Any:
         raise InputError(f"{name} has no sheets.")
     if others := [sheet for sheet in names if sheet != best.name]:
         note(
-            f"{name}: reading the sheet {quote(best.name)}. Pass --sheet for {quote_some(others)}."
+            "sheet",
+            f"{name}: reading the sheet {quote(best.name)}. "
+            f"Pass {Option('sheet')} for {quote_some(others)}.",
+            name,
         )
     return best
 
 
 def _read_sheet(data: bytes, name: str, reading: Reading) -> Table:
     book = fastexcel.read_excel(data)
-    sheet = _choose_sheet(book, name, reading.sheet)
+    sheet = _choose_sheet(book, name, reading["sheet"])
     if len(book.sheet_names) > 1:
         name = f"{name}, sheet {quote(sheet.name)}"
     text = sheet.to_polars() if sheet.width else pl.DataFrame()
-    grid = Grid(text, np.arange(1, text.height + 1), np.full(text.height, text.width))
+    grid = RawRows(text, np.arange(1, text.height + 1), np.full(text.height, text.width))
     grid = grid.without_empty_rows()
     if not len(grid.lines):
         raise InputError(f"{name} is empty.")
     top = [[(cell or "").strip() for cell in row] for row in grid.cells.head(SAMPLE_ROWS).rows()]
     sample = list(zip(grid.lines[:SAMPLE_ROWS].tolist(), top, strict=True))
-    header = find_header(sample, f"{name}, row", no_header=reading.no_header)
+    header = find_header(sample, f"{name}, row", no_header=reading["no_header"])
     grid = grid.where(grid.lines >= header.first_line).without_footer(header, f"{name}, row")
     names = name_columns(header, [grid])
 
@@ -182,6 +186,9 @@ def _note_failed_formulas(table: Table, addresses: set[bytes]) -> None:
         if rows := [row for row in blank if f"{letters}{table.lines[row]}".encode() in addresses]:
             more = f", as do {len(rows) - 1:,} more below it" if len(rows) > 1 else ""
             note(
+                "failed formula",
                 f"{table.place(rows[0], header)} holds an error such as #DIV/0!, or a formula with "
-                f"no saved result, and counts as blank{more}."
+                f"no saved result, and counts as blank{more}.",
+                table.name,
+                [header],
             )

@@ -8,10 +8,11 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from nearkin.errors import InputError
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.text import quote
 from nearkin.tables.sheet_cells import Numbers, sheet_cells
 from nearkin.tables.table import Table, column_of
-from nearkin.words import quote
 
 MOST_ROWS = 1_048_575  # under the header
 MOST_COLUMNS = 16_384
@@ -118,7 +119,7 @@ def _check_shape(rows: int, columns: int) -> None:
     if rows > MOST_ROWS:
         raise InputError(
             f"The result has more than the {MOST_ROWS:,} rows that a workbook's sheet holds under "
-            f"its header. Keep fewer with --top N, or {_OTHER_FORMAT}"
+            f"its header. Keep fewer with {Option('top')}, or {_OTHER_FORMAT}"
         )
     if columns > MOST_COLUMNS:
         raise InputError(

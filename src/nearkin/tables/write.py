@@ -1,17 +1,13 @@
-"""Results into files, whole or not at all."""
+"""Results as CSV, JSON, Parquet or a workbook."""
 
-import os
-import secrets
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import polars as pl
 
-from nearkin.errors import InputError
+from nearkin.core.errors import InputError
 from nearkin.tables.table import as_text, column_of
 from nearkin.tables.workbook_out import write_workbook
 
@@ -39,27 +35,6 @@ def check_ending(path: Path | None, *formats: str) -> str:
             f"Cannot tell which format to write {path} in. End its name with {endings}."
         )
     return suffix
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the path's place only once it is complete and on the disk."""
-    path = path.resolve()  # a link keeps pointing to the file
-    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
-    try:
-        opened = draft.open("x+b")
-    except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    try:
-        with opened as file:
-            if path.exists():  # a private file stays private
-                shutil.copymode(path, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_frames(frames: Iterable[pl.DataFrame], file: BinaryIO, format: str) -> None:

@@ -1,0 +1,254 @@
+"""A column's cells as dates and times, in days since 1970."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns.cells import Cells, Parsed, Spellings, text_of
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.forks import require_polars
+from nearkin.core.text import fold
+from nearkin.tables.table import Table
+
+_MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+# Each piece of a date: the pattern that finds it, and its directive. `first` and `second`
+# are day and month, in an order that is yet to be settled.
+_PIECES = {
+    "year": ("[0-9]{4}", "%Y"),
+    "short_year": ("[0-9]{2}", "%y"),
+    "month": ("[0-9]{1,2}", "%m"),
+    "two_digit_month": ("(?:0[1-9]|1[0-2])", "%m"),
+    "month_name": (f"(?i:{_MONTH})", "%B"),
+    "day": ("[0-9]{1,2}", "%d"),
+    "first": ("[0-9]{1,2}", "{first}"),
+    "second": ("[0-9]{1,2}", "{second}"),
+    "hour": ("[0-9]{1,2}", "%H"),
+    "minute": ("[0-9]{2}", "%M"),
+    "seconds": (r"[0-9]{2}(?:\.[0-9]{1,9})?", "%S%.f"),
+    "half": ("(?i:am|pm)", "%p"),
+    "zone": ("[-+][0-9]{2}(?::?[0-9]{2})?", "%#z"),
+}
+_TIME = "<hour>:<minute>(?::<seconds>)?(?: ?<half>)?(?: ?(?:Z|UTC|GMT|<zone>))?"
+_THEN_TIME = f"(?:(?:T|,? +| at ){_TIME})?"
+_ANY_YEAR = "(?:<year>|<short_year>)"
+_LAYOUTS = [
+    f"<year>[-/.]<month>[-/.]<day>{_THEN_TIME}",
+    f"<first>[-/]<second>[-/]{_ANY_YEAR}{_THEN_TIME}",
+    rf"<first>\. ?<second>\. ?{_ANY_YEAR}{_THEN_TIME}",
+    rf"<day>\.?[-/ ]?<month_name>\.?,?[-/ ]?{_ANY_YEAR}{_THEN_TIME}",
+    rf"<month_name>\.?[- ]<day>(?:, ?|[- ]){_ANY_YEAR}{_THEN_TIME}",
+    f"<year>[-/ ]<month_name>[-/ ]<day>{_THEN_TIME}",
+    "<year>[-/]<two_digit_month>",
+    "<two_digit_month>[-/]<year>",
+    r"<month_name>\.?,?[- ]<year>",
+    "<month_name>-<short_year>",
+    _TIME,
+]
+_NAMED = [
+    re.compile(
+        r"\s*" + re.sub(r"<(\w+)>", lambda m: f"(?P<{m[1]}>{_PIECES[m[1]][0]})", layout) + r"\s*"
+    )
+    for layout in _LAYOUTS
+]
+# Weekdays, ordinals and the like, which Polars' formats have no directive for.
+_TIDYING = [
+    (r"[\u00a0\u202f]", " "),
+    (r"(?i)^\s*(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", ""),
+    (r"(?i)([0-9])(?:st|nd|rd|th)(?: of)?\b", "${1}"),
+    (r"(?i)\b(sep)t\b", "${1}"),
+]
+_ANY_DATE = "|".join(re.sub(r"<(\w+)>", lambda m: _PIECES[m[1]][0], layout) for layout in _LAYOUTS)
+# Every date matches this, tidy or not.
+MAY_BE_DATE = rf"^[^0-9A-Za-z]*[0-9]{{1,4}}[-/.:] ?[0-9]|(?i:{_MONTH})t?[^A-Za-z]*[-/ .0-9][0-9]"
+_ORDERED = r"^\s*([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
+_VERSION = re.compile(r"\s*(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}\s*")
+_MAY_BE_YEAR_FIRST = r"^\s*[0-9]{2}-[0-9]{2}-(?:[0-2][0-9]|3[01])(?:$|[^0-9])"
+_FORMAT = re.compile(r"(?:[^%]*%[-.:]?[YymbBdejaAHIMSfpzZFTRDs%])+[^%]*")
+_MOST_SHAPES = 64  # bounds the passes over a column that only looks like dates
+_YEAR_2040, _CENTURY = 25_567, 36_525
+_DAY = 86_400e6
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """One way to write dates: a pattern for the cells written so, and their format."""
+
+    pattern: str
+    format: str
+
+    @classmethod
+    def of(cls, cell: str) -> "_Shape | None":
+        match = next(filter(None, (layout.fullmatch(cell) for layout in _NAMED)), None)
+        if match is None:
+            return None
+        pattern, format, end = "^", "", 0
+        for piece in (piece for piece, text in match.groupdict().items() if text):
+            between, end = cell[end : match.start(piece)], match.end(piece)
+            pattern += pl.escape_regex(between) + _PIECES[piece][0]
+            format += between + _PIECES[piece][1]
+        format = format.replace("%H", "%I") if "%p" in format else format
+        return cls(pattern + pl.escape_regex(cell[end:]) + "$", format + cell[end:])
+
+    def days(self, text: pl.Series, day_first: bool) -> np.ndarray:
+        first, second = ("%d", "%m") if day_first else ("%m", "%d")
+        return _days_by_format(text, self.format.format(first=first, second=second))
+
+
+def _days_by_format(text: pl.Series, format: str) -> np.ndarray:
+    has_date = re.search("%[-_0]?[YyFDsGc+]", format) is not None
+    if not has_date and re.search("%[-_0]?[dmbBe]", format):
+        text, format = "2000 " + text, "%Y " + format
+    elif not has_date:
+        text, format = "1970-01-01 " + text, "%Y-%m-%d " + format
+    elif not re.search("%[-_0]?[deFDsjuc+]", format):
+        text, format = "01 " + text, "%d " + format
+    days = _days(text.str.to_datetime(format, time_unit="us", strict=False, cache=False))
+    # Polars takes 65 for 2065, but in a table of people it is a year of birth.
+    return np.where(days >= _YEAR_2040, days - _CENTURY, days) if "%y" in format else days
+
+
+def _days(moments: pl.Series) -> np.ndarray:
+    if moments.dtype == pl.Date:
+        return moments.to_physical().cast(pl.Float64).to_numpy()
+    if moments.dtype == pl.Time:
+        return (moments.to_physical() // 1000).cast(pl.Float64).to_numpy() / _DAY
+    return moments.dt.epoch("us").cast(pl.Float64).to_numpy() / _DAY
+
+
+def _tidied(text: pl.Series) -> pl.Series:
+    for pattern, replacement in _TIDYING:
+        text = text.str.replace_all(pattern, replacement)
+    return text
+
+
+def parse_dates(cells: Cells, *, certain: bool = False) -> Parsed:
+    """If it is `certain` that the column holds dates, 20240301 is one too."""
+    require_polars()
+    if cells.typed.dtype in (pl.Date, pl.Datetime, pl.Time):
+        parsed = Parsed(cells, "date", _days(cells.typed))
+        _tell_words_from_gaps(parsed)
+        return parsed
+    # Days repeat, so each is parsed only once.
+    spellings = None if cells.seldom_repeats else cells.spellings
+    text = pl.Series(spellings.texts, dtype=pl.String) if spellings else cells.text.fill_null("")
+    parsed = Parsed(cells, "date", np.full(len(text), np.nan))
+    parsed.fixes = (f"give its spelling with {Option('date_format')}",)
+    if format := cells.reading["date_format"]:
+        parsed.values = _by_given_format(text, format).copy()
+    if certain:
+        rows = np.flatnonzero(np.isnan(parsed.values) & text.str.contains("^[0-9]{8}$").to_numpy())
+        parsed.values[rows] = _days_by_format(text.gather(rows), "%Y%m%d")
+    rows = _parse_shapes(text, np.flatnonzero(np.isnan(parsed.values)), parsed)
+    if len(rows):
+        tidy = text.clone().scatter(rows, _tidied(text.gather(rows)))
+        is_date = tidy.gather(rows).str.contains(rf"^\s*(?:{_ANY_DATE})\s*$").to_numpy()
+        _parse_shapes(tidy, rows[is_date], parsed)
+    if spellings is not None:
+        parsed.values = parsed.values.take(spellings.codes)
+    _tell_words_from_gaps(parsed)
+    return parsed
+
+
+def _by_given_format(text: pl.Series, format: str) -> np.ndarray:
+    text = text.str.strip_chars()
+    try:
+        # Python's %f is what Polars calls %.f, with the point.
+        days = (
+            _days_by_format(text, format.replace(".%f", "%.f"))
+            if _FORMAT.fullmatch(format)
+            else None
+        )
+    except pl.exceptions.PolarsError:
+        days = None
+    if days is None:
+        raise InputError(
+            f"{Option('date_format', format)} is not a format. Write it as in %d/%m/%Y or %m/%d/%y."
+        )
+    # %Y takes 24 for the year 24. Such cells are left to the usual shapes.
+    return np.where(days < -400_000, np.nan, days)
+
+
+def _parse_shapes(text: pl.Series, rows: np.ndarray, parsed: Parsed) -> np.ndarray:
+    """Parse the cells shaped like the first that is left, and so on. Returns the rows left."""
+    for _ in range(_MOST_SHAPES):
+        left = text if len(rows) == len(text) else text.gather(rows)
+        top = (cell for cell in left.head(20).to_list() if not _VERSION.fullmatch(cell))
+        shape = next(filter(None, map(_Shape.of, top)), None)
+        if shape is None:
+            break
+        fits = left.str.contains(shape.pattern)
+        chosen, is_done = left.filter(fits), fits.to_numpy()
+        order = _day_first(parsed.cells) if "{first}" in shape.format else True
+        days = shape.days(chosen, order is not False)
+        if order is None:
+            days = _doubt_order(parsed, chosen, days, shape.days(chosen, False))
+        parsed.values[rows[is_done]] = days
+        rows = rows[~is_done]
+    return rows
+
+
+def _day_first(cells: Cells) -> bool | None:
+    """By the given format, or else by the source's first cell that allows only one order."""
+    format = cells.reading["date_format"] or ""
+    if order := re.search(r"%-?([dm]).*%-?[dm]", format):
+        return order[1] == "d"
+    key, table = ("day first", cells.header), cells.table
+    if key not in table.settled:
+        orders = (_order_in(batch.column(cells.header)) for batch in _batches(cells))
+        table.settled[key] = next((order for order in orders if order is not None), None)
+    return table.settled[key]
+
+
+def _batches(cells: Cells) -> Iterator[Table]:
+    yield cells.table.first_batch
+    if cells.table.stream:
+        yield from cells.table.stream()
+
+
+def _order_in(cells: pl.Series) -> bool | None:
+    for text in (cells.head(1000), cells) if len(cells) > 1000 else (cells,):
+        text = _tidied(text.cast(pl.String).unique(maintain_order=True))
+        parts = text.filter(~text.str.contains(_MAY_BE_YEAR_FIRST)).str.extract_groups(_ORDERED)
+        first, second = parts.struct.unnest().cast(pl.Int8).to_numpy().T
+        is_day_first = (first > 12) & (first <= 31) & (second <= 12)
+        proofs = np.flatnonzero(is_day_first | ((second > 12) & (second <= 31) & (first <= 12)))
+        if len(proofs):
+            return bool(is_day_first[proofs[0]])
+    return None
+
+
+def _doubt_order(
+    parsed: Parsed, text: pl.Series, day_first: np.ndarray, month_first: np.ndarray
+) -> np.ndarray:
+    days = np.fmax(day_first, month_first)
+    differs = (day_first != month_first) & ~np.isnan(days)
+    if differs.any() and not parsed.doubt:
+        cells, cell = parsed.cells, text[int(differs.argmax())]
+        row = int((_tidied(cells.text) == _tidied(pl.Series([cell]))[0]).arg_max() or 0)
+        shape = _Shape.of(cell)
+        assert shape is not None
+        formats = [shape.format.format(first=a, second=b) for a, b in (("%d", "%m"), ("%m", "%d"))]
+        first, second = (Option("date_format", one.strip().replace("%.f", "")) for one in formats)
+        parsed.doubt = (
+            f"{cells.describe(row)} can be read in more than one order, and no cell of the column "
+            f"settles it. Pass {first} for day first, or {second} for month first."
+        )
+    return days
+
+
+def _tell_words_from_gaps(parsed: Parsed) -> None:
+    cells = parsed.cells
+    if cells.missing:
+        is_missing = cells.text.str.strip_chars().str.to_lowercase().is_in(cells.missing)
+        parsed.values = np.where(is_missing.fill_null(False).to_numpy(), np.nan, parsed.values)
+    rows = np.flatnonzero(np.isnan(parsed.values))
+    spellings = Spellings.of(text_of(cells.typed.gather(rows)))
+    is_word = (fold(text) not in cells.gap_words | {"nat"} for text in spellings.texts)
+    parsed.words = rows[spellings.spread(is_word, bool)]

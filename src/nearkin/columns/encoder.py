@@ -1,0 +1,110 @@
+"""A column, and what the encoder of every kind of column offers."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns.cells import Cells
+from nearkin.core.numeric import Floats
+from nearkin.core.parts import Part, require, require_within
+from nearkin.tables.sheet_cells import Numbers, no_numbers
+
+
+class Feature(NamedTuple):
+    """One of the numbers that an encoder makes of a cell. NaN is a gap."""
+
+    levels: int = 0  # for a category, how many codes it has; −1 stands for a value never seen
+
+
+class Encoder(Part):
+    """Turns a column's cells into features. The first is its main one, which can be shown."""
+
+    kind: ClassVar[str]
+
+    @classmethod
+    def detect(cls, cells: Cells) -> "Encoded | None":
+        """The column, if its known cells are of this kind."""
+        return None
+
+    @classmethod
+    def fit(cls, cells: Cells, reason: str) -> "Encoded":
+        """The column, given that its known cells are of this kind."""
+        raise NotImplementedError
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return (Feature(),)
+
+    def encode(self, cells: Cells) -> Floats:
+        """New cells as rows × features, or as a vector if there is one feature."""
+        raise NotImplementedError
+
+    def show(self, value: float) -> str:
+        """A main value in the user's own terms."""
+        raise NotImplementedError
+
+    def extent(self) -> str:
+        """The known values, in a few words."""
+        return ""
+
+    @property
+    def ends(self) -> tuple[float, float] | None:
+        """The lowest and the highest known value, if the values have an order."""
+        return None
+
+    @property
+    def has_unit(self) -> bool:
+        """Whether new values could be in another unit, and so be a multiple of the right ones."""
+        return False
+
+    def ticks(self, low: float, high: float) -> Floats:
+        """Round values to mark on a plot's axis."""
+        from matplotlib.ticker import MaxNLocator
+
+        return np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high))
+
+    def sheet_numbers(self, typed: pl.Series, values: pl.Series) -> Numbers:
+        """What a workbook holds in place of these cells of text, which had these main values."""
+        return no_numbers(len(typed))
+
+
+@dataclass(frozen=True)
+class LeftOut(Encoder):
+    """Stands in for the encoder of a column that is not compared. It keeps nothing of its cells."""
+
+
+@dataclass(frozen=True)
+class Column(Part, tag="column"):
+    name: str
+    kind: str  # its encoder's, or else identifier, text, constant, empty or ignored
+    reason: str = ""  # for that kind
+    gaps: int = 0
+    encoder: Encoder = LeftOut()
+    missing: tuple[str, ...] = ()  # texts that mark a gap, besides the usual ones
+    weight: float = 1.0  # the user's
+
+    @property
+    def is_left_out(self) -> bool:
+        return isinstance(self.encoder, LeftOut)
+
+    @property
+    def is_category(self) -> bool:
+        return self.encoder.features[0].levels > 0
+
+    def show(self, value: float) -> str:
+        return "blank" if value != value else self.encoder.show(value)
+
+    def shown(self, values: np.ndarray) -> pl.Series:
+        distinct, inverse = np.unique(values, return_inverse=True)
+        return pl.Series(map(self.show, distinct.tolist()), dtype=pl.String).gather(inverse)
+
+    def check(self) -> None:
+        require(self.is_left_out or self.encoder.kind == self.kind, "a column is of two kinds")
+        require_within(self.weight, "weights", low=0)
+
+
+class Encoded(NamedTuple):
+    column: Column
+    values: Floats | None = None  # None if it is left out

@@ -1,0 +1,146 @@
+"""Infer a schema from the known rows: each column's kind, and which column names the rows."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.columns.cells import Cells
+from nearkin.columns.encoder import Column, Encoded
+from nearkin.columns.identifiers import is_unnamed, label_rank
+from nearkin.columns.kinds import ENCODERS
+from nearkin.columns.personal import is_personal
+from nearkin.columns.schema import Schema
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.notices import Notice, collect_notices, note, send
+from nearkin.core.numeric import Floats
+from nearkin.core.reading import Reading
+from nearkin.core.settings import Settings
+from nearkin.core.text import name_key, quote, quote_some
+from nearkin.core.threads import usable_threads
+from nearkin.tables.table import Table
+
+_ROWS_WORTH_THREADS = 50_000  # with fewer, the threads mostly wait for each other
+_ENCODER_OF_KIND = {encoder.kind: encoder for encoder in ENCODERS}
+
+
+class Inferred(NamedTuple):
+    schema: Schema
+    values: Floats
+    identifier: str | None  # the column that best tells cases apart, even if it is never shown
+
+
+def columns_left_out(table: Table, settings: Settings) -> dict[str, Column]:
+    """Those that the options keep from being compared."""
+    unweighted = [name for name, weight in settings["weight"].items() if not weight]
+    columns = [Column(table.find(name), "ignored", "given a weight of 0") for name in unweighted]
+    if settings["id"] is not None:
+        columns.append(Column(table.find(settings["id"]), "identifier", f"named by {Option('id')}"))
+    # Last, so that an ignored column is never shown, even if it is the identifier too.
+    reason = f"named by {Option('ignore')}"
+    columns += [Column(table.find(name), "ignored", reason) for name in settings["ignore"]]
+    return {column.name: column for column in columns}
+
+
+def infer_schema(
+    table: Table, settings: Settings, reading: Reading, target: Column | None = None
+) -> Inferred:
+    if not len(table):
+        raise InputError(f"{table.name} is empty: it has column names but no rows.")
+    kinds = {table.find(name): kind for name, kind in settings["kind"].items()}
+    weights = {table.find(name): weight for name, weight in settings["weight"].items()}
+    settled = columns_left_out(table, settings) | ({target.name: target} if target else {})
+    headers = [header for header in table.cells.columns if header not in settled]
+    headers.sort(key=lambda header: (name_key(header), header))
+    found = _encode_all(table, headers, kinds, settings, reading)
+    blocks = {column.name: values for column, values in found if values is not None}
+    detected = {c.name: replace(c, weight=weights.get(c.name, 1.0)) for c, _ in found}
+    if not blocks:
+        raise _nothing_to_compare(table, [*detected.values(), *settled.values()], target)
+    _note_left_out([column for column in detected.values() if column.is_left_out])
+
+    columns = tuple((detected | settled)[header] for header in table.cells.columns)
+    named = [column.name for column in columns if column.kind == "identifier"]
+    named.sort(key=lambda name: (name not in settled, label_rank(name)))
+    shown = (n for n in named if n in settled or not is_personal(Cells(table, n, reading)))
+    schema = Schema(columns, tuple(blocks), next(shown, None))
+    if named and named[0] not in settled:
+        _note_label(schema.label)
+    return Inferred(schema, schema.joined(list(blocks.values())), next(iter(named), None))
+
+
+def _encode_all(
+    table: Table, headers: list[str], kinds: Mapping[str, str], settings: Settings, reading: Reading
+) -> list[Encoded]:
+    # A constant still turns a row's direction, if nothing shifts it to zero.
+    keeps_constants = settings["scale"] == "none" and settings["metric"] == "cosine"
+
+    def encode(header: str) -> tuple[Encoded, list[Notice]]:
+        with collect_notices(silent=True) as notices:
+            cells = Cells(table, header, reading)
+            return _unless_useless(cells, kinds.get(header), keeps_constants), notices
+
+    with ThreadPoolExecutor(usable_threads(settings["threads"])) as pool:
+        outcomes = list((pool.map if len(table) >= _ROWS_WORTH_THREADS else map)(encode, headers))
+    for _, notices in outcomes:  # in the columns' order, whichever thread finished first
+        for notice in notices:
+            send(notice)
+    return [encoded for encoded, _ in outcomes]
+
+
+def _encoded(cells: Cells, kind: str | None) -> Encoded:
+    if kind is not None:
+        return _ENCODER_OF_KIND[kind].fit(cells, f"set by {Option('kind')}")
+    if not cells.are_single_values:
+        return Encoded(Column(cells.header, "text", "its cells are not single values"))
+    return next(filter(None, (encoder.detect(cells) for encoder in ENCODERS)))
+
+
+def _unless_useless(cells: Cells, kind: str | None, keeps_constants: bool) -> Encoded:
+    column, values = encoded = _encoded(cells, kind)
+    if values is None:
+        return encoded
+    if column.gaps == len(values):
+        return Encoded(Column(column.name, "empty", "it has no values", column.gaps))
+    if kind is None and is_unnamed(column.name) and 2 * column.gaps > len(values):
+        return Encoded(Column(column.name, "text", "remarks beside the table", column.gaps))
+    is_constant = all(np.all(part == values[0]) for part in (values[-1:], values))
+    if is_constant and not column.gaps and not keeps_constants:
+        return Encoded(Column(column.name, "constant", "it has one value in every known row"))
+    return encoded
+
+
+def _note_left_out(columns: list[Column]) -> None:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for column in columns:
+        groups.setdefault((column.kind, column.reason), []).append(column.name)
+    for (kind, reason), names in groups.items():
+        what = f"an identifier: {reason}" if kind == "identifier" else reason
+        fix = f" Pass {Option('kind', {'COLUMN': 'KIND'})} to compare such a column."
+        text = f"Not comparing {quote_some(names)} ({what})."
+        note("left out", text + (fix if kind in ("identifier", "text") else ""), columns=names)
+
+
+def _note_label(label: str | None) -> None:
+    said = "Rows go by number, since contact details and personal numbers are not shown as labels."
+    if label is not None:
+        said = f"Rows are labelled by {quote(label)}."
+    fix = f" Pass {Option('id', 'COLUMN')} to choose the label."
+    note("label", said + fix, columns=[label] if label else [])
+
+
+def _nothing_to_compare(table: Table, columns: list[Column], target: Column | None) -> InputError:
+    if not (others := [column for column in columns if column is not target]):
+        return InputError(
+            f"{table.name} has no usable column: its only column is {quote(columns[0].name)}. "
+            f"If it should have more, pass {Option('delimiter')} with the character between "
+            "its cells."
+        )
+    reasons = "; ".join(f"{quote(column.name)}: {column.reason}" for column in others[:6])
+    return InputError(
+        f"{table.name} has no usable column to compare rows by ({reasons}). Add one, or pass "
+        f"{Option('kind', {'COLUMN': 'KIND'})} to compare one that was taken for an identifier."
+    )

@@ -1,0 +1,9 @@
+"""The kinds of column. A new kind is a file here and an entry in this list."""
+
+from nearkin.columns.encoder import Encoder
+from nearkin.columns.kinds.category import CategoryEncoder, CodeEncoder
+from nearkin.columns.kinds.date import DateEncoder
+from nearkin.columns.kinds.number import NumberEncoder
+
+# The first that detects a column takes it. Categories take whatever is left.
+ENCODERS: tuple[type[Encoder], ...] = (NumberEncoder, DateEncoder, CodeEncoder, CategoryEncoder)

@@ -1,0 +1,115 @@
+"""Categories, and codes, which are categories kept letter for letter."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nearkin.columns.category_keys import YES_OR_NO, category_keys, is_yes_or_no, only_yes_or_no
+from nearkin.columns.cells import Cells
+from nearkin.columns.detection import read_values
+from nearkin.columns.encoder import Column, Encoded, Encoder, Feature
+from nearkin.columns.identifiers import why_not_compared
+from nearkin.core.numeric import Floats
+from nearkin.core.parts import require
+from nearkin.core.text import count_of, fold, quote, quote_some
+
+LEVELS_LISTED = 6  # as many as fit beside a column's other facts
+
+
+@dataclass(frozen=True)
+class CategoryEncoder(Encoder, tag="category"):
+    """A value's code is its place in `levels`."""
+
+    kind = "category"
+    merges_spellings = True
+    levels: tuple[str, ...]
+
+    @classmethod
+    def keys(cls, texts: Iterable[str], missing: tuple[str, ...]) -> list[str]:
+        return category_keys(texts, missing)
+
+    @classmethod
+    def detect(cls, cells: Cells) -> Encoded | None:
+        if left_out := why_not_compared(cells):
+            return Encoded(Column(cells.header, *left_out, gaps=cells.text.null_count()))
+        return cls.fit(cells, str(read_values(cells)))
+
+    @classmethod
+    def fit(cls, cells: Cells, reason: str) -> Encoded:
+        spellings = cells.spellings
+        texts, counts = spellings.texts, spellings.counts.tolist()
+        keys = cls.keys(texts, cells.missing)
+        if cls.merges_spellings and only_yes_or_no(keys) and is_yes_or_no(cells):
+            keys = [YES_OR_NO.get(key, key) for key in keys]
+        groups: dict[str, list[str]] = {}
+        for index in sorted(range(len(texts)), key=lambda index: (-counts[index], texts[index])):
+            groups.setdefault(keys[index], []).append(texts[index])
+        order = sorted(groups, key=lambda key: (key.casefold(), key))
+        shown = (groups[key][0] if key else "" for key in order)
+        encoder = cls(tuple(map(str.strip, shown) if cls.merges_spellings else shown))
+        if merged := [groups[key] for key in order if key and len(groups[key]) > 1]:
+            others = len(merged) - 1
+            cells.note(
+                "merged",
+                f"{cells.place}: {quote_some(merged[0], 4)} count as one value"
+                + (f", and so for {count_of(others, 'other')}" if others else "")
+                + f". Pass {cells.as_kind('code')} to keep them apart.",
+            )
+        code_of = {key: code for code, key in enumerate(order)}
+        gaps = sum(count for key, count in zip(keys, counts, strict=True) if not key)
+        column = Column(cells.header, cls.kind, reason, gaps, encoder, cells.missing)
+        return Encoded(column, spellings.spread(code_of[key] for key in keys))
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return (Feature(len(self.levels)),)
+
+    @cached_property
+    def _code_of_key(self) -> dict[str, int]:
+        code_of = {key: code for code, key in enumerate(self.keys(self.levels, ()))}
+        if self.merges_spellings and only_yes_or_no(code_of):
+            answers = {YES_OR_NO.get(key): code for key, code in code_of.items()}
+            code_of = {key: answers[a] for key, a in YES_OR_NO.items() if a in answers} | code_of
+        return code_of
+
+    def codes(self, texts: list[str], missing: tuple[str, ...]) -> list[int]:
+        return [self._code_of_key.get(key, -1) for key in self.keys(texts, missing)]
+
+    def encode(self, cells: Cells) -> Floats:
+        texts = cells.spellings.texts
+        codes = self.codes(texts, cells.missing)
+        if unseen := sorted({texts[i].strip() for i in np.flatnonzero(np.less(codes, 0))}):
+            listed = "a blank" if unseen == [""] else quote_some(unseen, 5)
+            cells.note(
+                "unseen",
+                f"{cells.table.name}: no known row has {listed} in column {quote(cells.header)}. "
+                "It matches none of the known values.",
+            )
+        return cells.spellings.spread(codes)
+
+    def show(self, value: float) -> str:
+        return "a new value" if value < 0 else self.levels[int(value)] or "blank"
+
+    def extent(self) -> str:
+        shown = [level or "blank" for level in self.levels[:LEVELS_LISTED]]
+        more = len(self.levels) - len(shown)
+        return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+    def check(self) -> None:
+        require(0 < len(self.levels) == len(set(self.levels)), "a category's values repeat")
+
+
+@dataclass(frozen=True)
+class CodeEncoder(CategoryEncoder, tag="code"):
+    kind = "code"
+    merges_spellings = False
+
+    @classmethod
+    def keys(cls, texts: Iterable[str], missing: tuple[str, ...]) -> list[str]:
+        return [text if text.strip() and fold(text) not in missing else "" for text in texts]
+
+    @classmethod
+    def detect(cls, cells: Cells) -> None:
+        """Only the user can say that case and spacing matter."""

@@ -1,0 +1,117 @@
+"""The columns of the known table, each with the encoder of its kind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns.cells import Cells, text_of
+from nearkin.columns.encoder import Column, Feature
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.forks import require_polars
+from nearkin.core.numeric import Floats, Integers
+from nearkin.core.parts import Part, require
+from nearkin.core.reading import AS_DETECTED, Reading
+from nearkin.core.text import quote_some
+from nearkin.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Schema(Part, tag="schema"):
+    """A row's values begin with each compared column's main feature. Further features follow."""
+
+    columns: tuple[Column, ...]  # all of them, in the table's order
+    order: tuple[str, ...]  # the names of the compared ones, in the order of their values
+    label: str | None = None  # the column that names the rows
+
+    @cached_property
+    def compared(self) -> tuple[Column, ...]:
+        by_name = {column.name: column for column in self.columns}
+        return tuple(by_name[name] for name in self.order)
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        each = [column.encoder.features for column in self.compared]
+        return (*(own[0] for own in each), *(feature for own in each for feature in own[1:]))
+
+    @cached_property
+    def owners(self) -> Integers:
+        """Each feature's place among the compared columns."""
+        further = [len(column.encoder.features) - 1 for column in self.compared]
+        return np.r_[np.arange(len(further)), np.repeat(np.arange(len(further)), further)]
+
+    @cached_property
+    def levels(self) -> Integers:
+        """How many codes each feature has; 0 for a number."""
+        return np.array([feature.levels for feature in self.features], np.int64)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The user's weight of each feature."""
+        return np.array([column.weight for column in self.compared])[self.owners]
+
+    @property
+    def ignored(self) -> list[str]:
+        return [column.name for column in self.columns if column.kind == "ignored"]
+
+    @property
+    def unshown(self) -> list[str]:
+        """The columns of which a model keeps no cell."""
+        return [c.name for c in self.columns if c.is_left_out and c.name != self.label]
+
+    def by_column(self, by_feature: Floats) -> Floats:
+        """Add up the features of each compared column, along the first axis."""
+        totals = by_feature[: len(self.order)].copy()
+        np.add.at(totals, self.owners[len(totals) :], by_feature[len(totals) :])
+        return totals
+
+    def joined(self, blocks: Sequence[Floats]) -> Floats:
+        """Rows × features in Fortran order, from each compared column's own features."""
+        values = np.empty((len(blocks[0]), len(self.owners)), order="F")
+        further = len(blocks)
+        for main, block in enumerate(blocks):
+            values[:, main] = block if block.ndim == 1 else block[:, 0]
+            if block.ndim == 2:
+                start, further = further, further + block.shape[1] - 1
+                values[:, start:further] = block[:, 1:]
+        return values
+
+    def encode(self, table: Table, reading: Reading = AS_DETECTED) -> Floats:
+        """New rows, read as the known rows were."""
+        self.require_columns(table)
+        return self.joined(
+            [
+                column.encoder.encode(
+                    Cells(table, table.find(column.name), reading, column.missing)
+                )
+                for column in self.compared
+            ]
+        )
+
+    def require_columns(self, table: Table) -> None:
+        names = {column.name for column in self.columns}
+        if lacking := [name for name in self.order if table.match(name, names) is None]:
+            raise InputError(
+                f"{table.name} has no column {quote_some(lacking)}, which the known rows are "
+                f"compared on. Its columns are {quote_some(table.cells.columns, 20)}. Add it, "
+                f"blank if it is not known, or pass {Option('ignore', lacking[0])}."
+            )
+
+    def labels(self, table: Table) -> pl.Series | None:
+        """What names each row, if the table has that column. A blank label is empty text."""
+        header = None if self.label is None else table.match(self.label)
+        if header is None:
+            return None
+        require_polars()
+        return text_of(table.column(header)).str.strip_chars().fill_null("")
+
+    def check(self) -> None:
+        names = {column.name for column in self.columns}
+        encoded = {column.name for column in self.columns if not column.is_left_out}
+        are_distinct = len(names) == len(self.columns) and len(set(self.order)) == len(self.order)
+        require(are_distinct and self.order, "two of its columns are one, or it has none")
+        require(encoded.issuperset(self.order), "a compared column has no encoder")
+        require(self.label is None or self.label in names, "its label is no column")

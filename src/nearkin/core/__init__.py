@@ -1,0 +1,1 @@
+"""What every floor needs: errors, notices, options, text and threads."""

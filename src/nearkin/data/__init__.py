@@ -1,0 +1,1 @@
+"""Rows as arrays, their target, and the groups and folds that they fall into."""

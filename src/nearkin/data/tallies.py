@@ -1,0 +1,145 @@
+"""A target's statistics at each point, and the counting of votes with them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.core.numeric import Floats, Integers, ranges
+
+LEVEL = 1e-7  # probabilities this close differ only by the rounding in their distances
+
+
+@dataclass(frozen=True)
+class Predictions:
+    answers: np.ndarray  # classes' places, or numbers
+    probabilities: Floats  # rows × classes; no columns for a number
+    spreads: Floats  # the deviation of the voters' numbers
+    low: Floats  # NaN where there is no interval
+    high: Floats
+    distances: Floats  # to the nearest known row
+
+    @classmethod
+    def empty(cls, count: int, classes: int) -> "Predictions":
+        answers = np.zeros(count, np.int64 if classes else np.float64)
+        return cls(answers, np.zeros((count, classes)), *np.full((4, count), np.nan))
+
+    def take(self, rows: np.ndarray | slice) -> "Predictions":
+        return Predictions(*(array[rows] for array in vars(self).values()))
+
+    def put(self, rows: np.ndarray | slice, part: "Predictions") -> None:
+        for name, array in vars(self).items():
+            array[rows] = getattr(part, name)
+
+    @property
+    def estimates(self) -> Floats:
+        """What is scored: the probabilities, or the numbers."""
+        return self.probabilities if self.probabilities.shape[1] else self.answers
+
+
+class Voters(NamedTuple):
+    """The points that vote on some rows. The first three arrays are rows × points."""
+
+    points: Integers
+    shares: Floats  # of the vote, for each unit of weight at the point
+    distances: Floats
+    slack: Floats  # each row's bound on the rounding in its distances
+    # A known row that lies at one of the points but must not vote, and the share that it would get.
+    left_out: tuple[Integers, Floats] | None
+
+
+class ClassTally:
+    """The weight of each class at each point."""
+
+    def __init__(
+        self, values: Integers, classes: int, point_of_row: Integers, weights: Floats | None
+    ) -> None:
+        self.values, self.classes = values, classes
+        self.class_sizes = np.bincount(values, weights, classes)
+        pairs, pair_of_row = np.unique(point_of_row * classes + values, return_inverse=True)
+        point, choices = np.divmod(pairs, classes)
+        # An entry is a class and its weight. Most points hold just one, so the first entry of
+        # each stands at the point's own index, and the further ones follow those.
+        order = np.argsort(np.diff(point, prepend=-1) == 0, kind="stable")
+        self.choices, self.sizes = choices[order], np.bincount(pair_of_row, weights)[order]
+        self.further = np.bincount(point) - 1
+        self.further_starts = len(self.further) + np.cumsum(self.further) - self.further
+        self.mixed = self.further > 0
+
+    def count(self, voters: Voters, into: Predictions) -> None:
+        probabilities, rows = into.probabilities, np.arange(len(voters.points))
+        probabilities[:] = self._add_up(voters.points, voters.shares)
+        if voters.left_out is not None:
+            own, share = voters.left_out
+            remaining = probabilities[rows, self.values[own]] - share
+            probabilities[rows, self.values[own]] = np.maximum(remaining, 0)
+        into.answers[:] = winners = probabilities.argmax(axis=1)
+        probabilities[rows, winners] = most = np.minimum(probabilities[rows, winners], 1)
+        close = np.flatnonzero(most <= 0.5 + LEVEL)  # a majority has no equal
+        top = probabilities[close] >= most[close, None] - LEVEL
+        shared = top.sum(axis=1) > 1
+        if shared.any():
+            self._break_ties(voters, into, close[shared], top[shared])
+
+    def _break_ties(
+        self, voters: Voters, into: Predictions, rows: Integers, top: np.ndarray
+    ) -> None:
+        """The nearer voters win, then the commoner class, then the first in alphabetical order."""
+        points, voted = voters.points[rows], (voters.shares[rows] > 0).astype(float)
+        common = into.probabilities[rows].mean(axis=1, where=top, keepdims=True)
+        into.probabilities[rows] = np.where(top, common, into.probabilities[rows])
+        total = self._add_up(points, voted * voters.distances[rows])
+        mean = np.where(top, total / np.maximum(self._add_up(points, voted), 1e-300), np.inf)
+        closest = mean <= mean.min(axis=1, keepdims=True) + 2 * voters.slack[rows, None]
+        into.answers[rows] = np.where(closest, self.class_sizes, -1).argmax(axis=1)
+
+    def _add_up(self, points: Integers, amounts: Floats) -> Floats:
+        """Rows × classes: each point's amount times the class's weight there."""
+        count, width = points.shape
+        cells = self.choices.take(points)
+        cells += np.arange(count)[:, None] * self.classes
+        weighted = amounts * self.sizes.take(points)
+        totals = np.bincount(cells.ravel(), weighted.ravel(), count * self.classes).astype(float)
+        if len(self.choices) > len(self.further):
+            places = np.flatnonzero(self.mixed.take(points))
+            lengths = self.further[points.take(places)]
+            entries = ranges(self.further_starts[points.take(places)], lengths)
+            places = np.repeat(places, lengths)
+            cells = places // width * self.classes + self.choices[entries]
+            totals += np.bincount(cells, amounts.take(places) * self.sizes[entries], len(totals))
+        return totals.reshape(count, self.classes)
+
+
+class NumberTally:
+    """The mean and the variance of the numbers at each point, less their rows' baselines."""
+
+    def __init__(
+        self,
+        values: Floats,
+        baselines: Floats | None,
+        point_of_row: Integers,
+        weights: Floats | None,
+    ) -> None:
+        self.numbers = values if baselines is None else values - baselines
+        self.sizes = np.bincount(point_of_row, weights)
+        each = 1 if weights is None else weights
+        self.means = np.bincount(point_of_row, each * self.numbers) / self.sizes
+        deviations = self.numbers - self.means[point_of_row]
+        self.variances = np.bincount(point_of_row, each * deviations**2) / self.sizes
+
+    def count(self, voters: Voters, into: Predictions) -> None:
+        points = voters.points
+        shares, means = voters.shares * self.sizes.take(points), self.means.take(points)
+        # Measured from the chief voter, so that voters who agree give exactly their number.
+        chief = means[np.arange(len(points)), shares.argmax(axis=1)]
+        means -= chief[:, None]
+        mean = np.einsum("ij,ij->i", shares, means)
+        square = np.einsum("ij,ij->i", shares, means**2 + self.variances.take(points))
+        if voters.left_out is not None:
+            own, share = voters.left_out
+            mean -= share * (self.numbers[own] - chief)
+            square -= share * (self.numbers[own] - chief) ** 2
+        into.answers[:], into.spreads[:] = chief + mean, np.sqrt(np.maximum(square - mean**2, 0))
+
+
+Tally = ClassTally | NumberTally

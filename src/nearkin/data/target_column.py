@@ -1,0 +1,197 @@
+"""The column to predict: which it is, which rows know it, and what it holds."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns.cells import Cells, Parsed
+from nearkin.columns.detection import read_values, repeats
+from nearkin.columns.encoder import Column
+from nearkin.columns.identifiers import is_id_header, is_name_header, is_unnamed
+from nearkin.columns.inference import columns_left_out
+from nearkin.columns.kinds.category import CategoryEncoder, CodeEncoder
+from nearkin.columns.kinds.number import NumberEncoder
+from nearkin.columns.number_parsing import parse_numbers
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.notices import note
+from nearkin.core.numeric import Integers
+from nearkin.core.reading import Reading
+from nearkin.core.settings import Settings
+from nearkin.core.text import GAP_WORDS, fold, quote, quote_some
+from nearkin.data.dataset import Dataset
+from nearkin.data.target import ClassTarget, NumberTarget, Target
+from nearkin.tables.table import Table
+
+_MOST_WHOLE_CLASSES = 10  # enough for ratings and digits; more are usually counts
+_TASK_OF_KIND = {"category": "category", "code": "category", "number": "number"}
+
+
+def read_known(
+    table: Table, settings: Settings, reading: Reading, new: Table | None = None
+) -> tuple[Dataset, Target]:
+    """The rows that have a target. `new` holds the rows to predict, and helps to choose it."""
+    if not len(table):
+        raise InputError(f"{table.name} is empty: it has column names but no rows.")
+    left_out = columns_left_out(table, settings)
+    header, why = _choose_target(table, settings, reading, new, set(left_out))
+    if header in left_out:
+        raise InputError(
+            f"{quote(header)} is the column to predict, so it cannot be {left_out[header].reason}."
+        )
+    known, target = _read_target(Cells(table, header, reading), why, settings)
+    return Dataset.infer(table.take(known), settings, reading, target.column), target
+
+
+def read_truths(
+    target: Target, table: Table, reading: Reading, unknown: str | None
+) -> tuple[Integers, Target]:
+    """The rows of a test table that have a target, and their values."""
+    header, missing = table.find(target.name), target.column.missing
+    rows = np.flatnonzero(~is_unknown(Cells(table, header, reading, missing), unknown))
+    values = target.encode(Cells(table.take(rows), header, reading, missing))
+    return rows[~np.isnan(values)], replace(target, values=values[~np.isnan(values)])
+
+
+def is_unknown(cells: Cells, unknown: str | None) -> np.ndarray:
+    marks = {"", "?", fold(unknown or ""), *cells.missing}
+    if cells.typed.dtype.is_numeric():
+        numbers = cells.typed.cast(pl.Float64).to_numpy()
+        stand_ins = pl.Series(list(marks)).cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+        return np.isnan(numbers) | np.isin(numbers, stand_ins)
+    if len(set(cells.sample)) > _MOST_WHOLE_CLASSES and marks == {"", "?"}:
+        return cells.text.str.contains(r"^\s*[?？]?\s*$").fill_null(True).to_numpy()
+    return cells.spellings.spread((fold(text) in marks for text in cells.spellings.texts), bool)
+
+
+def _choose_target(
+    table: Table, settings: Settings, reading: Reading, new: Table | None, left_out: set[str]
+) -> tuple[str, str]:
+    """The target's header, and why it was chosen unless the user named it."""
+    if settings["target"] is not None:
+        return table.find(settings["target"]), ""
+    headers = [header for header in table.cells.columns if header not in left_out]
+    if not headers:
+        raise InputError(f"The options leave out every column of {table.name}.")
+    headers = [header for header in headers if not is_unnamed(header)] or headers
+    lacking = [] if new is None else _lacking(table, headers, new, settings, reading)
+    if new is None or not lacking:
+        return headers[-1], "the last column"
+    if len(lacking) > 1:
+        raise InputError(
+            f"{new.name} lacks or leaves blank the columns {quote_some(lacking)}. "
+            f"Pass {Option('target')} to say which one to predict."
+        )
+    return lacking[0], "the column that the new rows lack or leave blank"
+
+
+def _lacking(
+    table: Table, headers: list[str], new: Table, settings: Settings, reading: Reading
+) -> list[str]:
+    def is_blank(rows: Table, header: str) -> bool:
+        name = rows.match(header)
+        if name is None or not len(rows):
+            return name is None
+        parts = (rows.take(np.arange(1)), rows)
+        return all(is_unknown(Cells(p, name, reading), settings["unknown"]).all() for p in parts)
+
+    def names_rows(header: str) -> bool:
+        cells = table.column(header)
+        return (is_id_header(header) or is_name_header(header)) and cells.n_unique() == len(cells)
+
+    lacking = [header for header in headers if is_blank(new, header)]
+    lacking = [header for header in lacking if not names_rows(header)]
+    lacking = [header for header in lacking if not is_blank(table, header)] or lacking[-1:]
+    if new.stream and any(new.match(header) for header in lacking):
+        for batch in new.all_batches():
+            lacking = [header for header in lacking if is_blank(batch, header)]
+    return lacking
+
+
+def _read_target(cells: Cells, why: str, settings: Settings) -> tuple[Integers, Target]:
+    """The positions of the known rows, and their target."""
+    table, header = cells.table, cells.header
+    kind = {table.find(name): kind for name, kind in settings["kind"].items()}.get(header, "")
+    encoder = CodeEncoder if kind == CodeEncoder.kind else CategoryEncoder
+    task = settings["task"] or _TASK_OF_KIND.get(kind)
+    rows = np.flatnonzero(~is_unknown(cells, settings["unknown"]))
+    if len(rows) < len(table):
+        cells = replace(cells, table=table.take(rows))
+    found: Parsed | str = "it holds text"
+    if task == "number":
+        found = parse_numbers(cells)
+    elif task is None and len(rows):
+        found = read_values(cells)
+    target: Target
+    if isinstance(found, Parsed) and found.kind == NumberEncoder.kind:
+        # Among numbers, NA and its like are gaps, and so mark rows to predict.
+        present, target = _numbers(found)
+        rows = rows[present]
+        if task is None and found.are_whole and _are_few_and_repeat(target.values):
+            known = Cells(cells.table.take(present), header, cells.reading, tuple(GAP_WORDS))
+            target = _classes(known, encoder, "a few whole numbers that repeat")
+    else:
+        target = _classes(cells, encoder, "text" if task is None else "set by an option")
+    if not len(rows):
+        raise InputError(
+            f"{table.name} has no known rows: column {quote(header)} is blank or unknown in every "
+            f"row. Fill it in for the rows to learn from, or pass {Option('target')} with another "
+            "column."
+        )
+    _note_choices(target.column, why, is_task_detected=task is None)
+    return rows, target
+
+
+def _numbers(parsed: Parsed) -> tuple[Integers, NumberTarget]:
+    word = parsed.cells.text[int(parsed.words[0])].strip() if len(parsed.words) else ""
+    fixes = [
+        f"pass {Option('unknown', word)} if it marks a row to predict",
+        f"pass {Option('task', 'category')}",
+    ]
+    column = NumberEncoder.from_parsed(parsed, "", fixes).column
+    return np.flatnonzero(~np.isnan(parsed.values)), NumberTarget(
+        replace(column, gaps=0), parsed.present
+    )
+
+
+def _are_few_and_repeat(values: np.ndarray) -> bool:
+    if len(np.unique(values[:1000])) > _MOST_WHOLE_CLASSES:
+        return False
+    counts = np.unique(values, return_counts=True)[1]
+    return len(counts) <= _MOST_WHOLE_CLASSES and repeats(counts)
+
+
+def _classes(cells: Cells, kind: type[CategoryEncoder], reason: str) -> ClassTarget:
+    column, codes = kind.fit(cells, reason)
+    assert isinstance(column.encoder, CategoryEncoder)
+    # Spellings of yes and no sort by their meaning, but classes sort as they are shown.
+    levels = column.encoder.levels
+    order = sorted(range(len(levels)), key=lambda code: (fold(levels[code]), code))
+    classes = tuple(levels[code] for code in order)
+    typed = pl.Series(classes, dtype=pl.String)
+    if cells.typed.dtype != pl.String:
+        spellings = cells.spellings
+        row_of_text = np.empty(len(spellings.texts), dtype=np.int64)
+        row_of_text[spellings.codes] = np.arange(len(spellings.codes))
+        row_of = dict(zip(spellings.texts, row_of_text.tolist(), strict=True))
+        row_of = {text.strip(): row for text, row in row_of.items()} | row_of
+        typed = cells.typed.gather([row_of[name] for name in classes])
+    values = np.argsort(order).take(np.asarray(codes, np.int64))
+    return ClassTarget(replace(column, encoder=kind(classes)), values, typed)
+
+
+def _note_choices(target: Column, why: str, *, is_task_detected: bool) -> None:
+    task, other = ("category", "number") if target.is_category else ("number", "category")
+    said, fixes = f"Predicting {quote(target.name)}", []
+    if why:
+        said += f", {why}" + ("," if is_task_detected else "")
+        fixes.append(f"{Option('target')} for another column")
+    if is_task_detected:
+        said += f" as a {task}"
+        if target.reason != "text":
+            said += f", since it holds {target.reason}" if target.is_category else ""
+            fixes.append(f"{Option('task', other)} to predict it as a {other}")
+    if why or is_task_detected:
+        text = f"{said}." + (f" Pass {', or '.join(fixes)}." if fixes else "")
+        note("target", text, columns=[target.name])

@@ -1,0 +1,109 @@
+"""What a score is fitted to, and on which rows.
+
+Several models are fitted side by side: one without each held-out fold, and last one on all rows.
+So scores are arrays of models × outputs × rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nearkin.core.numeric import Float32s, Floats, Integers
+from nearkin.data.dataset import Dataset
+from nearkin.data.target import Target
+from nearkin.learn.bases import snapped, standardised
+from nearkin.space.learned import Link
+
+MOST_OUTPUTS = 32  # rarer classes share the last output; in the vote they stay apart
+
+
+@dataclass(frozen=True)
+class Objective:
+    truth: Float32s  # outputs × rows: 0 or 1 for a class, a standard score for a number
+    training: Float32s  # models × 1 × rows: 1 where the model may see the row
+    groups: Integers  # numbered from 0; a group's rows are one piece of evidence
+    towards: Floats  # classes × outputs
+    link: Link | None  # for a number: from a score to the target's own standard score
+    unit: float = 1.0  # of that standard score
+
+    def expected(self, scores: Float32s) -> Float32s:
+        """The chances of the classes, or the scores themselves."""
+        if self.link:
+            return scores
+        if len(self.truth) == 1:
+            return (1 + np.tanh(scores / 2)) / 2
+        odds = np.exp(np.maximum(scores - scores.max(axis=-2, keepdims=True), -30))
+        return odds / odds.sum(axis=-2, keepdims=True)
+
+    def gradients(self, scores: Float32s) -> tuple[Float32s, Float32s]:
+        """Each training row's residual, and the curvature of its loss."""
+        expected = self.expected(scores)
+        curvature = self.training if self.link else expected * (1 - expected) * self.training
+        return (self.truth - expected) * self.training, curvature
+
+    def errors(self, scores: Float32s) -> Float32s:
+        """Each row's squared error under the model that did not see it; 0 if there is none."""
+        misses = (self.expected(scores[:-1]) - self.truth) * (1 - self.training[:-1])
+        return np.einsum("mij,mij->j", misses, misses)
+
+    def loss(self, scores: Float32s) -> float:
+        return float(self.errors(scores).sum())
+
+    def is_gain(self, before: Float32s, after: Float32s, margin: float) -> bool:
+        """Whether the held-out error falls by more than `margin` standard errors."""
+        gains = np.bincount(self.groups, self.errors(before) - self.errors(after))
+        return bool(gains.sum() > margin * np.sqrt(gains @ gains))
+
+    def prior(self) -> Float32s:
+        """Each output's score when nothing is known of a row."""
+        mean = self.truth.mean(axis=1)
+        if self.link:
+            return mean
+        mean = np.clip(mean, 1e-6, 1 - 1e-6)
+        return np.log(mean / (1 - mean) if len(mean) == 1 else mean)
+
+
+def count_outputs(target: Target) -> int:
+    present = int(np.count_nonzero(np.bincount(target.values))) if target.classes else 1
+    return min(present, MOST_OUTPUTS) if present > 2 else 1
+
+
+def objective_of(rows: Dataset, target: Target, folds: Integers, held_out: int) -> Objective:
+    """The objective of a model for each of the first `held_out` folds, and of one for all rows."""
+    training = (folds != np.r_[np.arange(held_out), -1][:, None, None]).astype(np.float32)
+    groups = np.unique(rows.group_of_row, return_inverse=True)[1]
+    if not target.classes:
+        truth, _, unit = standardised(target.without_outliers().values)
+        link = Link(float(truth.min()), float(truth.max()), growth=0.0, unit=1.0, origin=0.0)
+        return Objective(
+            truth[None].astype(np.float32), training, groups, np.ones((1, 1)), link, unit
+        )
+
+    sizes = np.bincount(target.values, minlength=len(target.classes))
+    outputs = max(count_outputs(target), 2)
+    output_of_class = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), outputs - 1)
+    members = np.eye(outputs)[output_of_class]
+    towards = members - sizes @ members / len(rows)
+    if outputs == 2:  # one output says it all
+        members, towards = members[:, 1:], 2 * members[:, 1:] - 1
+    return Objective(
+        members.T.astype(np.float32).take(target.values, axis=1), training, groups, towards, None
+    )
+
+
+def logarithmic_objectives(objective: Objective) -> list[Objective]:
+    """For a number with a long upper tail, such as a price: objectives in which columns multiply.
+
+    The logarithm's zero is set by the numbers' own range, so their unit and origin do not matter.
+    """
+    numbers = objective.truth[0].astype(float)
+    lowest, median = numbers.min(), np.median(numbers)
+    if objective.link is None or median >= 0:
+        return []
+    objectives = []
+    for margin in (1, 0.25):
+        zero = float(lowest - margin * (median - lowest or 1))
+        truth, mean, deviation = standardised(snapped(np.log(numbers - zero)))
+        link = Link(float(truth.min()), float(truth.max()), deviation, float(np.exp(mean)), zero)
+        objectives.append(replace(objective, truth=truth[None].astype(np.float32), link=link))
+    return objectives

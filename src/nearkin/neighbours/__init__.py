@@ -1,0 +1,1 @@
+"""The nearest known rows, with their ties, and the vote that they hold."""

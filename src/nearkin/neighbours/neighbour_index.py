@@ -1,0 +1,144 @@
+"""The known rows in their space, and the search for those nearest to other rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nearkin.core.numeric import Integers, sample_rows, slices
+from nearkin.core.parts import Part, not_stored, require
+from nearkin.core.threads import share, usable_threads
+from nearkin.data.dataset import Dataset
+from nearkin.neighbours.placement import Placement
+from nearkin.neighbours.ties import Neighbours, level_ties
+from nearkin.search import Index
+from nearkin.space.base import Placed, Space
+
+BLOCK_ENTRIES = 1 << 20  # neighbours held at once, whatever the number of rows asked about
+SLICE_ENTRIES = 1 << 16  # neighbours that stay in the processor's cache
+MOST_LEFT_OUT = 256  # rows of one group; searching past a larger group would be slow
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourIndex(Part, tag="index"):
+    """It needs no target. Points and the search are built when they are first needed."""
+
+    rows: Dataset
+    space: Space
+    given_placement: Placement | None = None  # the rows' points, if they are at hand already
+    threads: int | None = not_stored()
+
+    @cached_property
+    def placement(self) -> Placement:
+        return self.given_placement or Placement.of(self.space.place(self.rows))
+
+    @cached_property
+    def search(self) -> Index:
+        return Index(self.placement.points, self.space.metric, self.threads, caps=self.space.caps)
+
+    def place(self, rows: Dataset) -> Placed:
+        """Where rows lie. One that is a known row lies where that row does."""
+        placed = self.space.place(rows)
+        if rows.known_as is not None:
+            known, own = rows.known_as >= 0, rows.known_as[rows.known_as >= 0]
+            placed.points[known] = self.placement.points[self.placement.point_of_row[own]]
+            if placed.baselines is not None and self.placement.baselines is not None:
+                placed.baselines[known] = self.placement.baselines[own]
+        return placed
+
+    def nearest(
+        self, rows: Dataset, k: int, block_rows: int = BLOCK_ENTRIES
+    ) -> Iterator[Neighbours]:
+        """Blocks that hold each row once. Rows with many ties come later, in wider blocks."""
+        points = len(self.placement.points)
+        # Where rows repeat, most have ties, and a few spare neighbours save searching twice.
+        spare = 4 if points < 0.99 * len(self.rows) else 1
+        pending, asked = np.arange(len(rows)), k + spare + (rows.known_as is not None)
+        while len(pending):
+            asked, unfinished = min(asked, points), [pending[:0]]
+            step = min(block_rows, BLOCK_ENTRIES // max(asked, sum(self.space.widths)))
+            for some in slices(len(pending), step):
+                found = self._search(rows.take(pending[some]), pending[some], asked)
+                done = found.distances[:, -1] > found.kth_distance(k)
+                if asked == points or done.all():
+                    yield found
+                    continue
+                unfinished.append(found.rows[~done])
+                if done.any():
+                    yield found.take(done)
+            pending, asked = np.concatenate(unfinished), 2 * asked + 8
+
+    def usual_reach(self) -> float:
+        """The distance within which 99 in 100 known points have another."""
+        points = self.placement.points
+        if len(points) == 1:
+            return 0.0
+        distances, _ = self.search.query(points[sample_rows(len(points), 1000)], 2)
+        return float(np.quantile(distances[:, 1], 0.99))
+
+    def in_slices(self, task: Callable[[slice], None], found: Neighbours) -> None:
+        """Run a task on threads, on a few of the rows at a time."""
+        count, width = found.points.shape
+        span = range(0, count, max(1, SLICE_ENTRIES // width))
+        share(lambda start, stop: task(slice(start, stop)), span, usable_threads(self.threads))
+
+    def _search(self, rows: Dataset, positions: Integers, asked: int) -> Neighbours:
+        queries, baselines = self.place(rows)
+        distances, points = self.search.query(queries, asked)
+        counts, slack = np.empty_like(points), np.empty(len(rows))
+        weights = counts if self._weights is None else self._weights.take(points)
+        found = Neighbours(
+            positions, points, distances, counts, weights, slack, baselines, rows.known_as
+        )
+
+        def complete(some: slice) -> None:
+            near, rounding = found.take(some), self.space.rounding(rows.take(some))
+            level_ties(near, queries[some], self.placement.points, self.space, rounding)
+            near.counts[:] = self.placement.counts.take(near.points)
+            self._leave_out(near)
+
+        self.in_slices(complete, found)
+        return found
+
+    def _leave_out(self, found: Neighbours) -> None:
+        """A known row gets no vote on itself, and nor do the points that hold only its group."""
+        if (own := found.left_out) is None:
+            return
+        is_known, counts = own[:, None] >= 0, found.counts
+        in_group = self._group_of_point[found.points] == self.rows.group_of_row[own, None]
+        in_group &= np.cumsum(in_group * counts, axis=1) <= min(MOST_LEFT_OUT, len(self.rows) - 1)
+        at_home = is_known & (found.points == self.placement.point_of_row[own, None])
+        counts[:] = np.where(in_group & is_known, 0, counts - at_home)
+        if self.rows.weights is not None:
+            found.weights[:] = (found.weights - at_home * self.rows.weights[own, None]) * (
+                counts > 0
+            )
+
+    @cached_property
+    def _weights(self) -> np.ndarray | None:
+        weights = self.rows.weights
+        return None if weights is None else np.bincount(self.placement.point_of_row, weights)
+
+    @cached_property
+    def _group_of_point(self) -> Integers:
+        """−1 where rows of several groups lie."""
+        groups, starts = self.rows.group_of_row[self.placement.members], self.placement.starts
+        lowest = np.minimum.reduceat(groups, starts)
+        return np.where(lowest == np.maximum.reduceat(groups, starts), lowest, -1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A search suits the processor that built it, so a pickle leaves it to be built again."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}
+
+    def to_state(self) -> dict[str, Any]:
+        saved = {"given_placement": self.placement} if self.space.saves_points else {}
+        return super().to_state() | saved
+
+    def check(self) -> None:
+        given = self.given_placement
+        require(bool(given) == self.space.saves_points, "its points are missing, or not its own")
+        if given:
+            shape = len(given.point_of_row), given.points.shape[1]
+            require(shape == (len(self.rows), sum(self.space.widths)), "its points do not fit")

@@ -1,0 +1,139 @@
+"""An index, a target and a vote: all that predicting needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nearkin.columns.schema import Schema
+from nearkin.core.notices import progress
+from nearkin.core.numeric import Floats
+from nearkin.core.parts import Part, require
+from nearkin.data.dataset import Dataset
+from nearkin.data.tallies import Predictions, Tally, Voters
+from nearkin.data.target import Target
+from nearkin.neighbours.interval import Interval
+from nearkin.neighbours.neighbour_index import BLOCK_ENTRIES, NeighbourIndex
+from nearkin.neighbours.ties import Neighbours
+from nearkin.neighbours.vote import Vote
+from nearkin.space.base import Space
+
+ROWS_THAT_SHOW_A_RANGE = 200  # one new number in a hundred then falls outside it
+
+
+@dataclass(frozen=True)
+class VoteResult:
+    """The vote for a block of rows: who voted, with what share, and the outcome."""
+
+    neighbours: Neighbours
+    shares: Floats
+    predictions: Predictions
+    baselines: Floats | None  # a voter's number is moved by this less the voter's own baseline
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourModel(Part, tag="neighbour model"):
+    index: NeighbourIndex
+    target: Target
+    vote: Vote
+    interval: Interval | None = None
+    reach: float | None = None  # a row farther than this from every known row is unusual
+
+    @property
+    def rows(self) -> Dataset:
+        return self.index.rows
+
+    @property
+    def schema(self) -> Schema:
+        return self.index.rows.schema
+
+    @property
+    def space(self) -> Space:
+        return self.index.space
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """How much each compared column counts, those that count most first."""
+        shares = dict(zip(self.schema.order, self.space.importance(self.schema), strict=True))
+        in_table = [column.name for column in self.schema.columns if column.name in shares]
+        return {name: float(shares[name]) for name in sorted(in_table, key=lambda n: -shares[n])}
+
+    def contrast(self) -> "NeighbourModel | None":
+        """The same vote with the columns unscaled, or scaled if they are unscaled."""
+        if (space := self.space.contrast(self.rows)) is None:
+            return None
+        # A kernel's tuned width is in the units of its own space.
+        vote = Vote(self.vote.k, self.vote.weighing)
+        index = NeighbourIndex(self.rows, space, threads=self.index.threads)
+        return NeighbourModel(index, self.target, vote)
+
+    def predict(self, rows: Dataset) -> Predictions:
+        predictions = Predictions.empty(len(rows), len(self.target.classes))
+        for result in self.votes(rows):
+            predictions.put(result.neighbours.rows, result.predictions)
+        return predictions
+
+    def votes(self, rows: Dataset) -> Iterator[VoteResult]:
+        """Blocks that hold each row once, in no particular order."""
+        block_rows = 4 * BLOCK_ENTRIES // max(len(self.target.classes), 1)
+        with progress("Predicting", len(rows)) as advance:
+            for neighbours in self.index.nearest(rows, self.vote.k, block_rows):
+                yield self.count(neighbours, self.vote)
+                advance(len(neighbours.rows))
+
+    def count(self, neighbours: Neighbours, vote: Vote) -> VoteResult:
+        tally, shares = self.tally, np.empty_like(neighbours.distances)
+        outcome = Predictions.empty(len(shares), len(self.target.classes))
+        outcome.distances[:] = neighbours.kth_distance(1)
+
+        def count_some(some: slice) -> None:
+            near = neighbours.take(some)
+            shares[some] = vote.shares(near)
+            tally.count(self._voters(near, shares[some]), into=outcome.take(some))
+
+        self.index.in_slices(count_some, neighbours)
+        baselines = neighbours.baselines
+        if baselines is not None:
+            # Adjusting stops at the known range, or it could predict a price below nothing.
+            adjusted = np.clip(outcome.answers + baselines, *self._known_range)
+            baselines, outcome.answers[:] = adjusted - outcome.answers, adjusted
+        if self.interval:
+            ends = self.interval.around(outcome.answers, outcome.spreads)
+            outcome.low[:], outcome.high[:] = np.clip(ends, *self._likely_range)
+        return VoteResult(neighbours, shares, outcome, baselines)
+
+    def _voters(self, near: Neighbours, shares: Floats) -> Voters:
+        left_out = None
+        if (own := near.left_out) is not None:
+            at_home = near.points == self.index.placement.point_of_row[own, None]
+            share = shares.sum(axis=1, where=at_home) * (own >= 0)
+            left_out = own, share if self.rows.weights is None else share * self.rows.weights[own]
+        return Voters(near.points, shares, near.distances, near.slack, left_out)
+
+    @cached_property
+    def tally(self) -> Tally:
+        placement = self.index.placement
+        return self.target.tally(placement.point_of_row, self.rows.weights, placement.baselines)
+
+    @cached_property
+    def _known_range(self) -> tuple[float, float]:
+        return float(self.target.values.min()), float(self.target.values.max())
+
+    @property
+    def _likely_range(self) -> tuple[float, float]:
+        """Where an interval ends. Few rows show only that numbers are never negative."""
+        if len(self.rows) >= ROWS_THAT_SHOW_A_RANGE:
+            return self._known_range
+        return 0 if self._known_range[0] >= 0 else -np.inf, np.inf
+
+    def check(self) -> None:
+        classes = len(self.target.classes)
+        require(self.vote.k <= len(self.rows) == len(self.target.values), "its rows are too few")
+        require(self.target.name not in self.schema.order, "its target is compared")
+        require(not (classes and self.interval), "a category has an interval")
+        require(self.reach is None or self.reach >= 0, "its reach is out of range")
+        self.space.check_against(self.rows, classes)
+        if placement := self.index.given_placement:
+            adjusts = self.space.place(self.rows.take(slice(0))).baselines is not None
+            require(adjusts == (placement.baselines is not None), "its baselines do not fit")

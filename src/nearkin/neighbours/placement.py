@@ -1,0 +1,63 @@
+"""The known rows as points. Rows at the same place are one point, so copies are not ties."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nearkin.core.numeric import Floats, Integers, hash_rows, ranges, take_rows
+from nearkin.core.parts import Part, require, require_array
+from nearkin.space.base import Placed
+
+
+@dataclass(frozen=True, eq=False)
+class Placement(Part, tag="placement"):
+    points: Floats  # distinct, in the order of their first rows
+    point_of_row: Integers
+    baselines: Floats | None = None  # for each row
+
+    @classmethod
+    def of(cls, placed: Placed) -> "Placement":
+        """Hashing finds equal points far faster than sorting them would."""
+        points, baselines = placed
+        hashes, rows = hash_rows(points), np.arange(len(points))
+        ordered = np.sort(hashes)
+        starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+        if len(starts) == len(rows):
+            return cls(points, rows, baselines)
+        by_hash, first = np.argsort(hashes), rows.copy()
+        lengths = np.diff(starts, append=len(rows))
+        first[by_hash] = np.minimum.reduceat(by_hash, starts).repeat(lengths)
+        copies = np.flatnonzero(first != rows)
+        for coordinate in points.T:  # rows whose hashes merely collide stay points of their own
+            different = copies[coordinate[copies] != coordinate[first[copies]]]
+            first[different] = different
+        is_first = first == rows
+        return cls(take_rows(points, is_first), (np.cumsum(is_first) - 1)[first], baselines)
+
+    @cached_property
+    def counts(self) -> Integers:
+        """How many rows lie at each point."""
+        return np.bincount(self.point_of_row, minlength=len(self.points))
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each point's rows begin among `members`."""
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def members(self) -> Integers:
+        """The rows, point after point."""
+        return np.argsort(self.point_of_row, kind="stable")
+
+    def rows_at(self, points: Integers) -> Integers:
+        """The rows at these points, one point's after another's."""
+        return self.members[ranges(self.starts[points], self.counts[points])]
+
+    def check(self) -> None:
+        count, rows = len(self.points), self.point_of_row.size
+        require_array(self.points, "points", (count, self.points.shape[-1]))
+        require_array(self.point_of_row, "rows' points", (rows,), 0, count - 1)
+        require(self.counts.all(), "a point has no rows")
+        if self.baselines is not None:
+            require_array(self.baselines, "baselines", (rows,))

@@ -1,0 +1,6 @@
+"""The kinds of model that a score may blend. A model file can hold those listed here."""
+
+from nearkin.space.members.terms import Terms
+from nearkin.space.members.trees import Trees
+
+__all__ = ["Terms", "Trees"]

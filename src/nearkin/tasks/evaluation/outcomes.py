@@ -1,0 +1,139 @@
+"""What happened to each tested row, under the model and under the baselines."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.notices import progress
+from nearkin.core.numeric import Floats, sample_rows, slices
+from nearkin.core.options import checked
+from nearkin.core.settings import Settings
+from nearkin.core.threads import share, usable_threads
+from nearkin.data.dataset import Dataset
+from nearkin.data.tallies import Predictions
+from nearkin.data.target import Target
+from nearkin.learn.fitting import fit_arranged
+from nearkin.learn.held_out import Trial
+from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.tasks.evaluation.holdouts import Split
+
+BASELINE_SCALES = {"unscaled neighbours": "none", "min-max neighbours": "minmax"}
+CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
+CURVE_ROWS = 3000  # enough for a smooth curve
+LEARNING_STEPS = 6  # of the progress bar, where a test is one
+PROBABILITIES_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One entry for each tested row. The chances are zero when the target is a number."""
+
+    answers: np.ndarray
+    squared_errors: Floats
+    answer_chances: Floats
+    truth_chances: Floats
+    positive_chances: Floats
+    low: Floats
+    high: Floats
+    distances: Floats
+
+
+@dataclass(frozen=True)
+class Tested:
+    by_method: dict[str, Outcomes]  # "model" first
+    error_by_k: dict[int, float]  # the model's mean squared error, had that many rows voted
+    ks: list[int]  # the model's k in each split
+    importance: dict[str, float]  # how much each column counted, on average over the splits
+
+
+def run_splits(
+    rows: Dataset,
+    target: Target,
+    splits: list[Split],
+    settings: Settings,
+    positive: int,
+    fitted: NeighbourModel | None = None,
+    baselines: bool = True,
+) -> Tested:
+    """Fit on each split and test. `fitted` is a model of all the known rows, to test as it is."""
+    fewest, k = min(len(split.learned_from) for split in splits), settings["k"]
+    if fitted is None and k and fewest < k <= len(rows):
+        raise InputError(
+            f"{Option('k', k)} is more than the {fewest} rows that are left when some are held "
+            "out. Pass a smaller k, or give a table to test on."
+        )
+    scales = BASELINE_SCALES if baselines else {}
+    parts: dict[str, list[Outcomes]] = {name: [] for name in ("model", "the average", *scales)}
+    models = {0: fitted} if fitted else {}
+    curve_ks = [k for k in CURVE_KS if k <= fewest]
+    curves, ks, importance = [], [], dict.fromkeys(rows.schema.order, 0.0)
+    steps = len(splits) * ((0 if fitted else LEARNING_STEPS) + 1 + len(scales))
+    with progress("Evaluating", steps) as advance:
+
+        def fit(place: int, stop: int) -> None:
+            some = splits[place].learned_from
+            models[place] = fit_arranged(rows.take(some), target.take(some), settings)
+            advance(LEARNING_STEPS)
+
+        # Held throughout, or the first to finish would lift the limit for the others.
+        with threadpool_limits(1, "blas"):
+            share(fit, range(0 if fitted else len(splits)), usable_threads(settings["threads"]))
+        for place, split in enumerate(splits):
+            model = models.pop(place)
+            parts["model"] += _try(model.predict, split, positive)
+            # A fold's own average would lean away from the rows held out, and look too poor.
+            parts["the average"] += _try(lambda some: target.average(len(some)), split, positive)
+            curves.append(_errors_by_k(model, split, curve_ks, CURVE_ROWS // len(splits)))
+            ks.append(model.vote.k)
+            for name, part in model.importance.items():
+                importance[name] += part / len(splits)
+            advance(1)
+            unweighted = _unweighted(rows.take(split.learned_from))
+            for name, scale in scales.items():
+                plain = checked(Settings, {"scale": scale, "threads": settings["threads"]})
+                baseline = fit_arranged(unweighted, target.take(split.learned_from), plain)
+                parts[name] += _try(baseline.predict, split, positive)
+                advance(1)
+    errors = dict(zip(curve_ks, np.hstack(curves).mean(axis=1).tolist(), strict=True))
+    return Tested({name: _joined(each) for name, each in parts.items()}, errors, ks, importance)
+
+
+def _unweighted(rows: Dataset) -> Dataset:
+    columns = tuple(replace(column, weight=1.0) for column in rows.schema.columns)
+    return replace(rows, schema=replace(rows.schema, columns=columns))
+
+
+def _try(predict: Callable[[Dataset], Predictions], split: Split, positive: int) -> list[Outcomes]:
+    step = PROBABILITIES_AT_ONCE // (len(split.truths.classes) + 1)
+    return [
+        _outcomes(predict(split.tested.take(some)), split.truths.take(some), positive)
+        for some in slices(len(split.tested), step)
+    ]
+
+
+def _outcomes(predictions: Predictions, truths: Target, positive: int) -> Outcomes:
+    answers, rows = predictions.answers, np.arange(len(predictions.answers))
+    picked = [np.zeros(len(rows))] * 3
+    if truths.classes:
+        chances = np.pad(predictions.probabilities, [(0, 0), (0, 1)])  # for a class never seen
+        picked = [chances[rows, choice] for choice in (answers, truths.values, positive)]
+    errors = truths.squared_errors(predictions.estimates)
+    return Outcomes(
+        answers, errors, *picked, predictions.low, predictions.high, predictions.distances
+    )  # type: ignore[call-arg]
+
+
+def _joined(parts: list[Outcomes]) -> Outcomes:
+    arrays = zip(*(vars(part).values() for part in parts), strict=True)
+    return Outcomes(*map(np.concatenate, arrays))
+
+
+def _errors_by_k(model: NeighbourModel, split: Split, ks: list[int], most_rows: int) -> Floats:
+    sample = sample_rows(len(split.tested), most_rows)
+    trial = Trial(model, split.tested.take(sample), split.truths.take(sample))
+    trial.search(ks[-1])
+    return np.array([trial.outcomes(replace(model.vote, k=k))[0] for k in ks])

@@ -1,0 +1,57 @@
+"""How each column was read and how much it counts, and the scaled table."""
+
+import numpy as np
+import polars as pl
+
+from nearkin.core.advice import spelt
+from nearkin.data.dataset import Dataset
+from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.tasks.explain import SCORE_TERM
+
+
+def describe_columns(model: NeighbourModel) -> pl.DataFrame:
+    """A row for each column of the known table."""
+    roles = dict.fromkeys(model.schema.order, "compared") | {model.target.name: "target"}
+    return pl.DataFrame(
+        [
+            {
+                "column": column.name,
+                "kind": column.kind,
+                "role": roles.get(column.name, "left out"),
+                "counts_for": model.importance.get(column.name),
+                "gaps": column.gaps,
+                "range": column.encoder.extent(),
+                "reason": spelt(column.reason),
+            }
+            for column in model.schema.columns
+        ],
+        schema_overrides={"counts_for": pl.Float64},
+    )
+
+
+def scaled_table(model: NeighbourModel, cells: pl.DataFrame, rows: Dataset) -> pl.DataFrame:
+    """The cells, with each compared column followed by what it is scaled to."""
+    scaled, columns, taken = model.space.scaled_columns(rows), [], set(cells.columns)
+    for name in [*cells.columns, None]:
+        columns += [] if name is None else [cells[name]]
+        coordinates = scaled[name].T if name in scaled else np.empty((0, 0))
+        for place, numbers in enumerate(coordinates, start=1):
+            header = SCORE_TERM if name is None else f"{name} scaled"
+            header += f" {place}" if len(coordinates) > 1 else ""
+            while header in taken:
+                header += "_"
+            taken.add(header)
+            columns.append(pl.Series(header, numbers))
+    return pl.DataFrame(columns)
+
+
+def known_cells(model: NeighbourModel) -> tuple[pl.DataFrame, Dataset]:
+    """The known rows in their file's order, as far as a model keeps them."""
+    order = np.argsort(model.rows.row_numbers)
+    rows, target = model.rows.take(order), model.target.take(order)
+    cells = {name: rows.shown_column(place) for place, name in enumerate(rows.schema.order)}
+    cells[target.name] = target.column.shown(target.values)
+    if rows.schema.label is not None and rows.labels is not None:
+        cells[rows.schema.label] = rows.labels
+    names = [column.name for column in rows.schema.columns if column.name in cells]
+    return pl.DataFrame({name: cells[name] for name in names}), rows
