@@ -115,6 +115,12 @@ def test_a_cluster_gives_one_machines_output_even_if_a_worker_dies(parts, cluste
     assert sorted(os.listdir()) == before
 
 
+def test_a_machine_with_another_release_is_named_before_the_work(parts, cluster, monkeypatch):
+    monkeypatch.setattr("nearkin.cluster.__version__", "9.9")
+    said = refusal("predict", "model.nearkin", "parts", "--scheduler", cluster[0])
+    assert f"The scheduler has nearkin {nearkin.__version__}. Install nearkin 9.9" in said
+
+
 def test_a_local_cluster_takes_a_table_too(parts):
     customers(400).write_csv("known.csv")
     job = ["predict", "known.csv", "parts", "--threads", 2]

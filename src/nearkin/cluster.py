@@ -4,9 +4,9 @@ import logging
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -112,9 +112,14 @@ def connect(address: str, threads: int | None = None) -> Iterator[Cluster]:
 
 def _check_versions(client: Any) -> None:
     """The scheduler unpickles our tasks too, so it needs this release as much as the workers do."""
-    found = client.get_versions(packages=["nearkin"])
-    machines = {"The scheduler": found["scheduler"]}
-    machines |= {f"The worker at {address}": own for address, own in found["workers"].items()}
+    machines = {"The scheduler": client.sync(client.scheduler.versions, packages=["nearkin"])}
+    question = {"op": "versions", "packages": ["nearkin"]}
+    for address in client.nthreads():
+        # One at a time, since `get_versions` waits for ever if any worker has stalled.
+        with suppress(OSError):
+            ask = partial(client.scheduler.broadcast, msg=question, workers=[address])
+            answers = client.sync(ask, callback_timeout=SECONDS_TO_CONNECT)
+            machines |= {f"The worker at {worker}": own for worker, own in answers.items()}
     for machine, own in machines.items():
         if (version := own["packages"].get("nearkin")) != __version__:
             has = f"has nearkin {version}" if version else "lacks nearkin"

@@ -36,6 +36,8 @@ class Reading(TypedDict, total=False):
     """Text that marks a gap."""
     no_header: bool
     """The first row is data, not column names."""
+    skip_bad_rows: bool
+    """Leave out rows that cannot be split into the table's columns, with a note."""
 
 
 AS_DETECTED = checked(Reading)

@@ -9,7 +9,7 @@ from nearkin.core.options import Details
 
 Metric = Literal["euclidean", "manhattan", "chebyshev", "cosine"]
 Scale = Literal["auto", "learned", "minmax", "standard", "rank", "none"]
-Kind = Literal["number", "category", "code", "date"]
+Kind = Literal["number", "category", "code", "date", "text"]
 METRICS = get_args(Metric)
 ColumnName = Annotated[str | None, Details("COLUMN")]
 ColumnNames = Annotated[Sequence[str], Details("COLUMN")]
@@ -40,7 +40,7 @@ class ColumnOptions(TypedDict, total=False):
     ignore: ColumnNames
     """A column not to compare, save or report."""
     kind: Annotated[Mapping[str, Kind], Details("COLUMN=KIND")]
-    """Read a column as a number, category, date or code (a category kept letter for letter)."""
+    """Read a column as a number, category, date, text or code (a category kept as typed)."""
     weight: Annotated[Mapping[str, float], Details("COLUMN=W")]
     """Multiply a column's differences by a weight; 0 ignores the column."""
     threads: int | None
