@@ -147,6 +147,26 @@ def test_the_header_is_frozen_and_widths_follow_the_cells():
     assert sheet["C2"].alignment.wrap_text
 
 
+def test_batches_go_to_their_sheets_with_the_chosen_cells_coloured():
+    frame = pl.DataFrame(
+        {"day": [date(2024, 1, 1)] * 2, "text": ["a", "<r>b</r>"], "truth": [True, False]}
+    )
+    coloured = dict.fromkeys(frame.columns, pl.Series([None, True]))
+    more = workbook_out.SheetBatch(pl.DataFrame({"n": [7]}), sheet="More")
+    batches = [workbook_out.SheetBatch(frame, coloured=coloured), more] * 2
+    workbook_out.write_workbook(batches, file := io.BytesIO())
+    book = openpyxl.load_workbook(file)
+    assert book.sheetnames == ["Results", "More"]
+    assert list(book["More"].values) == [("n",), (7,), (7,)]
+    for cells in columns_of(file).values():
+        assert [cell.fill.fill_type for cell in cells] == [None, "solid"] * 2
+    assert values_of(file) == {
+        "day": [datetime(2024, 1, 1)] * 4,
+        "text": ["a", "<r>b</r>"] * 2,
+        "truth": [True, False] * 2,
+    }
+
+
 @pytest.fixture
 def no_fitting(monkeypatch):
     monkeypatch.setattr(opening, "fit_model", lambda *given: pytest.fail("The work was started."))

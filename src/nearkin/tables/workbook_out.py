@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cache
+from itertools import repeat, starmap
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 
@@ -23,9 +24,16 @@ MEASURED_ROWS = 1000
 _OTHER_FORMAT = "write a .csv or .parquet file instead."
 _OPTIONS = {"constant_memory": True, "use_zip64": True}
 _HEADER = {"bold": True, "bg_color": "#E1EEF8", "bottom": 1}
+_COLOURED = {"bg_color": "#FFF2CC"}  # pale yellow, on which black text stays easy to read
 
-# A frame, and for some of its columns the numbers that their cells stand for.
-SheetBatch = tuple[pl.DataFrame, Mapping[str, Numbers]]
+
+class SheetBatch(NamedTuple):
+    """Rows to add to a sheet. Sheets stand in the order in which they are first named."""
+
+    frame: pl.DataFrame
+    parsed: Mapping[str, Numbers] = {}  # for some columns, the numbers that their cells stand for
+    coloured: Mapping[str, pl.Series] = {}  # for some columns, whether to colour each cell
+    sheet: str = "Results"
 
 
 def check_fits(tables: Iterable[Table], top: int | None) -> None:
@@ -39,35 +47,40 @@ def check_fits(tables: Iterable[Table], top: int | None) -> None:
                 _check_lengths(table.column(name), name, table.place)
 
 
-def write_workbook(batches: Iterable[SheetBatch], file: BinaryIO) -> None:
+def write_workbook(batches: Iterable[SheetBatch | tuple[Any, ...]], file: BinaryIO) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
     with TemporaryDirectory(prefix="nearkin-") as folder:
         book = Workbook(file, _OPTIONS | {"tmpdir": folder})
         book.set_properties({"created": datetime(2000, 1, 1)})  # so that files are repeatable
-        sheet = _Sheet(book)
+        sheets: dict[str, _Sheet] = {}
         try:
-            for frame, parsed in batches:
-                sheet.append(frame, parsed)
-            sheet.finish()
+            for batch in starmap(SheetBatch, batches):
+                if batch.sheet not in sheets:
+                    sheets[batch.sheet] = _Sheet(book, batch.sheet)
+                sheets[batch.sheet].append(batch)
+            for sheet in sheets.values():
+                sheet.finish()
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None
         finally:
-            sheet.cells.row_data_fh.close()
+            for sheet in sheets.values():
+                sheet.cells.row_data_fh.close()
 
 
 class _Sheet:
-    def __init__(self, book: Any) -> None:
-        self.cells = book.add_worksheet("Results")
+    def __init__(self, book: Any, name: str) -> None:
+        self.cells = book.add_worksheet(name)
         self.header = book.add_format(_HEADER)
-        self.style = cache(lambda format: book.add_format({"num_format": format}))
-        self.wrapping = book.add_format({"text_wrap": True})
-        self.text_styles: list[Any] = []  # of each column
+        self.style = cache(lambda **properties: book.add_format(properties))
+        self.wraps: list[bool] = []  # whether each column's text does
         self.rows = self.columns = 0
 
-    def append(self, frame: pl.DataFrame, parsed: Mapping[str, Numbers]) -> None:
+    def append(self, batch: SheetBatch) -> None:
+        frame, parsed, coloured, _ = batch
+
         def place(row: int, name: str) -> str:
             return f"Row {self.rows + row + 1:,} of the result, column {quote(name)}"
 
@@ -77,19 +90,37 @@ class _Sheet:
             _check_lengths(column.texts, name, place)
         if not self.columns:
             self._begin(frame.columns, [column.width(MEASURED_ROWS) for column in columns])
-        styles = [self.style(column.format) if column.format else None for column in columns]
+        plain = [
+            self._styles(one.format, wrap) for one, wrap in zip(columns, self.wraps, strict=True)
+        ]
+        marked = {
+            index: (coloured[name], self._styles(one.format, self.wraps[index], **_COLOURED))
+            for index, (name, one) in enumerate(zip(frame.columns, columns, strict=True))
+            if name in coloured
+        }
         text, number, truth = self._text, self.cells.write_number, self.cells.write_boolean
         for start in range(0, frame.height, step := 1 + 200_000 // frame.width):
             values = zip(*(column.values(start, step) for column in columns), strict=True)
-            for row, cells in enumerate(values, self.rows + start + 1):
+            styles: list[Iterable[tuple[Any, Any]]] = [repeat(pair) for pair in plain]
+            for index, (chosen, pair) in marked.items():
+                styles[index] = [pair if one else plain[index] for one in chosen.slice(start, step)]
+            rows = zip(values, zip(*styles, strict=False), strict=False)
+            for row, (cells, pairs) in enumerate(rows, self.rows + start + 1):
                 for index, cell in enumerate(cells):
                     if type(cell) is float:
-                        number(row, index, cell, styles[index])
+                        number(row, index, cell, pairs[index][0])
                     elif type(cell) is bool:
-                        truth(row, index, cell)
+                        truth(row, index, cell, pairs[index][0])
                     elif cell:
-                        text(row, index, cell, self.text_styles[index])
+                        text(row, index, cell, pairs[index][1])
         self.rows += frame.height
+
+    def _styles(self, format: str, wrap: bool, **colour: str) -> tuple[Any, Any]:
+        """For a column's numbers, and for its text."""
+        return (
+            self.style(num_format=format, **colour) if format or colour else None,
+            self.style(text_wrap=wrap, **colour) if wrap or colour else None,
+        )
 
     def _begin(self, names: list[str], widths: list[int]) -> None:
         _check_lengths(pl.Series(names), "", lambda index, _: f"Header {quote(names[index])}")
@@ -98,13 +129,14 @@ class _Sheet:
             # A header needs room for bold letters and the filter's button.
             width = max(width + 2, min(len(name) + 4, WIDEST // 2), NARROWEST)
             self.cells.set_column(index, index, min(width, WIDEST))
-            self.text_styles.append(self.wrapping if WIDEST < width < 4 * WIDEST else None)
+            self.wraps.append(WIDEST < width < 4 * WIDEST)
             self._text(0, index, name, self.header)
 
     def _text(self, row: int, column: int, text: str, style: Any) -> None:
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would copy this into the file as markup; in two runs it is escaped.
-            self.cells.write_rich_string(row, column, text[0], self.style(""), text[1:])
+            runs = (text[0], self.style(), text[1:])
+            self.cells.write_rich_string(row, column, *runs, style or self.style())
         else:
             self.cells.write_string(row, column, text, style)
 
