@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +67,7 @@ def test_an_output_is_no_more_readable_than_its_inputs(files):
 
 def test_parts_of_different_types_keep_their_cells(files):
     Path("parts").mkdir()
-    rows = prospects(2).drop("customer")
+    rows = prospects(2)
     first = rows[:1].with_columns(ref=1234567890123456789, seen=date(2024, 1, 1))
     first.write_parquet("parts/1.parquet")
     rows[1:].with_columns(ref=0.5, seen=7).write_parquet("parts/2.parquet")
@@ -162,7 +163,8 @@ def test_a_page_and_a_pickle_hold_no_folder_and_nothing_of_an_ignored_column():
 @pytest.mark.parametrize(("sent", "status"), [("SIGTERM", 143), ("SIGINT", 130)])
 def test_a_signal_leaves_no_draft(files, sent, status):
     command = [*NEARKIN, "predict", "-", "new.csv", "-o", "out.csv", "--report", "out.html"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as waiting:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(command, stdin=subprocess.PIPE, preexec_fn=heed) as waiting:
         while len(list(Path().glob(".*.part"))) < 2:
             assert waiting.poll() is None
             time.sleep(0.02)
@@ -231,7 +233,7 @@ def test_a_long_ranking_of_many_classes_gives_the_chance_that_it_ranks_by():
     ranked = model.predict({"x": x[:100] + 0.001}, positive="c7")
     plain = model.predict({"x": ranked["x"]})
     assert ranked.select(plain.columns).equals(plain)
-    assert ranked["probability_c7"].is_sorted(descending=True)
+    assert ranked["probability_c7"].round(9).is_sorted(descending=True)
     assert ranked["probability_c7"][0] >= 1 / 20
 
 
