@@ -1,5 +1,6 @@
 """The public evaluation: how good the predictions are, beside simple baselines."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -64,7 +65,12 @@ class Evaluation(Scorecard):
             "giveaways": self.leaks,
             "baselines": {name: _flat(scores) for name, scores in self.baselines.items()},
             "k": self.k,
-            "error_by_k": [{"k": k, "error": error} for k, error in self.error_by_k.items()],
+            "counts_for": self.importance,
+            "error_by_k": [
+                {"k": k, "error": error, "rmse": math.sqrt(error)}
+                | ({"share_wrong": self.wrong_by_k[k]} if self.classes else {})
+                for k, error in self.error_by_k.items()
+            ],
             "calibration": [one._asdict() for one in self.calibration],
         }
         if self.classes:
@@ -101,8 +107,10 @@ def evaluate_opened(opened: Opened, testing: Testing, test: Any, reading: Readin
         if test is not None:
             table = read_table(test, reading)
             card = score_test_table(opened.model().core, opened.settings, table, reading, testing)
+            card = replace(card, fold_ks=())
         elif isinstance(opened.source, Model):
             card = score_known_rows(opened.source.core, opened.settings, testing)
+            card = replace(card, k=opened.source.core.vote.k, fold_ks=())
         else:
             card = score_table(opened.source, opened.settings, opened.reading, testing)
     inputs = opened.inputs + Inputs.of([test])

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from nearkin.core.text import figure
-from nearkin.report.evaluation_text import gain_rows, gains_sentence
+from nearkin.report.evaluation_text import gain_rows, gains_sentence, k_rows, k_sentence
 from nearkin.report.layout import percent
 from nearkin.tasks.evaluation.scorecard import Scorecard
 
@@ -47,11 +47,11 @@ class Chart:
         return " ".join(f"{self.x(across)},{self.y(up)}" for across, up in points)
 
 
-def charts_of(card: Scorecard, k: int, listed: float | None = None) -> list[Chart]:
+def charts_of(card: Scorecard, listed: float | None = None) -> list[Chart]:
     """`listed` is the share of the rows that a list holds, to mark among the gains."""
     charts = [_gains(card, listed)] if card.gains else []
     charts.append(_calibration(card))
-    return charts + ([_error_by_k(card, k)] if len(card.error_by_k) > 1 else [])
+    return charts + ([_error_by_k(card)] if len(card.error_by_k) > 1 else [])
 
 
 def _gains(card: Scorecard, listed: float | None) -> Chart:
@@ -103,19 +103,21 @@ def _calibration(card: Scorecard) -> Chart:
     )
 
 
-def _error_by_k(card: Scorecard, k: int) -> Chart:
+def _error_by_k(card: Scorecard) -> Chart:
+    k = card.k
     ks, errors = list(card.error_by_k), [math.sqrt(error) for error in card.error_by_k.values()]
     points = [(math.log(one), error) for one, error in zip(ks, errors, strict=True)]
     marks = [ks[0], *(mark for mark in (3, 10, 30, 100) if 1.5 * mark < ks[-1]), ks[-1]]
+    is_marked = k <= ks[-1] and not card.fold_ks
     return Chart(
         "error",
         "Error against k: how many voters?",
-        f"Lower is better. Few voters are noisy, and many can blur. The model uses k = {k:,}.",
+        f"Lower is better. Few voters are noisy, and many can blur. {k_sentence(card)}",
         Scale("k, on a logarithmic scale", {math.log(mark): str(mark) for mark in marks}),
-        _scale("Root mean squared error", errors, _brief),
+        _scale("Root mean squared error (RMSE)", errors, _brief),
         points,
-        [["k", "error"], *([str(one), figure(e, 4)] for one, e in zip(ks, errors, strict=True))],
-        marked=(_along(points, math.log(k)), f"k = {k}") if k <= ks[-1] else None,
+        k_rows(card),
+        marked=(_along(points, math.log(k)), f"k = {k}") if is_marked else None,
     )
 
 

@@ -7,6 +7,7 @@ from nearkin.core.advice import Option
 from nearkin.core.text import count_of, figure
 from nearkin.report.layout import aligned, clipped, percent, wrapped
 from nearkin.tasks.evaluation.measures import Measure
+from nearkin.tasks.evaluation.outcomes import SMALL_TABLE, TEXTBOOK_KS
 from nearkin.tasks.evaluation.scorecard import Scorecard
 
 MEASURE_NAMES = {
@@ -39,6 +40,9 @@ def evaluation_text(card: Scorecard, width: int) -> str:
         )
     if card.confusion:
         sections.append(table(confusion_rows(card)))
+    if card.known_rows <= SMALL_TABLE and len(card.error_by_k) > 1:
+        by_k = f"Had another number of rows voted, on the same held-out rows. {k_sentence(card)}"
+        sections += [lines_of(by_k), table(k_rows(card)[: 1 + len(TEXTBOOK_KS)])]
     if card.gains:
         sections += [lines_of(gains_sentence(card)), table(gain_rows(card))]
     if card.best_list:
@@ -135,6 +139,28 @@ def confusion_rows(card: Scorecard) -> list[list[str]]:
     return [["commonest mistakes", "rows"], *([text, f"{rows:,}"] for rows, text in commonest)]
 
 
+def k_sentence(card: Scorecard) -> str:
+    if not card.fold_ks:
+        return f"The model uses k = {card.k:,}."
+    span = " to ".join(f"{k:,}" for k in sorted({min(card.fold_ks), max(card.fold_ks)}))
+    return f"The models fitted for this test, each on part of the rows, used k = {span}."
+
+
+def k_rows(card: Scorecard) -> list[list[str]]:
+    rows = [["k", *["share wrong"] * bool(card.classes), "RMSE"]]
+    for k, error in card.error_by_k.items():
+        wrong = [percent(card.wrong_by_k[k])] if card.classes else []
+        rows.append([str(k), *wrong, amount(card, math.sqrt(error), 4)])
+    return rows
+
+
+def amount(card: Scorecard, number: float, digits: int) -> str:
+    """An error in the target's own unit, such as its currency."""
+    if card.classes:
+        return figure(number, digits)
+    return card.target_column.show(float(figure(number, digits).replace(",", "")))
+
+
 def gains_sentence(card: Scorecard) -> str:
     gain = card.gains[1]
     return (
@@ -157,8 +183,13 @@ def best_list_sentence(card: Scorecard) -> str:
     best = card.best_list
     if best is None or best.lowest_chance is None:
         return "At this value and cost, no list pays."
+    value, cost, profit, of_all = (
+        figure(number, 7) for number in (best.value, best.cost, best.profit, best.profit_of_all)
+    )
     return (
         f"The list that pays best is the top {percent(best.listed)}: {best.rows:,} of these "
         f"{card.rows:,} rows, down to a chance of {percent(best.lowest_chance)}. It earns "
-        f"{figure(best.profit, 4)}, against {figure(best.profit_of_all, 4)} for the whole list."
+        f"{profit}: a value of {value} for each of its {best.found:,} with {card.target} = "
+        f"{card.positive}, less a cost of {cost} for each of the {best.rows:,}. "
+        f"The whole list earns {of_all}."
     )

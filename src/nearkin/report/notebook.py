@@ -24,5 +24,5 @@ def explanation_html(model: NeighbourModel, explanations: Sequence[RowExplanatio
 
 
 def evaluation_html(card: Scorecard) -> str:
-    summary, scores = evaluation_summary(card), scores_of(card, card.k)
+    summary, scores = evaluation_summary(card), scores_of(card)
     return str(render("evaluation_cell.html", summary=summary, scores=scores))

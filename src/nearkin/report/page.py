@@ -4,7 +4,7 @@ import base64
 import hashlib
 import html
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +74,7 @@ def prediction_report(
             method=model_summary(model),
             learned=not model.space.is_checkable,
             importance=_by_share(model.importance),
-            scores=card and scores_of(card, model.vote.k, listed),
+            scores=card and scores_of(replace(card, k=model.vote.k, fold_ks=()), listed),
             untested=untested,
             **_notes(notices, preview.hidden),
         )
@@ -85,13 +85,14 @@ def evaluation_report(card: Scorecard, notices: Sequence[Notice]) -> Report:
     return _page(
         "evaluation.html",
         summary=evaluation_summary(card),
+        learned=card.is_learned,
         importance=_by_share(card.importance),
-        scores=scores_of(card, card.k),
+        scores=scores_of(card),
         **_notes(notices, card.ignored),
     )
 
 
-def scores_of(card: Scorecard, k: int, listed: float | None = None) -> dict[str, Any]:
+def scores_of(card: Scorecard, listed: float | None = None) -> dict[str, Any]:
     """What the templates show of a scorecard."""
     return {
         "card": card,
@@ -100,7 +101,7 @@ def scores_of(card: Scorecard, k: int, listed: float | None = None) -> dict[str,
         "table": evaluation_text.score_rows(card),
         "key": evaluation_text.KEY,
         "confusion": evaluation_text.confusion_rows(card) if card.confusion else [],
-        "charts": charts_of(card, k, listed),
+        "charts": charts_of(card, listed),
     }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from nearkin.core.notices import Notice
 from nearkin.core.text import count_of, figure
 from nearkin.report.evaluation_text import (
+    amount,
     best_list_sentence,
     gains_sentence,
     has_skill,
@@ -137,7 +138,7 @@ def _tested_tiles(card: Scorecard) -> list[Tile]:
         right, by_guessing = (percent(one["accuracy"].value) for one in (scores, guess))
         first = Tile(right, f"right in tests, against {by_guessing} for the commonest class")
     else:
-        miss, by_guessing = (figure(one["mae"].value, 3) for one in (scores, guess))
+        miss, by_guessing = (amount(card, one["mae"].value, 3) for one in (scores, guess))
         first = Tile(miss, f"average miss in tests, against {by_guessing} for guessing the average")
     skill = scores["skill"]
     meaning = f"skill (±\xa0{skill.margin:.2f}), where 0 is guessing and 1 is perfect"

@@ -23,6 +23,8 @@ from nearkin.tasks.evaluation.holdouts import Split
 
 BASELINE_SCALES = {"unscaled neighbours": "none", "min-max neighbours": "minmax"}
 CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
+TEXTBOOK_KS = range(1, 16)  # a small table tries each of these too, as a student would
+SMALL_TABLE = 1000  # the tables of textbooks and courses have no more rows
 CURVE_ROWS = 3000  # enough for a smooth curve
 LEARNING_STEPS = 6  # of the progress bar, where a test is one
 PROBABILITIES_AT_ONCE = 4_000_000
@@ -46,8 +48,10 @@ class Outcomes:
 class Tested:
     by_method: dict[str, Outcomes]  # "model" first
     error_by_k: dict[int, float]  # the model's mean squared error, had that many rows voted
+    wrong_by_k: dict[int, float]  # the share of wrong classes; empty for a number
     ks: list[int]  # the model's k in each split
     importance: dict[str, float]  # how much each column counted, on average over the splits
+    is_learned: bool  # whether the columns' weights were learned, rather than set
 
 
 def run_splits(
@@ -69,7 +73,8 @@ def run_splits(
     scales = BASELINE_SCALES if baselines else {}
     parts: dict[str, list[Outcomes]] = {name: [] for name in ("model", "the average", *scales)}
     models = {0: fitted} if fitted else {}
-    curve_ks = [k for k in CURVE_KS if k <= fewest]
+    tried = {*CURVE_KS, *(TEXTBOOK_KS if len(rows) <= SMALL_TABLE else ())}
+    curve_ks = sorted(k for k in tried if k <= fewest)
     curves, ks, importance = [], [], dict.fromkeys(rows.schema.order, 0.0)
     steps = len(splits) * ((0 if fitted else LEARNING_STEPS) + 1 + len(scales))
     with progress("Evaluating", steps) as advance:
@@ -98,8 +103,15 @@ def run_splits(
                 baseline = fit_arranged(unweighted, target.take(split.learned_from), plain)
                 parts[name] += _try(baseline.predict, split, positive)
                 advance(1)
-    errors = dict(zip(curve_ks, np.hstack(curves).mean(axis=1).tolist(), strict=True))
-    return Tested({name: _joined(each) for name, each in parts.items()}, errors, ks, importance)
+    errors, wrong = np.concatenate(curves, axis=2).mean(axis=2).T.tolist()
+    return Tested(
+        {name: _joined(each) for name, each in parts.items()},
+        dict(zip(curve_ks, errors, strict=True)),
+        dict(zip(curve_ks, wrong, strict=True)) if target.classes else {},
+        ks,
+        importance,
+        is_learned=not model.space.is_checkable,
+    )
 
 
 def _unweighted(rows: Dataset) -> Dataset:
@@ -133,7 +145,9 @@ def _joined(parts: list[Outcomes]) -> Outcomes:
 
 
 def _errors_by_k(model: NeighbourModel, split: Split, ks: list[int], most_rows: int) -> Floats:
+    """For each k: each row's squared error, and whether its answer is wrong."""
     sample = sample_rows(len(split.tested), most_rows)
     trial = Trial(model, split.tested.take(sample), split.truths.take(sample))
     trial.search(ks[-1])
-    return np.array([trial.outcomes(replace(model.vote, k=k))[0] for k in ks])
+    outcomes = [trial.outcomes(replace(model.vote, k=k)) for k in ks]
+    return np.array([[one[0], one[1] != trial.truths.values] for one in outcomes])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.columns.encoder import Column
 from nearkin.core.numeric import EPSILON, Floats, Integers, Mask
 from nearkin.core.settings import Testing
 from nearkin.data.target import Target
@@ -33,6 +34,9 @@ class BestList(NamedTuple):
     lowest_chance: float | None
     profit: float
     profit_of_all: float  # if every row were on the list
+    found: int  # the positive rows on the list
+    value: float  # of each of those
+    cost: float  # of each listed row
 
 
 class Bin(NamedTuple):
@@ -46,6 +50,7 @@ class Bin(NamedTuple):
 @dataclass(frozen=True)
 class Scorecard:
     target: str
+    target_column: Column  # which shows its numbers with their currency
     classes: tuple[str, ...]  # empty for a number
     known_rows: int
     rows: int  # how many were tested
@@ -57,8 +62,11 @@ class Scorecard:
     gains: list[Gain]  # by tenth; empty without a positive class
     best_list: BestList | None
     calibration: list[Bin]  # of the positive class, else of the predicted class or number
-    error_by_k: dict[int, float]
-    k: int  # the middle one of those chosen
+    error_by_k: dict[int, float]  # mean squared
+    wrong_by_k: dict[int, float]  # the share of wrong classes; empty for a number
+    k: int  # the fitted model's, or without one the middle one of `fold_ks`
+    fold_ks: tuple[int, ...]  # of the models fitted for the test; empty if `k` is the model's own
+    is_learned: bool  # whether `importance` was measured, rather than set by weights
     importance: dict[str, float]  # how much each compared column counted
     ignored: tuple[str, ...]  # the columns that options left out
     leaks: dict[str, float]  # columns, with their skill alone
@@ -92,6 +100,7 @@ def score_card(
         calibration = _bins(model.answers, truths)
     return Scorecard(
         target=target.name,
+        target_column=target.column,
         classes=classes,
         rows=len(truths),
         scores=scores.pop("model"),
@@ -102,7 +111,10 @@ def score_card(
         best_list=best_list,
         calibration=calibration,
         error_by_k=tested.error_by_k,
+        wrong_by_k=tested.wrong_by_k,
         k=sorted(tested.ks)[len(tested.ks) // 2],
+        fold_ks=tuple(tested.ks),
+        is_learned=tested.is_learned,
         importance=tested.importance,
         one_valued=not target.varies,
         **findings,
@@ -164,7 +176,8 @@ def _best_list(curve: RankingCurve, options: Testing) -> BestList | None:
     best = int(profits.argmax())
     lowest = float(curve.chances[best - 1]) if best else None
     share = float(listed[best] / listed[-1])
-    return BestList(int(listed[best]), share, lowest, float(profits[best]), float(profits[-1]))
+    earned = float(profits[best]), float(profits[-1])
+    return BestList(int(listed[best]), share, lowest, *earned, int(found[best]), value, cost)
 
 
 def _bins(predicted: Floats, observed: NDArray[Any]) -> list[Bin]:
