@@ -9,6 +9,7 @@ import polars as pl
 from nearkin.tables.table import as_text
 
 DATE_FORMAT, TIME_FORMAT = "yyyy-mm-dd", "hh:mm:ss"
+DURATION_FORMAT = "[h]:mm:ss"
 DAYS_BEFORE_1970 = 25_569
 DAY_RANGE = (61, 2_958_465)  # March 1900, after the leap day that never was, to the end of 9999
 LONGEST_EXACT = 1e15
@@ -45,6 +46,8 @@ class SheetCells:
         if self.format.startswith((DATE_FORMAT, TIME_FORMAT)):
             return max([len(self.format), *widths])
         largest: Any = self.numbers.cast(pl.Float64).abs().max() or 0
+        if self.format == DURATION_FORMAT:
+            return max([len(f"{largest * 24:.0f}:00:00"), *widths])
         around = len(re.sub(r'^[#,]*0|[#"\\]', "", self.format)) if self.format else 4
         return max([len(f"{largest:,.0f}"[:24]) + around, *widths])
 
@@ -68,6 +71,12 @@ def dates(days: pl.Series) -> Numbers:
     return Numbers(_where(serials.is_between(*DAY_RANGE), serials), format)
 
 
+def durations(seconds: pl.Series) -> Numbers:
+    """Those below zero stay text, since Excel would show them as ####."""
+    days = seconds * 1e6 / _DAY
+    return Numbers(_where(days.is_between(0, DAY_RANGE[1]), days), DURATION_FORMAT)
+
+
 def _numbers_in(column: pl.Series) -> Numbers:
     dtype = column.dtype
     if dtype == pl.Boolean or dtype == pl.Float64:
@@ -84,6 +93,8 @@ def _numbers_in(column: pl.Series) -> Numbers:
         return dates(column.dt.epoch("us") / _DAY)
     if dtype == pl.Time:
         return Numbers(column.cast(pl.Int64) / 1000 / _DAY, TIME_FORMAT)
+    if dtype == pl.Duration:
+        return durations(column.dt.total_microseconds() / 1e6)
     return (dtype == pl.String and _plain_numbers(column)) or no_numbers(len(column))
 
 
