@@ -14,6 +14,7 @@ from nearkin.core.text import count_of
 
 _MOST_LEVELS = 12  # as many as a rating scale or the months have
 _TEXT = "text"
+_LARGEST_EXACT = 2**53  # past this, a float cannot hold every whole number
 
 
 def repeats(counts: np.ndarray) -> bool:
@@ -55,12 +56,13 @@ def _read_values(cells: Cells) -> Parsed | str:
         if len(dates.present) > len(dates.words):
             return dates
     if dtype != pl.String:
-        return parse_numbers(cells)
+        numbers = parse_numbers(cells)
+        return _why_codes(numbers) or numbers
     reason: str | None = _TEXT
     if any(map(spell, cells.sample)) or _any_matches(cells, MAY_BE_NUMBER):
         numbers = parse_numbers(cells)
-        if _has_leading_zeros(numbers):
-            return "codes with leading zeros"
+        if why := _why_codes(numbers):
+            return why
         if (reason := _why_categories(numbers)) is None:
             return numbers
     if reason == _TEXT and _any_matches(cells, MAY_BE_DATE):
@@ -104,12 +106,24 @@ def _why_categories(parsed: Parsed) -> str | None:
     return None if are_few or stand_for_none else _TEXT
 
 
-def _has_leading_zeros(parsed: Parsed) -> bool:
-    present = parsed.present
-    if not len(present) or parsed.prefix or parsed.suffix or not parsed.are_whole:
-        return False
-    text = parsed.cells.text
+def _why_codes(parsed: Parsed) -> str | None:
+    """The reason, if reading these whole numbers as numbers would lose some of their digits."""
+    present, dtype = parsed.present, parsed.cells.typed.dtype
+    if not len(present) or parsed.prefix or parsed.suffix or dtype.is_float():
+        return None
+    if not parsed.are_whole:
+        return None
+    if present.max() > _LARGEST_EXACT:
+        # Zeros at the end lose nothing, and one long cell among short ones is a slip.
+        are_long = parsed.cells.text.str.contains(r"^\s*-?[0-9]{15,}[1-9]0*\s*$")
+        if 2 * are_long.sum() >= len(present):
+            return "codes too long to be numbers"
+    return "codes with leading zeros" if dtype == pl.String and _has_zeros(parsed.cells) else None
+
+
+def _has_zeros(cells: Cells) -> bool:
+    text = cells.text
     if len(text) <= FEW:
-        cells = (cell.strip() for cell in text.drop_nulls().to_list())
-        return any(cell.startswith("0") and cell[1:].isdigit() for cell in cells)
+        stripped = (cell.strip() for cell in text.drop_nulls().to_list())
+        return any(cell.startswith("0") and cell[1:].isdigit() for cell in stripped)
     return bool(text.filter(text < "1").str.contains(r"^\s*0[0-9]+\s*$").any())

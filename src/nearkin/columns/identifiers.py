@@ -5,33 +5,58 @@ import re
 import numpy as np
 import polars as pl
 
-from nearkin.columns.cells import Cells, Parsed
-from nearkin.columns.personal import has_personal_header
+from nearkin.columns.cells import FEW, Cells, Parsed
+from nearkin.columns.personal import may_be_personal_numbers, why_personal
 from nearkin.core.text import fold, header_words
 
 _FEWEST_TO_JUDGE = 8  # fewer cells may all differ by chance
-_PERSONAL_DIGITS = 7  # as many as the shortest telephone number has
+_FEWEST_UNLABELLED = 20  # with no header to say so, it takes more cells to call repeats slips
+# Under a header that says so, and under any other, an identifier has this share of distinct cells.
+_DISTINCT_IF_LABELLED, _DISTINCT = 0.75, 0.9
 _ID_HEADER = re.compile(
     r".* id|(?:\S+ ){0,2}(?:u?ids?|no|nr|num|number|key|ref|uuid|guid|serial|ssn|identifier|#|№|n°)"
     r"|id .*|(?:no|nr)\.|index|idx|row|row ?names?|rownum|obs|record|reference|s n|sno"
-    r"|phone|telephone|mobile|index level \d+"
+    r"|phone|telephone|mobile|index level \d+|level 0"
     r"|(?:customer|cust|client|user|member|order|row|record|patient|employee|student|item"
     r"|product|account|person|passenger|loan|case|lead|contact|transaction|subject|sample|emp)"
     r"(?:id|no|nr|num|number)"
 )
-_ADDRESS = r"^\s*[^@ ]+@[^@ ]+\.[^@ ]+\s*$"
-_UNNAMED_HEADER = re.compile(r"(?:unnamed(?: \d+b*)?)?")
+# These number a place or a time, which many rows may share.
+_POSITION_HEADER = re.compile(
+    r"(?:.* )?(?:street|house|building|door|flat|apartment|apt|floor|room|day|week|month|year)"
+    r" (?:no|nr|num|number|#)"
+)
+_UNNAMED_HEADER = re.compile(r"(?:unnamed(?: \d+b*)*)?")
+_PEOPLE = "customer|client|user|patient|employee|student|person|subject|participant|respondent"
+_CASES = "cust|emp|member|account|household|case|claim|policy|loan|order|ticket|session"
+_CASE_HEADER = re.compile(
+    rf"id|(?:{_PEOPLE}|{_CASES}) ?(?:id|no|nr|num|number|#|key|ref|code)|(?:{_PEOPLE}|full) ?name"
+)
+# An at sign, four digits, a number and a street, or a header such as "Address".
+_MAY_BE_PERSONAL = re.compile(r"@|\d(?:\D{0,3}\d){3}|\d\w?,? \w+ \w|[aA][dD][dD]?[rR]")
 _NAME_HEADER = re.compile(r"(?:.* |sur|first|last|full|user|nick)?name|(?:.* )?e ?mail(?: .*)?")
 
 
 def is_unnamed(header: str) -> bool:
     return _UNNAMED_HEADER.fullmatch(header_words(header)) is not None and not re.search(
-        r"[^\w :]", header
+        r"[^\w :.]", header
     )
 
 
 def is_id_header(header: str) -> bool:
-    return is_unnamed(header) or _ID_HEADER.fullmatch(header_words(header)) is not None
+    words = header_words(header)
+    return is_unnamed(header) or bool(
+        _ID_HEADER.fullmatch(words) and not _POSITION_HEADER.fullmatch(words)
+    )
+
+
+def names_cases(header: str, *, is_text: bool) -> bool:
+    """Whether the rows that share a value are one person's or one case's.
+
+    A manager, a shop or a product is something that different cases have in common.
+    """
+    words = header_words(header)
+    return bool(_CASE_HEADER.fullmatch(words) or (is_text and re.fullmatch(_PEOPLE, words)))
 
 
 def is_name_header(header: str) -> bool:
@@ -44,47 +69,56 @@ def label_rank(name: str) -> tuple[bool, bool, bool, str]:
 
 
 def why_numbered(numbers: Parsed) -> str | None:
-    """The reason, if this column of numbers only tells rows apart."""
+    """The reason, if this column of numbers only tells rows or people apart."""
     header, present = numbers.cells.header, numbers.present
-    is_id, is_personal = is_id_header(header), has_personal_header(header)
-    if not (is_id or is_personal) or len(present) < 2 or not numbers.are_whole:
+    if len(present) < 2 or numbers.prefix or numbers.suffix:
         return None
-    distinct = numbers.cells.typed.filter(~np.isnan(numbers.values)).n_unique()
-    if is_id and distinct == len(present):
+    is_id, may_be_personal = is_id_header(header), may_be_personal_numbers(header, present.max())
+    if not (is_id or may_be_personal) or not numbers.are_whole:
+        return None
+    distinct = numbers.cells.typed.filter(~np.isnan(numbers.values)).unique()
+    if is_id and _tells_apart(len(present), len(distinct), is_labelled=True):
         under = "no header" if is_unnamed(header) else "an identifier's header"
-        return f"distinct whole numbers under {under}"
-    # A header such as "Card spend" may also stand over amounts, which are shorter.
-    is_long = np.quantile(present, 0.05) >= 10 ** (_PERSONAL_DIGITS - 1)
-    is_bare = not numbers.prefix + numbers.suffix
-    if is_personal and is_long and is_bare and 2 * distinct > len(present):
-        return "contact details or personal numbers"
-    return None
+        how = "distinct" if len(distinct) == len(present) else "mostly distinct"
+        return f"{how} whole numbers under {under}"
+    return why_personal(header, distinct.sort(), len(present)) if may_be_personal else None
 
 
 def why_not_compared(cells: Cells) -> tuple[str, str] | None:
     """The kind and the reason, if this column of text is an identifier or free text."""
+    if "not compared" not in cells.memo:
+        cells.memo["not compared"] = _why_not_compared(cells)
+    return cells.memo["not compared"]
+
+
+def _why_not_compared(cells: Cells) -> tuple[str, str] | None:
     filled, distinct = _count_texts(cells)
     if distinct < 2:
         return None
-    if _are_addresses(cells):
-        return "identifier", "e-mail addresses"
     is_labelled = is_id_header(cells.header) or is_name_header(cells.header)
-    if 2 * distinct <= filled and not (is_labelled and distinct > 100):
-        return None
-    if filled < _FEWEST_TO_JUDGE and distinct < filled:
+    tells_apart = _tells_apart(filled, distinct, is_labelled=is_labelled)
+    # Very many that tell rows apart are left out anyway, and are slow to search.
+    if not (tells_apart and cells.seldom_repeats) and (why := _why_personal(cells, filled)):
+        return "identifier", why
+    if 2 * distinct <= filled or (filled < _FEWEST_TO_JUDGE and distinct < filled):
         return None
     text = cells.text.filter(cells.text.str.len_bytes() > 0)
     if _mean(text.str.len_bytes()) > 24 and _mean(text.str.count_matches(" ", literal=True)) >= 4:
         return "text", "free text"
-    if filled < _FEWEST_TO_JUDGE and not is_labelled:
+    if not tells_apart:
         return None
     if distinct == filled:
         return "identifier", "its text never repeats"
-    if is_labelled and (4 * distinct > 3 * filled or is_id_header(cells.header) or distinct > 100):
-        return "identifier", "it names the rows"
-    if filled >= 20 and 10 * distinct >= 9 * filled:
-        return "identifier", "its text hardly ever repeats"
-    return None
+    return "identifier", "it names the rows" if is_labelled else "its text hardly ever repeats"
+
+
+def _tells_apart(filled: int, distinct: int, *, is_labelled: bool) -> bool:
+    """Whether no value repeats, or so few that those are rows entered twice."""
+    if distinct == filled:
+        return is_labelled or filled >= _FEWEST_TO_JUDGE
+    if is_labelled:
+        return filled >= _FEWEST_TO_JUDGE and distinct > _DISTINCT_IF_LABELLED * filled
+    return filled >= _FEWEST_UNLABELLED and distinct >= _DISTINCT * filled
 
 
 def _count_texts(cells: Cells) -> tuple[int, int]:
@@ -99,12 +133,12 @@ def _count_texts(cells: Cells) -> tuple[int, int]:
     return sum(counts.values()), len(set(map(fold, counts)) if len(counts) <= 1000 else counts)
 
 
-def _are_addresses(cells: Cells) -> bool:
-    """Many that seldom repeat are identifiers anyway, and are not searched."""
-    if cells.seldom_repeats or not any("@" in text for text in cells.spellings.texts):
-        return False
-    text = cells.text.filter(cells.text.str.len_bytes() > 0)
-    return _mean(text.str.contains(_ADDRESS)) > 0.8
+def _why_personal(cells: Cells, filled: int) -> str | None:
+    texts = cells.spellings.texts
+    if len(texts) <= FEW and not _MAY_BE_PERSONAL.search("\n".join([cells.header, *texts])):
+        return None
+    values = pl.Series([text for text in texts if text.strip()])
+    return why_personal(cells.header, values.sort(), filled)
 
 
 def _mean(values: pl.Series) -> float:

@@ -1,14 +1,18 @@
-"""Contact details, and national, card and bank numbers. They never label rows by default."""
+"""Contact details, and national, card and bank numbers. By default no model holds them."""
 
 import re
+from collections import Counter
 
-from nearkin.columns.cells import Cells
+import polars as pl
+
+from nearkin.columns.cells import Cells, text_of
 from nearkin.core.numeric import sample_rows
 from nearkin.core.text import header_words, plain
 
 _CONTACT = (
     r"e ?mail\w*|mail|\w*phone\w*|tel|telefon\w*|téléphone|teléfono|mobile|mob|cell|fax|whatsapp"
-    r"|msisdn|address\w*|addr|adresse|street|ip|contact (?:no|nr|num|number|details|info)"
+    r"|msisdn|landline|handy|celular|address\w*|addr|adresse|street|ip"
+    r"|contact (?:no|nr|num|number|details|info)"
 )
 _NATIONAL = (
     r"ssn|sin|nino|nin|nhs|itin|tin|bsn|cpf|dni|nif|nric|pesel|aadhaa?r|personnummer|passport\w*"
@@ -19,7 +23,16 @@ _MONEY = (
     r"card|creditcard|cardnumber|cc|ccn|pan|iban|bban|bank|routing|sort code"
     r"|(?:account|acct|acc) ?(?:no|nr|num|number|#)"
 )
-_HEADER = re.compile(rf"(?<!\S)(?:{_CONTACT}|{_NATIONAL}|{_MONEY})(?: ?\d)?(?!\S)")
+_DETAIL = rf"(?:{_CONTACT}|{_NATIONAL}|{_MONEY})"
+_MENTION = re.compile(rf"(?<!\S){_DETAIL}(?: ?\d)?(?!\S)")
+_QUALIFIERS = (
+    r"(?: ?(?:no|nr|num|number|nummer|#|id|code|account|line|home|work|office|primary|\d))*"
+    r"(?: of .*)?"
+)
+# "Home phone 2" is the detail itself. "Phone minutes" and "Paid by card" only mention one.
+_NAMING = re.compile(rf"(?:(?!(?:by|on|in|at|per|via) )\S+ )*(?:{_DETAIL}|contact){_QUALIFIERS}")
+_ADDRESS = re.compile(rf"(?:\S+ )*(?:address\w*|addr|adresse){_QUALIFIERS}")
+_EMAIL = re.compile(r"[^@ ]+@[^@ ]+\.[^@ ]+")
 _SHAPES = [
     r".*[^@ ]@[^@ ]+\.[^@ ]+.*",  # e-mail
     r"(?:\+|00[1-9])[\d ()./-]{7,20}",  # an international telephone number
@@ -37,17 +50,58 @@ _SHAPES = [
 _SHAPE = re.compile("|".join(_SHAPES))
 _CELLS_TRIED = 200
 _SHARE = 0.3  # well under half, since a column may mix shapes that are not listed here
-
-
-def has_personal_header(header: str) -> bool:
-    return _HEADER.search(header_words(header)) is not None
+_MOST = 0.8  # the rest may be slips, or stand-ins such as "none"
+_NEARLY_ALL = 0.95  # amounts of ten digits look like telephone numbers four times in five
+_SHORTEST, _SHORTEST_IN_FULL = 7, 9  # digits in a telephone number without and with its area
+_FEWEST_BY_SHAPE = 8  # fewer cells may have a shape by chance
+_MOST_SHARED = 20  # with no more values than this, they are branches' details and not people's
 
 
 def is_personal(cells: Cells) -> bool:
-    """For a column that seldom repeats: whether its header or its cells' shape says so."""
-    if has_personal_header(cells.header):
+    """For a column that seldom repeats: whether its header or its cells' shape so much as hints."""
+    if _MENTION.search(header_words(cells.header)):
         return True
-    filled = cells.text.drop_nulls()
-    tried = [plain(cell) for cell in filled.gather(sample_rows(len(filled), _CELLS_TRIED))]
-    tried = [cell for cell in tried if cell]
-    return sum(bool(_SHAPE.fullmatch(cell[:200])) for cell in tried) > _SHARE * len(tried)
+    return _share(_SHAPE, _some(cells.text.drop_nulls())) > _SHARE
+
+
+def may_be_personal_numbers(header: str, largest: float) -> bool:
+    """A quick test that spares most columns of whole numbers a closer look."""
+    if largest < 10 ** (_SHORTEST - 1):
+        return False
+    words = header_words(header)
+    return largest >= 2e9 or bool(_MENTION.search(words) or _NAMING.fullmatch(words))
+
+
+def why_personal(header: str, values: pl.Series, filled: int) -> str | None:
+    """The reason, if these distinct values of that many cells are personal, repeated or not."""
+    tried, words = _some(values), header_words(header)
+    if _share(_EMAIL, tried) > _MOST:
+        return "e-mail addresses"
+    seldom_repeats = 2 * len(values) > filled
+    are_many = len(values) > _MOST_SHARED or (seldom_repeats and filled >= _FEWEST_BY_SHAPE)
+    # A comma or a round end marks an amount.
+    lengths = Counter(
+        sum(map(str.isdigit, cell)) for cell in tried if "," not in cell and cell[-3:] != "000"
+    )
+    if _NAMING.fullmatch(words):
+        long = sum(count for digits, count in lengths.items() if digits >= _SHORTEST)
+        is_so = 2 * long > len(tried) or (are_many and bool(_ADDRESS.fullmatch(words)))
+    elif _MENTION.search(words):
+        alike = (count for digits, count in lengths.items() if digits >= _SHORTEST_IN_FULL)
+        is_so = max(alike, default=0) > _NEARLY_ALL * len(tried)
+    else:
+        is_so = False
+    if not is_so and are_many and len(values) >= _FEWEST_BY_SHAPE:
+        is_bare = all(cell.replace(" ", "").isdigit() for cell in tried)
+        share = _share(_SHAPE, tried)
+        is_so = seldom_repeats and share > _NEARLY_ALL if is_bare else share > _MOST
+    return "contact details or personal numbers" if is_so else None
+
+
+def _some(cells: pl.Series) -> list[str]:
+    tried = text_of(cells.gather(sample_rows(len(cells), _CELLS_TRIED)))
+    return [cell for cell in (plain(cell[:200]) for cell in tried.to_list()) if cell]
+
+
+def _share(pattern: re.Pattern[str], cells: list[str]) -> float:
+    return sum(bool(pattern.fullmatch(cell)) for cell in cells) / max(len(cells), 1)

@@ -1,6 +1,5 @@
 """Put rows in an order set by their content, and find the groups that must share a fold."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,19 +7,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearkin.columns.identifiers import names_cases
 from nearkin.core.forks import require_polars
 from nearkin.core.numeric import Floats, Integers, hash_rows
-from nearkin.core.text import name_key
 from nearkin.data.dataset import Dataset
 
 # Where the columns allow this many combinations for each row, strangers seldom match by chance.
 ROOMY_COMBINATIONS = 20
 MOST_COPIES = 12  # of a row, on average; with more, the table just has few different rows
 FEWEST_PEOPLE = 20  # with fewer values, a column such as "customer_id" is a category of clients
-PERSON_HEADER = re.compile(
-    r"id|(customer|cust|client|user|member|patient|employee|student|account|person|subject)"
-    r"(id|no|nr|number)"
-)
 
 
 def arrange(rows: Dataset, targets: NDArray[Any], *codes: Integers) -> tuple[Dataset, Integers]:
@@ -38,13 +33,14 @@ def arrange(rows: Dataset, targets: NDArray[Any], *codes: Integers) -> tuple[Dat
 
 
 def _people(rows: Dataset) -> list[Integers]:
-    """Compared columns that number people. They repeat, or they would be identifiers."""
+    """Compared columns that name people or cases. They repeat, or they would be identifiers."""
     found = []
-    for name, values in zip(rows.schema.order, rows.main_values.T, strict=True):
-        if PERSON_HEADER.fullmatch(name_key(name)):
+    for column, values in zip(rows.schema.compared, rows.main_values.T, strict=True):
+        if names_cases(column.name, is_text=column.is_category):
             people, codes = np.unique(values, return_inverse=True)
             if len(people) >= FEWEST_PEOPLE:
-                found.append(np.where(np.isnan(values), -1, codes))
+                is_blank = (column.shown(people) == column.show(np.nan)).to_numpy()
+                found.append(np.where(is_blank[codes], -1, codes))
     return found
 
 
