@@ -5,18 +5,20 @@ from typing import Literal
 
 import polars as pl
 
+from nearkin.tables.clock import clock_durations
+
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$"
 _LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _DECIMAL_COMMA = r"^\W*[0-9][0-9. ]*,([0-9]{1,2}|[0-9]{4,})\W*$"
 _COMMA = "[0-9],[0-9]"
 _MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
-_DAY_OF_TIMES = "1899-12-31 "  # The reader's date for a time of day.
+_DAY_OF_TIMES = "1899-12-31 "  # The reader's date for a time of day that no mark tells of.
 
 CellType = Literal["string", "float", "datetime"]
 
 
 def restore_types(
-    text: pl.DataFrame, cells_as: Callable[[CellType], pl.DataFrame]
+    text: pl.DataFrame, cells_as: Callable[[CellType], pl.DataFrame], meanings: list[set[str]]
 ) -> list[pl.Series]:
     """The reader rounds numbers that are read as text, so the sheet is read as numbers too."""
     numbers = cells_as("float")
@@ -24,7 +26,10 @@ def restore_types(
     has_decimal_commas = has_commas and any(c.str.contains(_DECIMAL_COMMA).any() for c in text)
     dates = None
     columns = []
-    for column, number in zip(text, numbers, strict=True):
+    for column, number, meant in zip(text, numbers, meanings, strict=True):
+        if meant - {"code"} and (clock := _as_clock(column, "duration" in meant)) is not None:
+            columns.append(clock)
+            continue
         is_number = column.str.contains(_PLAIN_NUMBER)
         is_doubtful = column.str.contains(_LIKE_THOUSANDS)
         is_only_sign = (is_doubtful == column.str.contains(".", literal=True)).all()
@@ -34,6 +39,16 @@ def restore_types(
             is_number &= ~is_doubtful | dates[column.name].is_not_null()
         columns.append(_typed(column, number, is_number, has_commas, has_decimal_commas))
     return columns
+
+
+def _as_clock(text: pl.Series, are_durations: bool) -> pl.Series | None:
+    """The column as times of day or as durations, unless it holds anything else."""
+    durations = clock_durations(text)
+    if durations.null_count() > text.null_count():
+        return None
+    if are_durations or (durations.dt.total_microseconds() // 86_400_000_000 != 0).any():
+        return durations
+    return durations.dt.total_nanoseconds().cast(pl.Time)
 
 
 def _typed(
@@ -63,6 +78,5 @@ def _typed(
     follows_sheet = are_decimal and text.str.contains(_COMMA).any() and not shows_point
     if follows_sheet or text.str.contains(_DECIMAL_COMMA).any():
         exact = exact.str.replace(".", ",", literal=True)
-    if not text.str.starts_with("1900-01-").any():  # Durations of over a day keep one origin.
-        text = text.str.strip_prefix(_DAY_OF_TIMES)
+    text = text.str.strip_prefix(_DAY_OF_TIMES)
     return exact.zip_with(is_number.fill_null(False), text.str.strip_suffix(" 00:00:00"))

@@ -1,12 +1,13 @@
 """One sheet of an xlsx, xls or ods workbook."""
 
 import io
-import posixpath
-import re
+import struct
 import subprocess
 import sys
 import zipfile
 import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree import ElementTree
 
@@ -22,22 +23,26 @@ from nearkin.core.text import fold, quote, quote_some
 from nearkin.tables import limits
 from nearkin.tables.files import File
 from nearkin.tables.header import SAMPLE_ROWS, find_header
+from nearkin.tables.ods_marks import ods_marks
 from nearkin.tables.raw_rows import RawRows, name_columns
+from nearkin.tables.sheet_marks import Marks, letters_of
 from nearkin.tables.sheet_types import CellType, restore_types
 from nearkin.tables.table import Table
+from nearkin.tables.xls_marks import XlsMarks
+from nearkin.tables.xlsx_marks import xlsx_marks
 
 _LOCK_MARK = "EncryptedPackage".encode("utf-16-le")
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
-_FAILED_CELL = re.compile(
-    rb'<c r="([A-Z]+\d+)"(?:[^>]* t="e"'
-    rb'|(?: s="\d+")?(?: t="n")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>)'
-)
 _DAMAGE = (
     fastexcel.FastExcelError,
     pl.exceptions.PanicException,
     zipfile.BadZipFile,
     zlib.error,
+    struct.error,
+    ElementTree.ParseError,
+    pl.exceptions.InvalidOperationError,
     EOFError,
+    LookupError,
+    OverflowError,
     RuntimeError,
     ValueError,
 )
@@ -46,22 +51,70 @@ _DAMAGE = (
 def read_workbook(file: File, reading: Reading) -> Table:
     data = file.read()
     try:
-        if data.startswith(b"PK"):
-            _check_size(data, file.name)
-        else:
-            _try_opening_apart(data)
-        return _read_sheet(data, file.name, reading)
+        return _read_sheet(_Book(data, file.name), reading)
     except InputError:
         raise
     except _DAMAGE as error:
         if _LOCK_MARK in data or "password" in str(error).lower():
-            raise InputError(
-                f"{file.name} is locked with a password. Save a copy without one."
-            ) from None
+            raise _locked(file.name) from None
         raise InputError(
             f"{file.name} is damaged, or is not a workbook. Open it in a spreadsheet program "
             "and save it again, or unpack it if it is an archive."
         ) from None
+
+
+def _locked(name: str) -> InputError:
+    return InputError(f"{name} is locked with a password. Save a copy without one.")
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    is_visible: bool
+    text: pl.DataFrame  # from line 1
+    first_column: int
+    marks: Marks
+
+
+class _Book:
+    """A workbook, whose marks are always read before its cells, to refuse what is too large."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self.name = name
+        self.marks_of = (
+            _marks_in_zip(data, name) if data[:2] == b"PK" else _marks_in_xls(data, name)
+        )
+        self.reader = fastexcel.read_excel(data)
+        self.sheet_names = self.reader.sheet_names
+
+    def load(self, sheet: str, cell_type: CellType) -> Any:
+        return self.reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=cell_type)
+
+    def sheet(self, name: str) -> _Sheet:
+        marks = self.marks_of(name)
+        loaded = self.load(name, "string")
+        text = loaded.to_polars() if loaded.width else pl.DataFrame()
+        first = loaded.selected_columns[0].absolute_index if loaded.width else 0
+        return _Sheet(name, loaded.visible == "visible", text, first, marks)
+
+
+def _marks_in_zip(data: bytes, name: str) -> Callable[[str], Marks]:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    parts = {part.filename: part.file_size for part in archive.infolist()}
+    limits.check_unpacked(sum(parts.values()), name)
+    manifest = "META-INF/manifest.xml"
+    if manifest in parts and b"encryption-data" in archive.read(manifest):
+        raise _locked(name)
+    if "content.xml" in parts:
+        sheets = ods_marks(archive, name)
+        return lambda sheet: sheets.get(sheet, Marks())
+    return lambda sheet: xlsx_marks(archive, sheet, f"{name}, sheet {quote(sheet)}")
+
+
+def _marks_in_xls(data: bytes, name: str) -> Callable[[str], Marks]:
+    marks = XlsMarks(data, name)
+    _try_opening_apart(data)
+    return marks.of
 
 
 def _try_opening_apart(data: bytes) -> None:
@@ -72,34 +125,8 @@ def _try_opening_apart(data: bytes) -> None:
         raise RuntimeError(trial.stderr.decode(errors="replace"))
 
 
-def _check_size(data: bytes, name: str) -> None:
-    """The reader allots every cell up to the farthest, and aborts if memory runs out."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        limits.check_unpacked(sum(part.file_size for part in archive.infolist()), name)
-        for part in archive.infolist():
-            rows = columns = 0
-            with archive.open(part) as stream:
-                for chunk in limits.chunks_of(stream):
-                    if filled := _FILLED_CELL.findall(chunk):
-                        rows = max(rows, int(filled[-1][1]))
-                        columns = max(columns, *map(_number_of, {cell[0] for cell in filled}))
-            limits.check_cell_count(rows, columns, limits.MOST_SHEET_CELLS, f"A sheet of {name}")
-
-
-def _number_of(letters: bytes) -> int:
-    return sum(26**power * (letter - 64) for power, letter in enumerate(reversed(letters)))
-
-
-def _letters_of(index: int) -> str:
-    return (_letters_of(index // 26 - 1) if index >= 26 else "") + chr(65 + index % 26)
-
-
-def _load(book: Any, sheet: str, cell_type: CellType) -> Any:
-    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=cell_type)
-
-
-def _choose_sheet(book: Any, name: str, wanted: str | int | None) -> Any:
-    names = book.sheet_names
+def _choose_sheet(book: _Book, wanted: str | int | None) -> _Sheet:
+    name, names = book.name, book.sheet_names
     if wanted is not None:
         numbered = {str(number): sheet for number, sheet in enumerate(names, start=1)}
         chosen = (numbered | {fold(sheet): sheet for sheet in names}).get(fold(str(wanted)))
@@ -108,10 +135,10 @@ def _choose_sheet(book: Any, name: str, wanted: str | int | None) -> Any:
                 f"{name} has no sheet {quote(wanted)}. Pass {Option('sheet')} with one of "
                 f"{quote_some(names, 20)}."
             )
-        return _load(book, chosen, "string")
+        return book.sheet(chosen)
     best, best_rank = None, (False, -1)
-    for sheet in (_load(book, sheet, "string") for sheet in names):
-        rank = (sheet.visible == "visible", min(sheet.width, 2) * min(sheet.height, 2))
+    for sheet in map(book.sheet, names):
+        rank = (sheet.is_visible, min(sheet.text.width, 2) * min(sheet.text.height, 2))
         if rank > best_rank:
             best, best_rank = sheet, rank
         if rank == (True, 4):
@@ -128,16 +155,17 @@ def _choose_sheet(book: Any, name: str, wanted: str | int | None) -> Any:
     return best
 
 
-def _read_sheet(data: bytes, name: str, reading: Reading) -> Table:
-    book = fastexcel.read_excel(data)
-    sheet = _choose_sheet(book, name, reading["sheet"])
-    if len(book.sheet_names) > 1:
-        name = f"{name}, sheet {quote(sheet.name)}"
-    text = sheet.to_polars() if sheet.width else pl.DataFrame()
+def _read_sheet(book: _Book, reading: Reading) -> Table:
+    sheet = _choose_sheet(book, reading["sheet"])
+    name = f"{book.name}, sheet {quote(sheet.name)}" if len(book.sheet_names) > 1 else book.name
+    marks, first = sheet.marks, sheet.first_column
+    text, meanings = marks.with_shown(sheet.text, first)
     grid = RawRows(text, np.arange(1, text.height + 1), np.full(text.height, text.width))
+    # Before merged cells are filled in: a row that has nothing of its own is no row.
     grid = grid.without_empty_rows()
     if not len(grid.lines):
         raise InputError(f"{name} is empty.")
+    grid = replace(grid, cells=marks.rows_of(text, grid.lines, first))
     top = [[(cell or "").strip() for cell in row] for row in grid.cells.head(SAMPLE_ROWS).rows()]
     sample = list(zip(grid.lines[:SAMPLE_ROWS].tolist(), top, strict=True))
     header = find_header(sample, f"{name}, row", no_header=reading["no_header"])
@@ -145,37 +173,18 @@ def _read_sheet(data: bytes, name: str, reading: Reading) -> Table:
     names = name_columns(header, [grid])
 
     def cells_as(cell_type: CellType) -> pl.DataFrame:
-        return _load(book, sheet.name, cell_type).to_polars()[grid.lines - 1]
+        return marks.rows_of(book.load(sheet.name, cell_type).to_polars(), grid.lines, first)
 
-    columns = restore_types(grid.cells, cells_as)
-    indices = [column.absolute_index for column in sheet.selected_columns]
+    columns = restore_types(grid.cells, cells_as, meanings)
     table = Table(
         name,
         pl.DataFrame([columns[position].alias(header) for position, header in names.items()]),
         np.arange(1, len(grid.lines) + 1),
         grid.lines,
-        {header: _letters_of(indices[position]) for position, header in names.items()},
+        {header: letters_of(first + position) for position, header in names.items()},
     )
-    _note_failed_formulas(table, _failed_formulas(data, sheet.name))
+    _note_failed_formulas(table, marks.failed)
     return table
-
-
-def _failed_formulas(data: bytes, sheet: str) -> set[bytes]:
-    """Where an xlsx sheet has errors and unsaved results, which the reader leaves blank."""
-    if not data.startswith(b"PK"):
-        return set()
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        try:
-            book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-            links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-            entry = next(one for one in book.iterfind(".//{*}sheet") if one.get("name") == sheet)
-            link = next(value for key, value in entry.items() if key.endswith("}id"))
-            part = next(one.attrib["Target"] for one in links if one.get("Id") == link)
-            stream = archive.open(posixpath.join("/xl", part).lstrip("/"))
-        except (KeyError, StopIteration, ElementTree.ParseError):
-            return set()  # Such as an ods file.
-        with stream:
-            return {at for chunk in limits.chunks_of(stream) for at in _FAILED_CELL.findall(chunk)}
 
 
 def _note_failed_formulas(table: Table, addresses: set[bytes]) -> None:
