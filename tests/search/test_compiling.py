@@ -1,5 +1,6 @@
 """What happens in a fresh process: compiling, the cache, and other processors."""
 
+import ast
 import os
 import subprocess
 import sys
@@ -7,15 +8,12 @@ from pathlib import Path
 
 import pytest
 
+import nearkin
 from nearkin.jit.vectors import HAS_AVX2
 
 KERNEL = """
-import sys
 from nearkin.jit.compiling import kernel
 from callee import amount
-
-__name__ = "nearkin.example"  # Only nearkin's own kernels are announced.
-sys.modules[__name__] = sys.modules["example"]
 
 @kernel
 def add(value):
@@ -66,6 +64,94 @@ def test_a_compile_is_announced_once_and_cached_until_a_callee_changes(package):
     assert outcome(add(1, package)) == ("6", 1)
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda code: code[:1024] + bytes(1024) + code[2048:],
+        lambda code: code[:-9] + bytes([code[-9] ^ 1]) + code[-8:],
+        lambda code: code[: len(code) // 2],
+    ],
+    ids=["block", "bit", "cut short"],
+)
+def test_a_damaged_cache_is_compiled_again_and_mended(package, damage):
+    outcome(add(1, package))
+    (cached,) = package.rglob("*.nbc")
+    cached.write_bytes(damage(cached.read_bytes()))
+    assert outcome(add(1, package)) == ("2", 1)
+    assert outcome(add(1, package)) == ("2", 0)
+
+
+def modules():
+    root = Path(nearkin.__file__).parent
+    for path in root.rglob("*.py"):
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        origins = {}  # each imported name, with the module that it came from
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                origins |= {each.asname or each.name: prefix + each.name for each in node.names}
+        yield ".".join(path.parent.relative_to(root.parent).parts), tree, origins
+
+
+def test_compiled_functions_use_only_the_folders_that_the_cache_watches():
+    used = {
+        (folder, origins[node.id])
+        for folder, tree, origins in modules()
+        for function in tree.body
+        if {"kernel", "routine", "inline", "register_jitable"}
+        & {ast.unparse(each) for each in getattr(function, "decorator_list", ())}
+        for statement in function.body
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Name) and origins.get(node.id, "").startswith("nearkin.")
+    }
+    assert ("nearkin.search", "nearkin.jit.memory.load") in used
+    assert {
+        (folder, name)
+        for folder, name in used
+        if name.rsplit(".", 2)[0] not in (folder, "nearkin.jit")
+    } == set()
+
+
+def test_only_jit_imports_the_private_parts_of_numba():
+    private = ("numba.core", "numba.np", "llvmlite")
+    assert {
+        folder
+        for folder, _, origins in modules()
+        if any(name.startswith(private) for name in origins.values())
+    } == {"nearkin.jit"}
+
+
+OTHER_USER = """
+import numba, numpy as np
+from numba.core import event
+
+def settings():
+    return {name: value for name, value in vars(numba.config).items() if name.isupper()}
+
+before = settings()
+import nearkin.search.sieve_search, example
+assert example.add(1) == 2
+assert settings() == before
+assert not any(event._registered.values())
+
+@numba.njit
+def with_python_inside(values):
+    with numba.objmode(total="float64"):
+        total = float(sum(values))
+    return total + 1 < 9, (values * 2 >= 3).sum()
+
+assert with_python_inside(np.arange(3.0)) == (True, 1)
+try:
+    numba.njit((numba.types.CPointer(numba.float64),))(lambda pointer: (pointer + 1)[0])
+except numba.TypingError:
+    print("refused, as ever")
+"""
+
+
+def test_other_users_of_numba_notice_nothing(package):
+    assert outcome(start(OTHER_USER, package)) == ("refused, as ever", 1)
+
+
 def test_first_runs_may_compile_at_once(package):
     values = [1, 0.5, 1, 0.5]
     for process, value in [(add(value, package), value) for value in values]:
@@ -98,8 +184,10 @@ def test_a_read_only_installation_caches_in_a_temporary_folder_if_it_is_private(
 def test_small_jobs_never_import_numba():
     code = """
 import sys
-from nearkin.search import Index
-print(Index([[0, 0], [3, 4]]).query([[0, 0]], 2)[0], "numba" in sys.modules)
+from nearkin.search import Index, Rule
+index = Index([[0, 0], [3, 4]], attributes=[[1], [2]])
+index.query([[0, 0]], 1, Rule(low=2)), index.within([[0, 0]], 5)
+print(index.query([[0, 0]], 2)[0], "numba" in sys.modules)
 """
     assert outcome(start(code)) == ("[[0. 5.]] False", 0)
 
@@ -116,7 +204,7 @@ print(Index([[0, 0], [3, 4]]).query([[0, 0]], 2)[0], "numba" in sys.modules)
     ],
 )
 def test_the_searches_are_right_on_other_processors(processor, features):
-    tests = str(Path(__file__).with_name("test_methods.py"))
-    code = f"import pytest; raise SystemExit(pytest.main([{tests!r}, '-qx', '-pno:cacheprovider']))"
+    tests = [str(Path(__file__).with_name(f"test_{name}.py")) for name in ("methods", "eligible")]
+    code = f"import pytest; raise SystemExit(pytest.main({[*tests, '-qx', '-pno:cacheprovider']}))"
     printed, _ = outcome(start(code, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features))
     assert "passed" in printed

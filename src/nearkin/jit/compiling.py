@@ -1,7 +1,8 @@
 """Decorators that compile Python with Numba, and the cache that keeps what they compiled.
 
 Numba compiles again for a read-only or Fortran-ordered array, so callers hand a kernel
-`np.require(array, dtype, "CAW")`.
+`np.require(array, dtype, "CAW")`. The cache notices changes in a kernel's own folder and in this
+one, so compiled functions take their callees and constants from nowhere else.
 """
 
 import hashlib
@@ -12,8 +13,8 @@ import stat
 import sys
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from contextvars import Context
 from functools import cache
 from pathlib import Path
@@ -21,10 +22,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
@@ -34,11 +34,7 @@ from nearkin.core import notices
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    try:
-        compiled._cache = _Cache(function)
-    except RuntimeError:  # Neither the installation nor the home folder can be written to.
-        with suppress(OSError, RuntimeError), _caching_in(_private_folder()):
-            compiled._cache = _Cache(function)
+    compiled._cache = _Cache(function)
     return compiled
 
 
@@ -98,64 +94,60 @@ def _private_folder() -> Path:
     return folder
 
 
-@contextmanager
-def _caching_in(folder: Path) -> Iterator[None]:
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        yield
-    finally:
-        numba.config.CACHE_DIR = before
+def _cache_folder(function: Callable[..., Any]) -> Path | None:
+    with suppress(RuntimeError):  # Neither the installation nor the home folder can be written to.
+        return Path(FunctionCache(function).cache_path)
+    with suppress(OSError):
+        return _private_folder()
+    return None
 
 
-class _Cache(FunctionCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file = _CacheFiles(Path(self.cache_path), function)
+class _Cache(NullCache):
+    """One self-contained file for each signature and CPU: a checksum, then the compiled code.
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import all that it can compile, which takes a third of a second.
-        # Compiled code needs only the runtime.
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
-
-
-class _CacheFiles:
-    """One self-contained file for each signature and CPU.
-
-    Numba's own files go stale when a callee in another file changes, and share a numbered index
-    that processes compiling at once can mix up.
+    Numba's own files go stale when a callee in another file changes, share a numbered index that
+    processes compiling at once can mix up, and are run unchecked, however damaged.
     """
 
-    def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
-        self.folder = folder
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.folder, self.source = _cache_folder(function), Path(inspect.getfile(function))
         self.name = f"{function.__module__}.{function.__name__}"
-        self.stamp = _digest(Path(__file__).parent) + _digest(
-            Path(inspect.getfile(function)).parent
-        )
+        self.stamp = _digest(Path(__file__).parent) + _digest(self.source.parent)
 
-    def load(self, key: tuple) -> Any:
-        with (
-            suppress(OSError, EOFError, pickle.UnpicklingError),
-            self._path(key).open("rb") as file,
-        ):
-            if file.read(len(self.stamp)) == self.stamp:
-                return pickle.load(file)
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError):
+            checksum, _, code = self._path(signature, context).read_bytes().partition(b"\n")
+            if checksum == self._checksum(code):
+                # Numba would first import all that it can compile, which takes a third of a
+                # second. Compiled code needs only the runtime.
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *pickle.loads(code))
+        _announce_compiling(self.folder is not None)
         return None
 
-    def save(self, key: tuple, compiled: Any) -> None:
-        draft = self.folder / f"{uuid.uuid4().hex}.tmp"
-        with suppress(
-            OSError
-        ):  # A full disk costs the next run a compile, not this run its answer.
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # It holds addresses in this process.
+            return
+        code = dumps(compiled._reduce())
+        # A full disk costs the next run a compile, not this run its answer.
+        with suppress(OSError):
+            path = self._path(signature, compiled.target_context)
+            draft = path.with_name(f"{uuid.uuid4().hex}.tmp")
             try:
-                draft.write_bytes(self.stamp + dumps(compiled))
-                os.replace(draft, self._path(key))
+                draft.write_bytes(self._checksum(code) + b"\n" + code)
+                os.replace(draft, path)
             finally:
                 draft.unlink(missing_ok=True)
 
-    def _path(self, key: tuple) -> Path:
-        signature, processor, _ = key
-        target = repr((signature, processor, numba.__version__, sys.version))
+    def _checksum(self, code: bytes) -> bytes:
+        """It covers the sources too, so stale code fails it as damaged code does."""
+        return hashlib.sha256(self.stamp + code).hexdigest().encode()
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        if self.folder is None:
+            raise PermissionError("No folder can be written to.")
+        processor = context.codegen().magic_tuple()
+        target = repr((self.source, signature, processor, numba.__version__, sys.version))
         return self.folder / f"{self.name}.{hashlib.sha256(target.encode()).hexdigest()[:16]}.nbc"
 
 
@@ -165,26 +157,11 @@ def _digest(folder: Path) -> bytes:
     return hashlib.sha256(b"".join(sources)).digest()
 
 
-class _Announcer(event.Listener):
-    said = False
-
-    def on_start(self, compiling: Any) -> None:
-        compiled = compiling.data["dispatcher"]
-        if self.said or not (compiled.py_func.__module__ or "").startswith("nearkin."):
-            return
-        self.said = True
-        when = "on a first run only"
-        if not isinstance(compiled._cache, _Cache):
-            when = "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
-        # In a fresh context, as this is news of the run and not one of a model's notes.
-        Context().run(
-            notices.note,
-            "compiling",
-            f"Compiling for this processor. That takes some seconds, {when}.",
-        )
-
-    def on_end(self, compiling: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
+@cache  # so that it is said once
+def _announce_compiling(is_kept: bool) -> None:
+    when = "on a first run only"
+    if not is_kept:
+        when = "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
+    text = f"Compiling for this processor. That takes some seconds, {when}."
+    # In a fresh context, as this is news of the run and not one of a model's notes.
+    Context().run(notices.note, "compiling", text)

@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from nearkin.jit.vectors import (
     DOUBLES,
@@ -29,6 +29,13 @@ from nearkin.jit.vectors import (
 )
 
 CACHE_LINE = 64
+
+
+class Pointer(types.CPointer):
+    """A type of our own, so that other programs' pointers do not gain its arithmetic."""
+
+
+register_model(Pointer)(models.PointerModel)
 
 
 def aligned_empty(size: int, dtype: Any) -> np.ndarray:
@@ -59,12 +66,12 @@ def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
 @type_callable(operator.add)
 def _type_pointer_sum(context: Any) -> Any:
     def typer(a: Any, b: Any) -> Any:
-        return a if isinstance(a, types.CPointer) and isinstance(b, types.Integer) else None
+        return a if isinstance(a, Pointer) and isinstance(b, types.Integer) else None
 
     return typer
 
 
-@lower_builtin(operator.add, types.CPointer, types.Integer)
+@lower_builtin(operator.add, Pointer, types.Integer)
 def _pointer_sum(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.gep(values[0], [values[1]])
 
@@ -74,7 +81,7 @@ def pointer(_: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _data(context, builder, array, values[0])
 
-    return types.CPointer(array.dtype)(array), emit
+    return Pointer(array.dtype)(array), emit
 
 
 @instruction
@@ -91,7 +98,7 @@ def _pointer_type(given: Any) -> Any:
     if isinstance(given, types.BaseTuple):
         members = [_pointer_type(member) for member in given]
         return types.BaseTuple.from_types(members, getattr(given, "instance_class", None))
-    return types.CPointer(given.dtype) if isinstance(given, types.Array) else given
+    return Pointer(given.dtype) if isinstance(given, types.Array) else given
 
 
 def _with_pointers(context: Any, builder: Any, given: Any, value: Any) -> Any:
