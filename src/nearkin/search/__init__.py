@@ -1,5 +1,6 @@
 """Exact nearest points on arrays."""
 
+from nearkin.search.eligibility import Ball, Rule
 from nearkin.search.index import Index
 
-__all__ = ["Index"]
+__all__ = ["Ball", "Index", "Rule"]

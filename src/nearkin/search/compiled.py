@@ -4,7 +4,7 @@ Costs are rough counts of processor cycles. They decide how long a search takes,
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from threading import Lock
 
@@ -14,6 +14,7 @@ from nearkin.core.threads import share
 from nearkin.jit.vectors import LANES
 from nearkin.search import scan, sweep, tree, walk
 from nearkin.search.job import METRIC_CODES, Job, cycles_to_measure, is_sum_of_squares
+from nearkin.search.sieve import NO_SIEVE, Sieve
 from nearkin.search.splits import split_rows
 
 SAMPLE = 128  # rows from which to guess the points' centre and extent
@@ -43,17 +44,18 @@ class Searcher:
         self._building = Lock()
         self._asked = 0
         self._lone_walks: dict[int, walk.LoneWalk] = {}  # by k; a thread takes out the one it uses
-        self._guesses: dict[tuple[int, bool], float] = {}
+        self._guesses: dict[tuple, float] = {}
 
     def nearest(
-        self, queries: np.ndarray, k: int, method: str | None = None
+        self, queries: np.ndarray, k: int, method: str | None = None, radius: float = math.inf
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `plain.nearest`, by the `method` named (tree, scan, sweep) or else the cheapest."""
-        if len(queries) == 1 and not method and (lone := self._lone_walks.pop(k, None)):
+        is_lone = len(queries) == 1 and not method and radius == math.inf
+        if is_lone and (lone := self._lone_walks.pop(k, None)):
             answer = lone.nearest(queries)
             self._lone_walks[k] = lone
             return answer
-        job = self._job(queries, k)
+        job = self._job(queries, k, radius)
         if method == "scan":
             self._run_scan(job, math.inf)
         elif method == "sweep":
@@ -67,20 +69,21 @@ class Searcher:
         self._asked += len(queries)
         return job.distances, job.rows
 
-    def _job(self, queries: np.ndarray, k: int) -> Job:
+    def _job(self, queries: np.ndarray, k: int, radius: float = math.inf) -> Job:
         (count, width), metric = queries.shape, METRIC_CODES[self.metric]
         order = np.arange(count, dtype=np.int32)
         answer = np.empty((count, k)), np.empty((count, k), np.int64)
-        return Job(self.points, width, metric, self.caps, self._capped, k, queries, order, *answer)
+        return Job(
+            self.points, width, metric, self.caps, self._capped, k, radius, queries, order, *answer
+        )
 
     def _run_cheaper(self, job: Job) -> None:
         """Compare the cost of a query by each method, with its share of what is not yet built."""
         rows = len(self.points)
-        # An index that is asked twice will probably be asked often.
-        expected = max(self._asked + len(job.queries), 10_000 if self._asked else 1)
+        expected = self._expected_queries(job)
         rounding = 0 if self._scan else rows * (5 + 2 * job.width) / expected
         building = 0 if self._tree else self._building_cycles / expected
-        by_scan, by_tree = rounding + self._scan_cycles(job), building
+        by_scan, by_tree = rounding + self._scan_cycles(job, rows), building
         # Where a needless tree would be a noticeable waste, try a thin one first.
         if by_scan / 30 < building < by_scan * WORTH_A_TREE and rows > 256 * THINNING:
             by_tree += self._tree_cycles(job, thinned=True)
@@ -91,6 +94,10 @@ class Searcher:
         by_tree = self._tree_cycles(job, thinned=False)
         if by_tree < by_scan or not self._run_scan(job, by_tree - by_scan):
             self._run_tree(job, by_tree)
+
+    def _expected_queries(self, job: Job) -> int:
+        """An index that is asked twice will probably be asked often."""
+        return max(self._asked + len(job.queries), 10_000 if self._asked else 1)
 
     def _sweep_is_cheapest(self, job: Job) -> bool:
         """It beats the scan wherever it suits, so its rival is the tree."""
@@ -109,17 +116,18 @@ class Searcher:
         """A tree jumps about in memory, so it feels the size of the cache."""
         return 2 if self.points.size > FAR_CACHE_CELLS else 1
 
-    def _scan_cycles(self, job: Job) -> float:
-        """What the scan spends on finding a query's candidates."""
-        rows, effort = len(self.points), 1 if is_sum_of_squares(job) else 2.5
+    def _scan_cycles(self, job: Job, rows: float) -> float:
+        """What the scan spends on finding a query's candidates among so many rows."""
+        effort = 1 if is_sum_of_squares(job) else 2.5
         idle = max(1, 2 * scan.QUERIES / len(job.queries))
-        offering = (25 * job.k + 60) * math.log(rows / job.k)
+        # Under a radius the limit is tight from the start, so no row is offered in vain.
+        offering = (25 * job.k + 60) * math.log(max(rows / job.k, 1)) * (job.radius == math.inf)
         keys = rows * (job.width * effort + 5) / (4 * LANES)
         return keys * idle + offering + SCAN_CALL_CYCLES / len(job.queries)
 
     def _tree_cycles(self, job: Job, *, thinned: bool) -> float:
         """What the tree spends on the same, from a few queries to it or to a tree of fewer rows."""
-        key = job.k.bit_length(), thinned
+        key = job.k.bit_length(), thinned, f"{job.radius:.0e}"
         if key in self._guesses and len(job.queries) < 100 * PROBES:
             return self._guesses[key]
         searcher, k = self, job.k
@@ -128,7 +136,7 @@ class Searcher:
             searcher = Searcher(thin, self.metric, self.caps, self.threads)
             k = 1 + job.k // THINNING
         probes, built = _sample(job.queries, PROBES).copy(), searcher._built_tree()
-        trial = searcher._job(probes, k)
+        trial = searcher._job(probes, k, job.radius)
         cycles = sum(walk.search(built, trial, 0, len(probes))) / len(probes)
         if thinned:
             # The more of a small tree a query visits, the faster its cost grows with the rows.
@@ -137,9 +145,9 @@ class Searcher:
         self._guesses[key] = cycles * self._slowness
         return self._guesses[key]
 
-    def _run_tree(self, job: Job, cycles: float) -> None:
+    def _run_tree(self, job: Job, cycles: float, sieve: Sieve = NO_SIEVE) -> None:
         built, count = self._built_tree(), len(job.queries)
-        if count == 1 and job.k <= MOST_LONE_K:
+        if count == 1 and job.k <= MOST_LONE_K and job.radius == math.inf and not sieve.width:
             if len(self._lone_walks) > 3:
                 self._lone_walks.clear()
             self._lone_walks[job.k] = walk.LoneWalk(built, self._job(job.queries.copy(), job.k))
@@ -149,19 +157,28 @@ class Searcher:
             job = job._replace(order=groups.order)
         cycles += job.k * cycles_to_measure(job.width)
         step = max(1 + int(TASK_CYCLES / cycles), count // (8 * self.threads))
-        share(partial(walk.search, built, job), range(0, count, step), self.threads)
+        share(partial(walk.search, built, job, sieve=sieve), range(0, count, step), self.threads)
 
     def _run_scan(self, job: Job, patience: float) -> bool:
         """Scan, but give up if measuring near-ties takes over `patience` cycles a query."""
-        built, count = self._built_scan(job), len(job.queries)
+        search = partial(scan.search, self._built_scan(job), job)
+        if self._in_batches(search, job, self._scan_cycles(job, len(self.points)), patience):
+            return True
+        self._scan = None  # A grid fitted to other queries may do better.
+        return False
+
+    def _in_batches(
+        self, search: Callable[[int, int], Iterator[int]], job: Job, cycles: float, patience: float
+    ) -> bool:
+        count = len(job.queries)
 
         def scan_batch(start: int, stop: int) -> Iterator[None]:
-            for measured in scan.search(built, job, start, stop):
+            for measured in search(start, stop):
                 if measured * cycles_to_measure(job.width) > patience * (stop - start):
                     raise _TooCoarse
                 yield
 
-        cycles = self._scan_cycles(job) + job.k * cycles_to_measure(job.width)
+        cycles += job.k * cycles_to_measure(job.width)
         threads = min(self.threads, 1 + int(count * cycles / TASK_CYCLES))
         # A small first batch makes giving up cheap.
         first = 4 * PROBES if count > 128 * PROBES else 0
@@ -169,7 +186,6 @@ class Searcher:
             share(scan_batch, range(0, first, 4 * PROBES), 1)
             share(scan_batch, range(first, count, scan.batch_size(job, threads)), threads)
         except _TooCoarse:
-            self._scan = None  # A grid fitted to other queries may do better.
             return False
         return True
 
@@ -193,9 +209,12 @@ class Searcher:
     def _built_scan(self, job: Job) -> scan.Scan:
         with self._building:
             if self._scan is None:
-                radius = max(self._radius(self.points), self._radius(job.queries))
-                self._scan = scan.build(job, self._centre, radius, self.threads)
+                self._scan = self._new_scan(job)
             return self._scan
+
+    def _new_scan(self, job: Job, order: np.ndarray | None = None) -> scan.Scan:
+        radius = max(self._radius(self.points), self._radius(job.queries))
+        return scan.build(job, self._centre, radius, self.threads, order)
 
     @cached_property
     def _centre(self) -> np.ndarray:

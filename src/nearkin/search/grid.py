@@ -21,6 +21,7 @@ from nearkin.jit.memory import (
     load,
     load_column,
     load_columns,
+    load_first,
     pointer,
     pointers,
     store,
@@ -82,24 +83,27 @@ def fit_grid(job: Job, centre: np.ndarray, radius: float) -> Grid:
     return Grid(form, centre, scale, slack, pairs, triples, caps.view(np.int32))
 
 
-def in_lanes(grid: Grid, rows: np.ndarray, threads: int) -> Tiles:
-    """Rows in the form that `tile_totals` takes a whole tile of."""
-    return _tiles(grid, rows, ROWS, 1, threads)
+def in_lanes(grid: Grid, rows: np.ndarray, threads: int, order: np.ndarray | None = None) -> Tiles:
+    """Rows, or those in `order`, in the form that `tile_totals` takes a whole tile of."""
+    return _tiles(grid, rows, order, ROWS, 1, threads)
 
 
 def one_by_one(grid: Grid, rows: np.ndarray) -> Tiles:
     """Rows in the form that `tile_totals` takes four of."""
-    return _tiles(grid, rows, DOUBLES, -2 if grid.form == DOT else 1, 1)
+    return _tiles(grid, rows, None, DOUBLES, -2 if grid.form == DOT else 1, 1)
 
 
-def _tiles(grid: Grid, values: np.ndarray, height: int, factor: int, threads: int) -> Tiles:
-    count = math.ceil(len(values) / height) * height
+def _tiles(
+    grid: Grid, values: np.ndarray, order: np.ndarray | None, height: int, factor: int, threads: int
+) -> Tiles:
+    order = np.arange(len(values), dtype=np.int32) if order is None else order
+    count = math.ceil(len(order) / height) * height
     tiles = Tiles(
         height, aligned_empty(count * grid.pairs, np.int32), aligned_empty(count, np.int32)
     )
 
     def fill(start: int, stop: int) -> None:
-        _fill(grid, tiles, values, factor, np.empty(DOUBLES, np.int32), start, stop)
+        _fill(grid, tiles, values, order, factor, np.empty(DOUBLES, np.int32), start, stop)
 
     share(fill, range(0, count, ROWS * (1 + 2**14 // grid.pairs)), threads)
     return tiles
@@ -110,15 +114,16 @@ def _fill(
     grid_arrays: Grid,
     tiles: Tiles,
     values: np.ndarray,
+    order: np.ndarray,
     factor: int,
     rows: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
     """Round some rows, and store them times `factor`. `rows` is room for a vector."""
-    grid, (count, width), height = pointers(grid_arrays), values.shape, tiles.height
+    grid, count, width, height = pointers(grid_arrays), len(order), values.shape[1], tiles.height
     for row in range(start, stop, DOUBLES):
-        store(rows, 0, minimum(ramp(DOUBLES) + row, count - 1))
+        store(rows, 0, load_first(order, row, DOUBLES, count - row))
         cells = pointer(tiles.cells) + (row & -height) * grid.pairs + (row & (height - 1))
         squares = _round(grid, pointer(values), width, pointer(rows), factor, cells, height)
         strays = (squares > RADIUS**2) | (ramp(DOUBLES) >= count - row)

@@ -28,10 +28,11 @@ class Job(NamedTuple):
     caps: Any
     capped: bool
     k: int
+    radius: float  # rows further than this may be left out
     queries: Any
     order: Any  # in which to take the queries
-    distances: Any
-    rows: Any
+    distances: Any  # padded with infinity, where fewer than k rows are found
+    rows: Any  # padded with -1
 
 
 def is_sum_of_squares(job: Job) -> bool:

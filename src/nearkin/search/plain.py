@@ -5,6 +5,7 @@ the same way, so they agree with this one to the last bit.
 """
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
 
@@ -28,24 +29,34 @@ def is_worth_it(points: np.ndarray, queries: np.ndarray, k: int, calls: int) -> 
 
 
 def nearest(
-    points: np.ndarray, queries: np.ndarray, k: int, metric: str, caps: np.ndarray
+    points: np.ndarray,
+    queries: np.ndarray,
+    k: int,
+    metric: str,
+    caps: np.ndarray,
+    radius: float = np.inf,
+    eligible: Callable[[slice], np.ndarray] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's k least distances and their rows. For cosine, it is the sum of squares."""
-    distances = np.empty((len(queries), k))
-    rows = np.empty((len(queries), k), np.int64)
+    """Each query's k least distances and their rows. For cosine, it is the sum of squares.
+
+    Only rows within `radius` count, and only those that `eligible` marks for a slice of the
+    queries. Short answers are padded with infinity and -1.
+    """
+    distances, rows = np.full((len(queries), k), np.inf), np.full((len(queries), k), -1, np.int64)
     batch = max(1, PAIRS // len(points))
     block = len(points) if batch > 1 else 1 + 4 * PAIRS // points.shape[1]
     for start in range(0, len(queries), batch):
         some = queries[start : start + batch]
         blocks = [points[first : first + block] for first in range(0, len(points), block)]
         measured = np.hstack([_measure(known, some, metric, caps) for known in blocks])
-        last = np.partition(measured, k - 1)[:, k - 1 : k]
+        if eligible:
+            measured[~eligible(slice(start, start + batch))] = np.nan  # which sorts last
+        last = np.fmin(np.partition(measured, k - 1)[:, k - 1 : k], radius)
         asked, near = np.nonzero(measured <= last)
-        order = np.lexsort((measured[asked, near], asked))
-        firsts = np.searchsorted(asked, np.arange(len(some)))
-        chosen = order[firsts[:, None] + np.arange(k)]
-        rows[start : start + batch] = near[chosen]
-        distances[start : start + batch] = measured[asked[chosen], near[chosen]]
+        near = near[np.lexsort((measured[asked, near], asked))]
+        place = np.arange(len(asked)) - np.searchsorted(asked, asked)
+        asked, near, place = (each[place < k] for each in (asked, near, place))
+        distances[start + asked, place], rows[start + asked, place] = measured[asked, near], near
     return distances, rows
 
 

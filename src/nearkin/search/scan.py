@@ -59,11 +59,11 @@ class Scan(NamedTuple):
     grid: Grid
     points: Tiles
     tiles: int
-    strays: Any
+    strays: Any  # their places in the scan
     stray_count: int
 
 
-class _Batch(NamedTuple):
+class Batch(NamedTuple):
     start: int
     size: int
     queries: Tiles
@@ -71,10 +71,13 @@ class _Batch(NamedTuple):
     keys: Any  # [row] of one block
 
 
-def build(job: Job, centre: np.ndarray, radius: float, threads: int) -> Scan:
+def build(
+    job: Job, centre: np.ndarray, radius: float, threads: int, order: np.ndarray | None = None
+) -> Scan:
+    """A scan of every row, or of those in `order`."""
     grid = fit_grid(job, centre, radius)
-    points = in_lanes(grid, job.points, threads)
-    strays = np.flatnonzero(points.biases[: len(job.points)] == STRAY)
+    points = in_lanes(grid, job.points, threads, order)
+    strays = np.flatnonzero(points.biases[: len(job.points if order is None else order)] == STRAY)
     return Scan(grid, points, len(points.biases) // ROWS, strays, len(strays))
 
 
@@ -85,15 +88,19 @@ def batch_size(job: Job, threads: int) -> int:
     return math.ceil(len(job.queries) / batches / QUERIES) * QUERIES
 
 
-def search(scan: Scan, job: Job, start: int, stop: int) -> Iterator[int]:
-    """Answer one batch of queries. At each pause, yield how many rows it has measured so far."""
-    batch = _Batch(
+def batch_of(scan: Scan, job: Job, start: int, stop: int) -> Batch:
+    return Batch(
         start,
         stop - start,
         one_by_one(scan.grid, job.queries[start:stop]),
         aligned_empty(QUERIES * BLOCK_ROWS, np.int32),
         aligned_empty(BLOCK_ROWS, np.float32),
     )
+
+
+def search(scan: Scan, job: Job, start: int, stop: int) -> Iterator[int]:
+    """Answer one batch of queries. At each pause, yield how many rows it has measured so far."""
+    batch = batch_of(scan, job, start, stop)
     space = workspace(job, batch.size, scan.grid.scale)
     block = max(1, min(BLOCK_ROWS, BLOCK_BYTES // (2 * job.width)) // ROWS)
     step = block * (1 + PAUSE_CELLS // (batch.size * block * ROWS * (job.width + 32)))
@@ -106,58 +113,67 @@ def _search(arrays: tuple, first_tile: int, stop_tile: int, block: int) -> int:
     scan, job, space, batch = pointers(arrays)
     if first_tile == 0:
         for slot in range(batch.size):
-            _begin_query(scan, job, space, batch, slot)
+            begin_query(scan, job, space, batch, slot)
+            offer_unkeyed(
+                job, space, record_at(space.shortlists, slot), scan.strays, scan.stray_count
+            )
     for first in range(first_tile, stop_tile, block):
         for slot in range(0, batch.size, QUERIES):
             _search_block(scan, job, space, batch, slot, first, min(block, stop_tile - first))
+    return pause(job, space, batch, stop_tile == scan.tiles)
+
+
+@inline
+def pause(job: Job, space: Workspace, batch: Batch, is_last: bool) -> int:
+    """Count the rows measured so far, and after the last block write the answers."""
     measured = 0
     for slot in range(batch.size):
         measured += record_at(space.shortlists, slot).measured
-    if stop_tile == scan.tiles:
+    if is_last:
         finish(job, space, batch.size)
     return measured
 
 
 @inline
-def _begin_query(scan: Scan, job: Job, space: Workspace, batch: _Batch, slot: int) -> None:
+def begin_query(scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int) -> None:
     is_stray = batch.queries.biases[slot] == STRAY
     if is_stray or scan.grid.form != DOT:
         batch.queries.biases[slot] = 0
     begin(job, space, slot, batch.start + slot, np.inf if is_stray else scan.grid.slack)
-    offer_unkeyed(job, space, record_at(space.shortlists, slot), scan.strays, scan.stray_count)
 
 
 @inline
 def _search_block(
-    scan: Scan, job: Job, space: Workspace, batch: _Batch, slot: int, first: int, tiles: int
+    scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int, first: int, tiles: int
 ) -> None:
-    queries = batch.queries.cells + (slot & -DOUBLES) * scan.grid.pairs + slot % DOUBLES
-    # With the form spelt out, each gets a loop of its own.
-    if scan.grid.form == DOT:
-        leasts = _block_totals(scan, queries, first, tiles, batch.totals, DOT)
-    elif scan.grid.form == MANHATTAN:
-        leasts = _block_totals(scan, queries, first, tiles, batch.totals, MANHATTAN)
-    elif scan.grid.form == CHEBYSHEV:
-        leasts = _block_totals(scan, queries, first, tiles, batch.totals, CHEBYSHEV)
-    else:
-        leasts = _block_totals(scan, queries, first, tiles, batch.totals, EUCLIDEAN)
+    leasts = four_totals(scan, batch, slot, first, tiles)
     for at in range(min(QUERIES, batch.size - slot)):
         shortlist, bias = record_at(space.shortlists, slot + at), batch.queries.biases[slot + at]
-        totals, least = batch.totals + at * BLOCK_ROWS, _keys(leasts[at] + bias)
+        totals, least = batch.totals + at * BLOCK_ROWS, as_keys(leasts[at] + bias)
         if not least <= shortlist.limit:
             continue
         preview(job, space, shortlist, least)
-        if first == 0 and FEW < job.k <= tiles * ROWS:
-            for row in range(0, tiles * ROWS, ROWS):
-                store(batch.keys, row, _keys(load(totals, row, ROWS) + bias))
-            narrow_to_key(job, space, shortlist, kth_key(batch.keys, tiles * ROWS, job.k))
-            shortlist.due = 2 * job.k
-        _offer_block(job, space, shortlist, totals, bias, first, tiles)
+        if first == 0 and FEW < job.k <= tiles * ROWS and job.radius == np.inf:
+            narrow_to_block(job, space, shortlist, batch.keys, totals, bias, tiles)
+        offer_block(job, space, shortlist, totals, bias, first, tiles, None)
+
+
+@inline
+def four_totals(scan: Scan, batch: Batch, slot: int, first: int, tiles: int) -> Any:
+    """Store four queries' totals for some tiles, and give the least of each in each lane."""
+    queries = batch.queries.cells + (slot & -DOUBLES) * scan.grid.pairs + slot % DOUBLES
+    # With the form spelt out, each gets a loop of its own.
+    if scan.grid.form == DOT:
+        return _block_totals(scan, queries, first, tiles, batch.totals, DOT)
+    if scan.grid.form == MANHATTAN:
+        return _block_totals(scan, queries, first, tiles, batch.totals, MANHATTAN)
+    if scan.grid.form == CHEBYSHEV:
+        return _block_totals(scan, queries, first, tiles, batch.totals, CHEBYSHEV)
+    return _block_totals(scan, queries, first, tiles, batch.totals, EUCLIDEAN)
 
 
 @inline
 def _block_totals(scan: Scan, queries: Any, first: int, tiles: int, totals: Any, form: int) -> Any:
-    """Store four queries' totals for some tiles, and give the least of each in each lane."""
     grid = scan.grid
     least_a = least_b = least_c = least_d = splat(np.int32(STRAY), KEYS)
     for tile in range(tiles):
@@ -182,22 +198,53 @@ def _keep(target: Any, totals: Any, least: Any, biases: Any, form: int) -> Any:
 
 
 @inline
-def _keys(whole_keys: Any) -> Any:
+def as_keys(whole_keys: Any) -> Any:
     return select(whole_keys < STRAY // 2, convert(whole_keys, np.float32), np.inf)
 
 
 @inline
-def _offer_block(
-    job: Job, space: Workspace, shortlist: Shortlist, totals: Any, bias: int, first: int, tiles: int
+def narrow_to_block(
+    job: Job, space: Workspace, shortlist: Shortlist, keys: Any, totals: Any, bias: int, tiles: int
+) -> None:
+    """Take a first limit from a block's k-th key, so that few of its rows are offered."""
+    for row in range(0, tiles * ROWS, ROWS):
+        store(keys, row, as_keys(load(totals, row, ROWS) + bias))
+    narrow_to_key(job, space, shortlist, kth_key(keys, tiles * ROWS, job.k))
+    shortlist.due = 2 * job.k
+
+
+@inline
+def is_near(shortlist: Shortlist, totals: Any, bias: int) -> bool:
+    """Whether any row of a tile is within the limit."""
+    least = lane_minima(load(totals, 0, ROWS), KEYS) + bias
+    return (convert(least, np.float32) <= shortlist.limit) != 0
+
+
+@inline
+def _rows_at(order: Any, place: int) -> Any:
+    if order is None:
+        return ramp(ROWS) + place
+    return load(order, place, ROWS)
+
+
+@inline
+def offer_block(
+    job: Job,
+    space: Workspace,
+    shortlist: Shortlist,
+    totals: Any,
+    bias: int,
+    first: int,
+    tiles: int,
+    order: Any,
 ) -> None:
     # Listing the tiles first saves a branch for each that the processor could not predict.
     hits = 0
     for tile in range(tiles):
-        least = lane_minima(load(totals, tile * ROWS, ROWS), KEYS) + bias
-        hits |= ((convert(least, np.float32) <= shortlist.limit) != 0) << tile
+        hits |= is_near(shortlist, totals + tile * ROWS, bias) << tile
     while hits:
         tile, hits = lowest_bit(hits), hits & (hits - 1)
-        keys, rows = load(totals, tile * ROWS, ROWS) + bias, ramp(ROWS) + (first + tile) * ROWS
+        keys, rows = load(totals, tile * ROWS, ROWS) + bias, _rows_at(order, (first + tile) * ROWS)
         offer(space, shortlist, convert(keys, np.float32), rows, keys < STRAY // 2)
         if shortlist.count >= shortlist.due:
             tighten(job, space, shortlist, job.k)

@@ -109,6 +109,8 @@ def begin(job: Job, space: Workspace, slot: int, query: int, slack: float) -> No
     shortlist.reach = shortlist.limit = shortlist.last_distance = np.inf
     shortlist.last_row = NO_ROW
     store(space.keys, shortlist.start - KEYS, splat(np.float32(np.inf), KEYS))
+    if job.radius < np.inf:
+        _narrow_to_distance(job, space, shortlist, job.radius)
 
 
 @inline
@@ -156,7 +158,7 @@ def offer_unkeyed(job: Job, space: Workspace, shortlist: Shortlist, rows: Any, c
 @routine
 def tighten(job: Job, space: Workspace, shortlist: Shortlist, patience: int) -> None:
     """Lower the limit and drop the rows past it. It is due again after `patience` more rows."""
-    if job.k > FEW:
+    if FEW < job.k <= shortlist.count:
         keys = space.keys + shortlist.start
         store(keys, shortlist.count, splat(np.float32(np.inf), KEYS))
         narrow_to_key(job, space, shortlist, kth_key(keys, shortlist.count, job.k))
@@ -173,14 +175,23 @@ def settle(job: Job, space: Workspace, shortlist: Shortlist) -> None:
     distances, nearest = space.settled_distances, space.settled_rows
     _rank(job, space, shortlist, distances, nearest)
     shortlist.count = min(shortlist.count, job.k)
-    length = np.inf
     for at in range(shortlist.count):
-        length = math.sqrt(distances[at]) if job.metric == COSINE else distances[at]
+        length = _length_at(job, distances[at])
         keys[at], rows[at] = total_of(length * space.scale, job.metric), nearest[at]
     if shortlist.count == job.k:
         shortlist.last_distance, shortlist.last_row = distances[job.k - 1], nearest[job.k - 1]
-        length = length * (1 + 2.0**-49) + UNDERFLOW
-        _narrow(job, space, shortlist, length, length * space.scale)
+        _narrow_to_distance(job, space, shortlist, shortlist.last_distance)
+
+
+@inline
+def _length_at(job: Job, distance: float) -> float:
+    return math.sqrt(distance) if job.metric == COSINE else distance
+
+
+@inline
+def _narrow_to_distance(job: Job, space: Workspace, shortlist: Shortlist, distance: float) -> None:
+    length = _length_at(job, distance) * (1 + 2.0**-49) + UNDERFLOW  # a few roundings longer
+    _narrow(job, space, shortlist, length, length * space.scale)
 
 
 @inline
@@ -196,6 +207,8 @@ def finish(job: Job, space: Workspace, shortlists: int) -> None:
         shortlist = record_at(space.shortlists, slot)
         first = shortlist.query * job.k
         _rank(job, space, shortlist, job.distances + first, job.rows + first)
+        for at in range(first + shortlist.count, first + job.k):
+            job.distances[at], job.rows[at] = np.inf, -1
 
 
 @inline

@@ -36,6 +36,7 @@ from nearkin.search.shortlist import (
     tighten,
     workspace,
 )
+from nearkin.search.sieve import NO_SIEVE, Sieve, admits, overlaps
 from nearkin.search.splits import CHILDREN
 from nearkin.search.tree import ROWS, Tree
 
@@ -48,6 +49,7 @@ class _Walks(NamedTuple):
     """The walks of a group of queries. Each has a stack with an entry for each level of nodes."""
 
     size: int
+    sieve: Sieve  # in the tree's order
     queries: Any  # [walk, column], in a leaf's terms
     tops: Any  # [walk]: its latest entry
     visits: Any  # [walk]: the child to visit next
@@ -56,10 +58,10 @@ class _Walks(NamedTuple):
     bounds: Any  # [entry, child]
 
 
-def search(tree: Tree, job: Job, start: int, stop: int) -> Iterator[float]:
+def search(tree: Tree, job: Job, start: int, stop: int, sieve: Sieve = NO_SIEVE) -> Iterator[float]:
     """Answer some queries. At each pause, yield roughly the cycles spent since the last."""
     size = max(1, min(GROUP, stop - start, int(PAUSE_CYCLES) // len(tree.leaves)))
-    arrays = _with_memory(tree, job, size)
+    arrays = _with_memory(tree, job, size, sieve)
     while start < stop:
         start, cycles = _search(arrays, start, stop)
         yield cycles
@@ -73,7 +75,7 @@ class LoneWalk:
     """
 
     def __init__(self, tree: Tree, job: Job) -> None:
-        self._job, self._arrays = job, _with_memory(tree, job, 1)
+        self._job, self._arrays = job, _with_memory(tree, job, 1, NO_SIEVE)
         _search(self._arrays, 0, 0)
         self._search = _search.get_overload(*_search.signatures)
 
@@ -83,10 +85,13 @@ class LoneWalk:
         return self._job.distances.copy(), self._job.rows.copy()
 
 
-def _with_memory(tree: Tree, job: Job, size: int) -> tuple[Tree, Job, Workspace, _Walks]:
+def _with_memory(
+    tree: Tree, job: Job, size: int, sieve: Sieve
+) -> tuple[Tree, Job, Workspace, _Walks]:
     entries = size * tree.depth
     walks = _Walks(
         size,
+        sieve,
         np.empty(size * job.width, np.float32),
         np.empty(size, np.int64),
         np.empty(size, np.int64),
@@ -117,7 +122,7 @@ def _search(arrays: tuple, start: int, stop: int) -> tuple[int, float]:
             prefetch(job.queries, job.order[min(start + walk + size, stop - 1)] * job.width)
             query, rounded = job.queries + asked * job.width, walks.queries + walk * job.width
             begin(job, space, walk, asked, _round_query(tree, query, job.width, rounded))
-            _enter(tree, job, walks, walk, walk * tree.depth, 0, query)
+            _enter(tree, job, walks, walk, walk * tree.depth, 0, asked)
         cycles += _walk(tree, job, space, walks, size) * _cycles_to_visit(job.width, job.k)
         for walk in range(size):
             cycles += record_at(space.shortlists, walk).measured * cycles_to_measure(job.width)
@@ -163,10 +168,10 @@ def _walk(tree: Tree, job: Job, space: Workspace, walks: _Walks, size: int) -> i
             child, shortlist = walks.visits[walk], record_at(space.shortlists, walk)
             visits += 1
             if tree.nodes[child]:
-                query = job.queries + shortlist.query * job.width
-                _enter(tree, job, walks, walk, walks.tops[walk] + 1, tree.nodes[child], query)
+                top = walks.tops[walk] + 1
+                _enter(tree, job, walks, walk, top, tree.nodes[child], shortlist.query)
             else:
-                _offer_leaf(tree, job, space, walks.queries + walk * job.width, shortlist, child)
+                _offer_leaf(tree, job, space, walks, walk, shortlist, child)
     return visits
 
 
@@ -199,9 +204,9 @@ def _loses_ties(tree: Tree, job: Job, shortlist: Shortlist, child: int, bound: f
 
 
 @inline
-def _enter(tree: Tree, job: Job, walks: _Walks, walk: int, top: int, node: int, query: Any) -> None:
+def _enter(tree: Tree, job: Job, walks: _Walks, walk: int, top: int, node: int, asked: int) -> None:
     """Stack a node, with the least total from the query to each child's box."""
-    box = tree.boxes + node * job.width * 2 * CHILDREN
+    box, query = tree.boxes + node * job.width * 2 * CHILDREN, job.queries + asked * job.width
     totals = splat(0.0, CHILDREN)
     for column in range(job.width):
         low = load(box, column * 2 * CHILDREN, CHILDREN)
@@ -210,15 +215,22 @@ def _enter(tree: Tree, job: Job, walks: _Walks, walk: int, top: int, node: int, 
         totals = add_gaps(totals, gaps, job.metric, job.capped, job.caps[column])
     edges = tree.edges + node * (CHILDREN + 1)
     walks.tops[walk], walks.nodes[top] = top, node
-    walks.waiting[top] = load(edges, 0, CHILDREN) < load(edges, 1, CHILDREN)
+    has_rows = load(edges, 0, CHILDREN) < load(edges, 1, CHILDREN)
+    walks.waiting[top] = has_rows & overlaps(walks.sieve, asked, node)
     store(walks.bounds, top * CHILDREN, totals)
 
 
 @inline
 def _offer_leaf(
-    tree: Tree, job: Job, space: Workspace, query: Any, shortlist: Shortlist, child: int
+    tree: Tree,
+    job: Job,
+    space: Workspace,
+    walks: _Walks,
+    walk: int,
+    shortlist: Shortlist,
+    child: int,
 ) -> None:
-    edges = tree.edges + child + child // CHILDREN
+    query, edges = walks.queries + walk * job.width, tree.edges + child + child // CHILDREN
     start, size = edges[0], edges[1] - edges[0]
     leaf = tree.leaves + start * job.width
     for at in range(0, size, ROWS):
@@ -227,7 +239,10 @@ def _offer_leaf(
             gaps = load(leaf, column * size + at, ROWS) - query[column]
             keys = add_gaps(keys, gaps, job.metric, job.capped, tree.caps[column])
         present = ramp(ROWS) < size - at
-        if present & (keys <= shortlist.limit):
+        near = present & (keys <= shortlist.limit)
+        if near and walks.sieve.width:
+            present &= admits(walks.sieve, shortlist.query, start + at, ROWS)
+        if present & near:
             preview(job, space, shortlist, select(present, keys, np.inf))
             offer(space, shortlist, keys, load(tree.rows, start + at, ROWS), present)
     if shortlist.count >= shortlist.due:
