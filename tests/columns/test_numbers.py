@@ -149,7 +149,7 @@ def test_new_cells_that_would_be_misread_are_refused(known, cell, message):
     ("cells", "message"),
     [
         (["50000", "95OOO", "3"], 'row 2, column "x": "95OOO" is not a number, though 2 other'),
-        (["1", "2", "3"] * 99 + ["4x"], "--kind x=category"),
+        (["1", "2", "3"] * 30 + ["4x"], "--kind x=category"),
         ([*map(str, range(20)), *["none"] * 30], '"none" is not a number'),
         (["1", "2", "10²"], "not a number"),
         (["1", "inf", "3"], "infinite"),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from nearkin.columns.cells import Cells
+from nearkin.columns.cells import SHEET_ERRORS, Cells
 from nearkin.core.text import GAP_WORDS, fold
 
 YES_OR_NO = {
@@ -15,7 +15,8 @@ _WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0+")
 
 def category_keys(texts: Iterable[str], missing: tuple[str, ...]) -> list[str]:
     """Texts with one key are one value. Blank has the empty key."""
-    keys = ("" if (key := fold(text)) in missing else key for text in texts)
+    gaps = SHEET_ERRORS.union(missing)
+    keys = ("" if (key := fold(text)) in gaps else key for text in texts)
     # pandas saves 1 as 1.0 in a column with gaps.
     return [key[: key.index(".")] if _WHOLE_FLOAT.fullmatch(key) else key for key in keys]
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MARK_NAMES = {".": "point", ",": "comma"}
 _AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 # How far outside the known range the usual reading must lie to give way to the other.
-_FAR = math.log(3)
+FAR = math.log(3)
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,14 @@ class _Signs:
     proof: str = ""
     ambiguous: tuple[str, ...] = ()
 
+    @property
+    def is_final(self) -> bool:
+        """0,000 may be a careless zero, so any other proof overrules it."""
+        return bool(self.mark) and _spelled(self.proof).value(self.mark) != 0
+
     def then(self, later: "_Signs") -> "_Signs":
         if self.mark or later.mark:
-            return self if self.mark else later
+            return self if self.is_final or not later.mark else later
         return _Signs(ambiguous=_largest([*self.ambiguous, *later.ambiguous]))
 
 
@@ -61,18 +66,20 @@ def _spelled(cell: str) -> Spelled:
 
 
 def _signs_among(cells: list[str]) -> _Signs:
-    ambiguous = []
+    zero, ambiguous = _Signs(), []
     for cell in cells:
         if ("." in cell or "," in cell) and (spelled := spell(cell)):
             if len(spelled.marks) == 1:
-                return _Signs(spelled.marks, cell.strip())
+                if spelled.value(spelled.marks):
+                    return _Signs(spelled.marks, cell.strip())
+                zero = _Signs(spelled.marks, cell.strip())
             ambiguous += [cell] if spelled.is_ambiguous else []
-    return _Signs(ambiguous=_largest(ambiguous))
+    return zero if zero.mark else _Signs(ambiguous=_largest(ambiguous))
 
 
 def _signs_in(text: pl.Series) -> _Signs:
     signs = _signs_among(text.drop_nulls().head(FEW).to_list())
-    if signs.mark or len(text) <= FEW:
+    if signs.is_final or len(text) <= FEW:
         return signs
     marked = text.filter(text.str.contains("[.,]"))
     is_ambiguous = marked.str.contains(_AMBIGUOUS)
@@ -149,8 +156,8 @@ def _without_signs(cells: Cells, example: str, known: "NumberEncoder | None") ->
     if known is not None:
         usual = known.decimal if known.decimal == "," and written == "." else mark.mark
         usual = OTHER_MARK[written] if known.whole else usual
-        miss = {other: _miss(spelled.value(other), known) for other in ".,"}
-        is_far = miss[usual] > _FAR and miss[OTHER_MARK[usual]] < miss[usual]
+        miss = {other: miss_of(spelled.value(other), known) for other in ".,"}
+        is_far = miss[usual] > FAR and miss[OTHER_MARK[usual]] < miss[usual]
         mark = Mark(OTHER_MARK[usual] if is_far else usual)
     if written == mark.mark == ".":
         return mark
@@ -162,7 +169,7 @@ def _without_signs(cells: Cells, example: str, known: "NumberEncoder | None") ->
     )
 
 
-def _miss(value: float, known: "NumberEncoder") -> float:
+def miss_of(value: float, known: "NumberEncoder") -> float:
     """By what factor, as a logarithm, a value's size lies outside the known sizes."""
     low, high = known.ends
     smallest, largest = sorted((abs(low), abs(high)))

@@ -1,20 +1,38 @@
 """Whether a column holds numbers, dates or categories, judged by its known rows."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from nearkin.columns.category_keys import is_yes_or_no
-from nearkin.columns.cells import FEW, Cells, Parsed, Spellings
+from nearkin.columns.cells import ENOUGH_VALUES, FEW, Cells, Parsed
 from nearkin.columns.date_parsing import MAY_BE_DATE, parse_dates
-from nearkin.columns.identifiers import is_id_header
+from nearkin.columns.identifiers import is_id_header, is_personal_text
 from nearkin.columns.number_parsing import parse_numbers
 from nearkin.columns.number_spelling import MAY_BE_NUMBER, spell
+from nearkin.columns.quantity_parsing import Quantities, durations_of, find_quantities
 from nearkin.core.errors import InputError
 from nearkin.core.text import count_of
 
 _MOST_LEVELS = 12  # as many as a rating scale or the months have
 _TEXT = "text"
 _LARGEST_EXACT = 2**53  # past this, a float cannot hold every whole number
+_FEW_WORDS = 0.1  # of the cells; rarer words among levels such as 1 to 5 stand for no answer
+_NOTABLE_NUMBERS = 0.2  # of the cells; text with fewer numbers is plainly text
+_CODE = re.compile(r"\s*(?=\S*\d)\S+\s*")  # one word with a digit in it, such as 12B
+
+
+class NotNumbers(str):
+    """Why a column is one of categories though much of it is numbers, which users must be told."""
+
+
+def note_not_numbers(cells: Cells, reason: str, kind: str = "number") -> None:
+    cells.note(
+        "not numbers",
+        f"{cells.place} is not read as {kind}s, since it holds {reason}. "
+        f"Pass {cells.as_kind(kind)} if it should be.",
+    )
 
 
 def repeats(counts: np.ndarray) -> bool:
@@ -40,7 +58,7 @@ def ordered_values(cells: Cells) -> np.ndarray:
                 f"{cells.describe(found.words[0])} is neither a number nor a date, so the rows "
                 "cannot be put in order by this column."
             )
-    return found.accept([])
+    return found.accept()
 
 
 def _read_values(cells: Cells) -> Parsed | str:
@@ -55,20 +73,48 @@ def _read_values(cells: Cells) -> Parsed | str:
         dates = parse_dates(cells)
         if len(dates.present) > len(dates.words):
             return dates
+    if dtype == pl.Duration:
+        return parse_numbers(cells)
     if dtype != pl.String:
         numbers = parse_numbers(cells)
         return _why_codes(numbers) or numbers
-    reason: str | None = _TEXT
+    return _read_text(cells)
+
+
+def read_as_numbers(cells: Cells) -> Parsed:
+    """A column that is known to hold numbers, with their units if they have any."""
+    numbers = parse_numbers(cells)
+    if cells.typed.dtype == pl.Duration:
+        return durations_of(numbers)
+    quantities = find_quantities(cells, certain=True) if len(numbers.words) else None
+    return _better(numbers, quantities) or numbers
+
+
+def _read_text(cells: Cells) -> Parsed | str:
+    """Numbers, dates or quantities: whichever leaves the fewest cells unread."""
+    best = None
     if any(map(spell, cells.sample)) or _any_matches(cells, MAY_BE_NUMBER):
-        numbers = parse_numbers(cells)
-        if why := _why_codes(numbers):
+        best = parse_numbers(cells)
+        if why := _why_codes(best):
             return why
-        if (reason := _why_categories(numbers)) is None:
-            return numbers
-    if reason == _TEXT and _any_matches(cells, MAY_BE_DATE):
-        dates = parse_dates(cells)
-        return _why_categories(dates) or dates
-    return reason or _TEXT
+    if _is_mostly_unread(best) and _any_matches(cells, MAY_BE_DATE):
+        best = _better(best, parse_dates(cells))
+    if best is None or len(best.words):
+        quantities = None
+        # Some addresses and reference numbers have the shape of a quantity.
+        if quantities and not _is_mostly_unread(quantities) and not is_personal_text(cells):
+            best = _better(best, quantities)
+    return _TEXT if best is None else _why_categories(best) or best
+
+
+def _is_mostly_unread(parsed: Parsed | None) -> bool:
+    return parsed is None or len(parsed.words) > len(parsed.present)
+
+
+def _better(first: Parsed | None, second: Parsed | None) -> Parsed | None:
+    if first is None or second is None:
+        return first or second
+    return second if len(second.words) < len(first.words) else first
 
 
 def _any_matches(cells: Cells, pattern: str) -> bool:
@@ -90,20 +136,32 @@ def _why_categories(parsed: Parsed) -> str | None:
     if not values:
         return _TEXT
     counts = np.unique(parsed.present, return_counts=True)[1]
-    word_counts = Spellings.of(cells.at(parsed.words)).counts
+    word_counts = np.array(list(parsed.word_counts.values()), dtype=int)
+    is_mostly_values = values > words
+    why = NotNumbers if parsed.kind == "number" and values > len(parsed.bounds) else str
     if (levels := len(counts) + len(word_counts)) <= _MOST_LEVELS:
         if is_yes_or_no(cells):
             return "yes or no"
         # A word that occurs once is a slip, unless the column is half words anyway.
         are_levels = (word_counts > 1).all() or words >= values
+        if isinstance(parsed, Quantities) and words and values < ENOUGH_VALUES:
+            return why("a few labels")  # such as 2WD, 4WD and FWD
+        if values >= ENOUGH_VALUES and 0 < words < _FEW_WORDS * (values + words):
+            are_levels &= all(word.strip()[:1].isdigit() for word in parsed.word_counts)
         if are_levels and repeats(np.concatenate([counts, word_counts])):
-            return count_of(levels, "repeated level")
+            return why(count_of(levels, "repeated level"))
     if words and is_id_header(cells.header):
         return _TEXT
-    # Otherwise they are codes, of which some happen to be all digits.
     are_few = 4 * words < values or (words <= values and len(word_counts) <= 5)
     stand_for_none = len(counts) > _MOST_LEVELS and len(word_counts) <= 3
-    return None if are_few or stand_for_none else _TEXT
+    if are_few or stand_for_none or (is_mostly_values and values >= ENOUGH_VALUES):
+        return None
+    # In a small table, many words such as 12B are codes, of which some are all digits.
+    if is_mostly_values and not all(map(_CODE.fullmatch, parsed.word_counts)):
+        return None
+    if values < _NOTABLE_NUMBERS * (values + words) or why is str:
+        return _TEXT
+    return why(f"text in {words:,} of {values + words:,} cells")
 
 
 def _why_codes(parsed: Parsed) -> str | None:
@@ -117,8 +175,10 @@ def _why_codes(parsed: Parsed) -> str | None:
         # Zeros at the end lose nothing, and one long cell among short ones is a slip.
         are_long = parsed.cells.text.str.contains(r"^\s*-?[0-9]{15,}[1-9]0*\s*$")
         if 2 * are_long.sum() >= len(present):
-            return "codes too long to be numbers"
-    return "codes with leading zeros" if dtype == pl.String and _has_zeros(parsed.cells) else None
+            return NotNumbers("codes too long to be numbers")
+    if dtype == pl.String and _has_zeros(parsed.cells):
+        return NotNumbers("codes with leading zeros")
+    return None
 
 
 def _has_zeros(cells: Cells) -> bool:

@@ -133,6 +133,10 @@ def _count_texts(cells: Cells) -> tuple[int, int]:
     return sum(counts.values()), len(set(map(fold, counts)) if len(counts) <= 1000 else counts)
 
 
+def is_personal_text(cells: Cells) -> bool:
+    return _why_personal(cells, len(cells.text) - cells.text.null_count()) is not None
+
+
 def _why_personal(cells: Cells, filled: int) -> str | None:
     texts = cells.spellings.texts
     if len(texts) <= FEW and not _MAY_BE_PERSONAL.search("\n".join([cells.header, *texts])):

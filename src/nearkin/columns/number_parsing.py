@@ -131,7 +131,7 @@ class _TextNumbers:
             values.append(value)
             affixes.append(self._index_of(spelled.affix) if spelled else 0)
             is_word.append(math.isnan(value) and folded not in gap_words)
-            is_contrary.append(spelled is not None and mark not in spelled.marks)
+            is_contrary.append(spelled is not None and mark not in spelled.marks and value != 0)
         parsed.values[rows] = spellings.spread(values)
         affix_of[rows] = spellings.spread(affixes, int)
         parsed.words = rows[spellings.spread(is_word, bool)]

@@ -11,7 +11,7 @@ from nearkin.core.text import header_words, plain
 
 _CONTACT = (
     r"e ?mail\w*|mail|\w*phone\w*|tel|telefon\w*|téléphone|teléfono|mobile|mob|cell|fax|whatsapp"
-    r"|msisdn|landline|handy|celular|address\w*|addr|adresse|street|ip"
+    r"|msisdn|landline|handy|celular|address\w*|addr|adresse|street"
     r"|contact (?:no|nr|num|number|details|info)"
 )
 _NATIONAL = (
@@ -23,7 +23,8 @@ _MONEY = (
     r"card|creditcard|cardnumber|cc|ccn|pan|iban|bban|bank|routing|sort code"
     r"|(?:account|acct|acc) ?(?:no|nr|num|number|#)"
 )
-_DETAIL = rf"(?:{_CONTACT}|{_NATIONAL}|{_MONEY})"
+_OTHER = rf"{_NATIONAL}|{_MONEY}|ip"
+_DETAIL = rf"(?:{_CONTACT}|{_OTHER})"
 _MENTION = re.compile(rf"(?<!\S){_DETAIL}(?: ?\d)?(?!\S)")
 _QUALIFIERS = (
     r"(?: ?(?:no|nr|num|number|nummer|#|id|code|account|line|home|work|office|primary|\d))*"
@@ -33,21 +34,24 @@ _QUALIFIERS = (
 _NAMING = re.compile(rf"(?:(?!(?:by|on|in|at|per|via) )\S+ )*(?:{_DETAIL}|contact){_QUALIFIERS}")
 _ADDRESS = re.compile(rf"(?:\S+ )*(?:address\w*|addr|adresse){_QUALIFIERS}")
 _EMAIL = re.compile(r"[^@ ]+@[^@ ]+\.[^@ ]+")
-_SHAPES = [
+_CONTACT_SHAPES = [
     r".*[^@ ]@[^@ ]+\.[^@ ]+.*",  # e-mail
     r"(?:\+|00[1-9])[\d ()./-]{7,20}",  # an international telephone number
     r"\(?0[1-9](?:[ ()./-]{0,2}\d){7,10}",  # a national one, with its leading zero
     r"(?:1[ .-])?\(?\d{3}[ ).-]{1,2}\d{3}[ .-]?\d{4}(?: ?(?:x|ext\.?) ?\d+)?",  # North America
     r"[2-9]\d\d[2-9]\d{6}|\d{3}-\d{4}",  # the same with no marks, or with no area code
+    r"(?i:\d+\w?,? .*\b(?:street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|close|blvd)\b.*)",
+]
+_OTHER_SHAPES = [
     r"\d{3}[ -]\d{2}[ -]\d{4}|\d{3}[ -]\d{3}[ -]\d{3}",  # social security or insurance
     r"[A-Z]{2}(?: ?\d\d){3} ?[A-D]",  # British national insurance
     r"\d{3}\.\d{3}\.\d{3}-\d\d|\d{6,8}-\d{4}|\d{8}-?[A-Z]|\d{17}[\dX]",  # other national numbers
     r"[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}",  # IBAN
     r"[2-6]\d{14,15}|[\d*xX]{4}(?:[ -][\d*xX]{4,6}){2,3}",  # a card, perhaps partly hidden
     r"(?:\d{1,3}\.){3}\d{1,3}",  # an IP address
-    r"(?i:\d+\w?,? .*\b(?:street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|close|blvd)\b.*)",
 ]
-_SHAPE = re.compile("|".join(_SHAPES))
+_SHAPE = re.compile("|".join(_CONTACT_SHAPES + _OTHER_SHAPES))
+_CONTACT_SHAPE = re.compile(f"(?!(?:{'|'.join(_OTHER_SHAPES)})$)(?:{'|'.join(_CONTACT_SHAPES)})")
 _CELLS_TRIED = 200
 _SHARE = 0.3  # well under half, since a column may mix shapes that are not listed here
 _MOST = 0.8  # the rest may be slips, or stand-ins such as "none"
@@ -62,6 +66,14 @@ def is_personal(cells: Cells) -> bool:
     if _MENTION.search(header_words(cells.header)):
         return True
     return _share(_SHAPE, _some(cells.text.drop_nulls())) > _SHARE
+
+
+def is_contact(cells: Cells) -> bool:
+    """Whether these are ways to reach someone, and not national, card or bank numbers."""
+    words = header_words(cells.header)
+    if _MENTION.search(words):
+        return not re.search(rf"(?<!\S)(?:{_OTHER})(?: ?\d)?(?!\S)", words)
+    return _share(_CONTACT_SHAPE, _some(cells.text.drop_nulls())) > _SHARE
 
 
 def may_be_personal_numbers(header: str, largest: float) -> bool:

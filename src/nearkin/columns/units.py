@@ -12,6 +12,14 @@ from nearkin.core.text import quote
 if TYPE_CHECKING:
     from nearkin.columns.kinds.number import NumberEncoder
 
+# The currencies that each sign may stand for.
+_CODES = {
+    "$": "USD CAD AUD NZD MXN BRL HK$ S$",
+    **{"US$": "USD", "CA$": "CAD", "C$": "CAD", "AU$": "AUD", "A$": "AUD", "NZ$": "NZD"},
+    **{"MX$": "MXN", "R$": "BRL", "€": "EUR", "£": "GBP", "¥": "JPY CNY", "₹": "INR", "Rs": "INR"},
+    **{"Fr": "CHF", "kr": "SEK NOK DKK", "zł": "PLN", "Kč": "CZK", "Ft": "HUF"},
+}
+
 
 def heed_affixes(parsed: Parsed, affixes: list[Affix], affix_of: np.ndarray) -> None:
     """Take the bounds and the unit from what stood around the digits of each cell."""
@@ -43,15 +51,21 @@ def check_units(parsed: Parsed, known: "NumberEncoder | None") -> None:
     cells = parsed.cells
     unit = (parsed.prefix + parsed.suffix).strip()
     known_unit = unit if known is None else (known.prefix + known.suffix).strip()
-    if unit and known_unit and unit != known_unit:
-        parsed.notes["unit"] = (
-            f"{cells.place} is in {unit} and the known rows are in {known_unit}. "
-            "The figures are compared as they stand."
+    if unit and known_unit and not _may_be_one(unit, known_unit):
+        parsed.doubt = parsed.doubt or (
+            f"{cells.describe(parsed.with_unit[0])} is in {unit}, but the known rows are in "
+            f"{known_unit}. Convert the column, or pass {Option('ignore', cells.header)}."
         )
     if "%" in (unit, known_unit):
         _check_percent(parsed, known)
     if known is not None and not cells.reading["decimal"]:
         _check_thousands(parsed, known)
+
+
+def _may_be_one(unit: str, other: str) -> bool:
+    """A bare $ may be any dollar, but US$ is not AU$."""
+    codes, other_codes = (set(_CODES.get(one.rstrip("."), one).split()) for one in (unit, other))
+    return bool(codes & other_codes)
 
 
 def _check_percent(parsed: Parsed, known: "NumberEncoder | None") -> None:

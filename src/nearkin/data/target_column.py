@@ -1,31 +1,37 @@
 """The column to predict: which it is, which rows know it, and what it holds."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from nearkin.columns.cells import Cells, Parsed
-from nearkin.columns.detection import read_values, repeats
+from nearkin.columns.cells import SHEET_ERRORS, Cells, Parsed
+from nearkin.columns.detection import NotNumbers, read_as_numbers, read_values, repeats
 from nearkin.columns.encoder import Column
 from nearkin.columns.identifiers import is_id_header, is_name_header, is_unnamed
-from nearkin.columns.inference import columns_left_out
+from nearkin.columns.inference import columns_left_out, infer_schema
 from nearkin.columns.kinds.category import CategoryEncoder, CodeEncoder
 from nearkin.columns.kinds.number import NumberEncoder
+from nearkin.columns.kinds.quantity import QuantityEncoder, encode_numbers
 from nearkin.columns.number_parsing import parse_numbers
+from nearkin.columns.number_spelling import spell
+from nearkin.columns.refusals import refuse_all
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
-from nearkin.core.notices import note
+from nearkin.core.notices import collect_notices, note
 from nearkin.core.numeric import Integers
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
-from nearkin.core.text import GAP_WORDS, fold, quote, quote_some
+from nearkin.core.text import GAP_WORDS, count_of, fold, header_words, quote, quote_some
 from nearkin.data.dataset import Dataset
 from nearkin.data.target import ClassTarget, NumberTarget, Target
 from nearkin.tables.table import Table
 
 _MOST_WHOLE_CLASSES = 10  # enough for ratings and digits; more are usually counts
 _TASK_OF_KIND = {"category": "category", "code": "category", "number": "number"}
+_BLANK = rf"(?i)^\s*(?:[?？]|{'|'.join(map(re.escape, sorted(SHEET_ERRORS)))})?\s*$"
+_OUTCOME_HEADER = re.compile(r"(?:.* )?(?:class|target|label|outcome|result|response|y)")
 
 
 def read_known(
@@ -40,8 +46,43 @@ def read_known(
         raise InputError(
             f"{quote(header)} is the column to predict, so it cannot be {left_out[header].reason}."
         )
-    known, target = _read_target(Cells(table, header, reading), why, settings)
+    cells = Cells(table, header, reading)
+    try:
+        known, target = _read_target(cells, why, settings)
+    except InputError as error:
+        refuse_all([error, *_other_faults(cells, settings)])
+        raise
     return Dataset.infer(table.take(known), settings, reading, target.column), target
+
+
+def _other_faults(target: Cells, settings: Settings) -> list[InputError]:
+    """What would be refused next, once the target is mended."""
+    rows = np.flatnonzero(~is_unknown(target, settings["unknown"]))
+    try:
+        with collect_notices(silent=True):
+            if len(rows):
+                stand_in = Column(target.header, "ignored")
+                infer_schema(target.table.take(rows), settings, target.reading, stand_in)
+    except InputError as error:
+        return [error]
+    return []
+
+
+def rows_to_predict(
+    table: Table, known: Dataset, target: Target, settings: Settings, reading: Reading
+) -> Table | None:
+    """The rows of the known table that ask for an answer. A word among numbers asks for none."""
+    rest = table.take(np.delete(np.arange(len(table)), known.row_numbers - 1))
+    cells = Cells(rest, target.name, reading, tuple(GAP_WORDS))
+    if len(rest) and not (is_asked := is_unknown(cells, settings["unknown"])).all():
+        rest = rest.take(np.flatnonzero(is_asked | _are_gaps(cells)))
+    return rest if len(rest) else None
+
+
+def _are_gaps(cells: Cells) -> np.ndarray:
+    """Also for a stand-in such as -999 that is spelled otherwise than in the option."""
+    parsed = parse_numbers(cells)
+    return np.isnan(parsed.values) & ~np.isin(np.arange(len(parsed.values)), parsed.words)
 
 
 def read_truths(
@@ -61,7 +102,8 @@ def is_unknown(cells: Cells, unknown: str | None) -> np.ndarray:
         stand_ins = pl.Series(list(marks)).cast(pl.Float64, strict=False).drop_nulls().to_numpy()
         return np.isnan(numbers) | np.isin(numbers, stand_ins)
     if len(set(cells.sample)) > _MOST_WHOLE_CLASSES and marks == {"", "?"}:
-        return cells.text.str.contains(r"^\s*[?？]?\s*$").fill_null(True).to_numpy()
+        return cells.text.str.contains(_BLANK).fill_null(True).to_numpy()
+    marks |= SHEET_ERRORS
     return cells.spellings.spread((fold(text) in marks for text in cells.spellings.texts), bool)
 
 
@@ -76,6 +118,8 @@ def _choose_target(
         raise InputError(f"The options leave out every column of {table.name}.")
     headers = [header for header in headers if not is_unnamed(header)] or headers
     lacking = [] if new is None else _lacking(table, headers, new, settings, reading)
+    if new is None and (marked := _marked(table, headers, settings, reading)):
+        return marked, "the column with the marks for rows to predict"
     if new is None or not lacking:
         return headers[-1], "the last column"
     if len(lacking) > 1:
@@ -84,6 +128,25 @@ def _choose_target(
             f"Pass {Option('target')} to say which one to predict."
         )
     return lacking[0], "the column that the new rows lack or leave blank"
+
+
+def _marked(table: Table, headers: list[str], settings: Settings, reading: Reading) -> str | None:
+    """The only column with a ? in it, unless those are more likely its gaps."""
+    marks = list({"?", fold(settings["unknown"] or "?")}.difference(map(fold, reading["missing"])))
+    is_mark = pl.col(pl.String).str.strip_chars().str.to_lowercase().is_in(marks)
+    short = pl.col(pl.String).str.len_bytes().min() <= 2 + max(map(len, marks), default=0)
+    texts = table.cells.select(short).to_dicts() or [{}]
+    tried = pl.DataFrame([table.cells[name] for name in headers if texts[0].get(name)])
+    marked = [column for column in tried.select(is_mark.fill_null(False)) if column.any()]
+    last = headers[-1]
+    if len(marked) != 1 or marked[0].name == last or _OUTCOME_HEADER.fullmatch(header_words(last)):
+        return None
+    if marked[0].tail(int(marked[0].sum())).all():
+        return marked[0].name
+    # Marks among the rows are gaps in public data with no header, or if the last row asks too.
+    final = Cells(table.take([len(table) - 1]), last, reading)
+    is_settled = reading["no_header"] or is_unknown(final, settings["unknown"]).all()
+    return None if is_settled else marked[0].name
 
 
 def _lacking(
@@ -116,23 +179,29 @@ def _read_target(cells: Cells, why: str, settings: Settings) -> tuple[Integers, 
     encoder = CodeEncoder if kind == CodeEncoder.kind else CategoryEncoder
     task = settings["task"] or _TASK_OF_KIND.get(kind)
     rows = np.flatnonzero(~is_unknown(cells, settings["unknown"]))
+    rows = _without_remarks(cells, rows)
     if len(rows) < len(table):
         cells = replace(cells, table=table.take(rows))
     found: Parsed | str = "it holds text"
     if task == "number":
-        found = parse_numbers(cells)
+        found = read_as_numbers(cells)
     elif task is None and len(rows):
         found = read_values(cells)
+        if isinstance(found, Parsed) and found.kind != NumberEncoder.kind:
+            lengths = read_as_numbers(cells)  # 1:30:00 is no time of day here
+            found = found if len(lengths.words) > len(lengths.present) else lengths
     target: Target
     if isinstance(found, Parsed) and found.kind == NumberEncoder.kind:
         # Among numbers, NA and its like are gaps, and so mark rows to predict.
-        present, target = _numbers(found)
+        present, target = _numbers(found, is_chosen=kind == NumberEncoder.kind)
         rows = rows[present]
-        if task is None and found.are_whole and _are_few_and_repeat(target.values):
+        are_whole = found.are_whole and cells.typed.dtype != pl.Duration
+        if task is None and are_whole and _are_few_and_repeat(target.values):
             known = Cells(cells.table.take(present), header, cells.reading, tuple(GAP_WORDS))
             target = _classes(known, encoder, "a few whole numbers that repeat")
     else:
-        target = _classes(cells, encoder, "text" if task is None else "set by an option")
+        reason = str(found) if isinstance(found, NotNumbers) else "text"
+        target = _classes(cells, encoder, reason if task is None else "set by an option")
     if not len(rows):
         raise InputError(
             f"{table.name} has no known rows: column {quote(header)} is blank or unknown in every "
@@ -143,16 +212,34 @@ def _read_target(cells: Cells, why: str, settings: Settings) -> tuple[Integers, 
     return rows, target
 
 
-def _numbers(parsed: Parsed) -> tuple[Integers, NumberTarget]:
-    word = parsed.cells.text[int(parsed.words[0])].strip() if len(parsed.words) else ""
-    fixes = [
-        f"pass {Option('unknown', word)} if it marks a row to predict",
-        f"pass {Option('task', 'category')}",
-    ]
-    column = NumberEncoder.from_parsed(parsed, "", fixes).column
-    return np.flatnonzero(~np.isnan(parsed.values)), NumberTarget(
-        replace(column, gaps=0), parsed.present
-    )
+def _without_remarks(cells: Cells, rows: Integers) -> Integers:
+    """Text that is alone on its row, and is no other row's target, is a footnote and no class."""
+    table, alone = cells.table, rows
+    others = [header for header in table.cells.columns if header != cells.header]
+    if cells.typed.dtype != pl.String or len(others) < 2:
+        return rows
+    for header in others:
+        column = table.column(header)
+        column = column if len(alone) == len(table) else column.gather(alone)
+        is_blank = column.is_null() | (column == "" if column.dtype == pl.String else False)
+        if not len(alone := alone[is_blank.to_numpy()]):
+            return rows
+    texts = cells.at(alone)
+    is_usual = texts.is_in(cells.at(np.setdiff1d(rows, alone)).implode())
+    remarks = alone[~is_usual.to_numpy() & [spell(text) is None for text in texts]]
+    if len(remarks):
+        said = f"{cells.describe(remarks[0])} is alone on its row, so is left out as a remark"
+        more = f", with {count_of(len(remarks) - 1, 'other')}" if len(remarks) > 1 else ""
+        cells.note("remarks", f"{said}{more}.")
+    return np.setdiff1d(rows, remarks)
+
+
+def _numbers(parsed: Parsed, *, is_chosen: bool) -> tuple[Integers, NumberTarget]:
+    reason = f"set by {Option('kind')}" if is_chosen else ""
+    column, values = encode_numbers(parsed, reason, as_target=True)
+    assert values is not None
+    present = np.flatnonzero(~np.isnan(values))
+    return present, NumberTarget(replace(column, gaps=0), values[present])
 
 
 def _are_few_and_repeat(values: np.ndarray) -> bool:
@@ -189,6 +276,8 @@ def _note_choices(target: Column, why: str, *, is_task_detected: bool) -> None:
         fixes.append(f"{Option('target')} for another column")
     if is_task_detected:
         said += f" as a {task}"
+        if isinstance(target.encoder, QuantityEncoder):
+            said += f" ({target.reason})"
         if target.reason != "text":
             said += f", since it holds {target.reason}" if target.is_category else ""
             fixes.append(f"{Option('task', other)} to predict it as a {other}")

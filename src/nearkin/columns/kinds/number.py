@@ -6,12 +6,13 @@ from typing import Any
 import polars as pl
 
 from nearkin.columns.cells import Cells, Parsed
-from nearkin.columns.detection import read_values
+from nearkin.columns.detection import NotNumbers, note_not_numbers, read_values
 from nearkin.columns.encoder import Column, Encoded
-from nearkin.columns.identifiers import why_numbered
+from nearkin.columns.identifiers import why_not_compared, why_numbered
 from nearkin.columns.kinds.ordered import OrderedEncoder
 from nearkin.columns.number_parsing import parse_numbers
 from nearkin.columns.number_spelling import spell
+from nearkin.columns.quantity_parsing import Quantities
 from nearkin.core.numeric import Floats
 from nearkin.tables.sheet_cells import Numbers
 
@@ -29,14 +30,20 @@ class NumberEncoder(OrderedEncoder, tag="number"):
     @classmethod
     def detect(cls, cells: Cells) -> Encoded | None:
         parsed = read_values(cells)
-        if isinstance(parsed, Parsed) and parsed.kind == cls.kind and (why := why_numbered(parsed)):
+        if isinstance(parsed, Parsed) and cls.takes(parsed) and (why := why_numbered(parsed)):
             gaps = len(parsed.values) - len(parsed.present)
             return Encoded(Column(cells.header, "identifier", why, gaps))
+        if isinstance(parsed, NotNumbers) and not why_not_compared(cells):
+            note_not_numbers(cells, parsed)
         return super().detect(cells)
 
     @classmethod
     def fit(cls, cells: Cells, reason: str) -> Encoded:
-        return cls.from_parsed(parse_numbers(cells), reason, [])
+        return cls.from_parsed(parse_numbers(cells), reason)
+
+    @classmethod
+    def takes(cls, parsed: Parsed) -> bool:
+        return parsed.kind == cls.kind and not isinstance(parsed, Quantities)
 
     @classmethod
     def style_of(cls, parsed: Parsed) -> dict[str, Any]:
@@ -58,7 +65,7 @@ class NumberEncoder(OrderedEncoder, tag="number"):
         return 100 if self.suffix == "%" else 1
 
     def encode(self, cells: Cells) -> Floats:
-        return parse_numbers(cells, self).accept([])
+        return self.accepted(parse_numbers(cells, self))
 
     def show(self, value: float) -> str:
         size = float(abs(value)) * self._factor

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.columns.cells import Cells, Parsed
-from nearkin.columns.detection import read_values
+from nearkin.columns.cells import SHEET_ERRORS, Cells, Parsed
+from nearkin.columns.detection import note_not_numbers, read_values
 from nearkin.columns.encoder import Column, Encoded, Encoder
 from nearkin.columns.kinds.category import CategoryEncoder
+from nearkin.core.numeric import Floats
 from nearkin.core.parts import require_within
 
 
@@ -17,26 +18,39 @@ class OrderedEncoder(Encoder):
     low: float = 0.0  # of the known values
     high: float = 0.0
     whole: bool = False
+    forgiving: bool = False  # whether words were gaps in the known rows, and so are in new ones
 
     @classmethod
     def detect(cls, cells: Cells) -> Encoded | None:
         parsed = read_values(cells)
-        if isinstance(parsed, str) or parsed.kind != cls.kind:
+        if isinstance(parsed, str) or not cls.takes(parsed):
             return None
         if not len(parsed.present) and not len(parsed.words):
             return Encoded(Column(cells.header, "empty", "it has no values", len(parsed.values)))
-        encoded = cls.from_parsed(parsed, "", [f"pass {cells.as_kind('category')}"])
+        encoded = cls.from_parsed(parsed)
         if encoded.column.gaps and parsed.present.min() == parsed.present.max():
-            ticks = replace(cells, also_missing=tuple(cells.gap_words))
+            if len(parsed.words):
+                return encoded
+            ticks = replace(cells, also_missing=tuple(cells.gap_words - SHEET_ERRORS))
+            note_not_numbers(cells, "one value, or blank", cls.kind)
             return CategoryEncoder.fit(ticks, "one value, or blank")
         return encoded
 
     @classmethod
-    def from_parsed(cls, parsed: Parsed, reason: str, fixes: list[str]) -> Encoded:
-        """`fixes` are the ways to get past a word among the values, besides the usual ones."""
-        values, present, cells = parsed.accept(fixes), parsed.present, parsed.cells
+    def takes(cls, parsed: Parsed) -> bool:
+        return parsed.kind == cls.kind
+
+    @classmethod
+    def from_parsed(
+        cls, parsed: Parsed, reason: str = "", _: object = None, *, as_target: bool = False
+    ) -> Encoded:
+        """A `reason` says that the user chose this kind, and so that words are gaps."""
+        present, cells = parsed.present, parsed.cells
+        is_chosen = bool(reason and len(present))
+        values = parsed.accept(forgiving=is_chosen, as_target=as_target)
         low, high = (float(end(present)) + 0.0 if len(present) else 0.0 for end in (np.min, np.max))
-        encoder = cls(low, high, parsed.are_whole, **cls.style_of(parsed))
+        forgiving = is_chosen or bool(len(parsed.words))
+        encoder = cls(low, high, parsed.are_whole, forgiving, **cls.style_of(parsed))
         gaps, reason = len(values) - len(present), reason or encoder.description()
         return Encoded(Column(cells.header, cls.kind, reason, gaps, encoder, cells.missing), values)
 
@@ -44,6 +58,10 @@ class OrderedEncoder(Encoder):
     def style_of(cls, parsed: Parsed) -> dict[str, Any]:
         """The fields that say how the values are written."""
         return {}
+
+    def accepted(self, parsed: Parsed) -> Floats:
+        """The values of new rows."""
+        return parsed.accept(forgiving=self.forgiving)
 
     def description(self) -> str:
         raise NotImplementedError
