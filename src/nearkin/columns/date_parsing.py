@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -45,6 +46,7 @@ _LAYOUTS = [
     rf"<day>\.?[-/ ]?<month_name>\.?,?[-/ ]?{_ANY_YEAR}{_THEN_TIME}",
     rf"<month_name>\.?[- ]<day>(?:, ?|[- ]){_ANY_YEAR}{_THEN_TIME}",
     f"<year>[-/ ]<month_name>[-/ ]<day>{_THEN_TIME}",
+    "<year><two_digit_month><day>T<hour><minute>(?:<seconds>)?(?:Z|<zone>)?",
     "<year>[-/]<two_digit_month>",
     "<two_digit_month>[-/]<year>",
     r"<month_name>\.?,?[- ]<year>",
@@ -66,11 +68,21 @@ _TIDYING = [
 ]
 _ANY_DATE = "|".join(re.sub(r"<(\w+)>", lambda m: _PIECES[m[1]][0], layout) for layout in _LAYOUTS)
 # Every date matches this, tidy or not.
-MAY_BE_DATE = rf"^[^0-9A-Za-z]*[0-9]{{1,4}}[-/.:] ?[0-9]|(?i:{_MONTH})t?[^A-Za-z]*[-/ .0-9][0-9]"
+MAY_BE_DATE = (
+    r"^[^0-9A-Za-z]*(?:[0-9]{1,4}[-/.:] ?|[0-9]{8}T)[0-9]"
+    rf"|(?i:{_MONTH})t?[^A-Za-z]*[-/ .0-9][0-9]"
+)
+_OFFSET = r"(?i)(?::[0-9]{2}|T[0-9]{4})[0-9.]* ?(?:[ap]m ?)?([-+])([0-9]{2}):?([0-9]{2})?\s*$"
 _ORDERED = r"^\s*([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
 _VERSION = re.compile(r"\s*(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}\s*")
 _MAY_BE_YEAR_FIRST = r"^\s*[0-9]{2}-[0-9]{2}-(?:[0-2][0-9]|3[01])(?:$|[^0-9])"
-_FORMAT = re.compile(r"(?:[^%]*%[-.:]?[YymbBdejaAHIMSfpzZFTRDs%])+[^%]*")
+# The formats that Polars reads as Python does, and fifty times as fast: a date, a time or both.
+_QUICK_FORMAT = re.compile(
+    r"(?=.*%-?[mbBFDs]|[^%]*%-?[HITR])(?:[^%]*%-?[YymbBdeFDs])*"
+    r"(?:[^%]*(?:%-?H[^%]*%M|%-?I[^%]*%M(?=.*%p)|%[TR])(?:[^%]*%S)?(?:%\.f)?(?:[^%]*%p)?"
+    r"(?:[^%]*%:?z)?)?[^%]*"
+)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MOST_SHAPES = 64  # bounds the passes over a column that only looks like dates
 _YEAR_2040, _CENTURY = 25_567, 36_525
 _DAY = 86_400e6
@@ -101,13 +113,18 @@ class _Shape:
         return _days_by_format(text, self.format.format(first=first, second=second))
 
 
+def _completed(text: pl.Series, format: str) -> tuple[pl.Series, str]:
+    """With a leap year for a date that has no year, and day 0 for a time that has no date."""
+    if re.search("%-?[YyFDsGcx]", format):
+        return text, format
+    if re.search("%-?[dmbBejUW]", format):
+        return "2000 " + text, "%Y " + format
+    return "1970-01-01 " + text, "%Y-%m-%d " + format
+
+
 def _days_by_format(text: pl.Series, format: str) -> np.ndarray:
-    has_date = re.search("%[-_0]?[YyFDsGc+]", format) is not None
-    if not has_date and re.search("%[-_0]?[dmbBe]", format):
-        text, format = "2000 " + text, "%Y " + format
-    elif not has_date:
-        text, format = "1970-01-01 " + text, "%Y-%m-%d " + format
-    elif not re.search("%[-_0]?[deFDsjuc+]", format):
+    text, format = _completed(text, format)
+    if not re.search("%-?[deFDs]", format):
         text, format = "01 " + text, "%d " + format
     days = _days(text.str.to_datetime(format, time_unit="us", strict=False, cache=False))
     # Polars takes 65 for 2065, but in a table of people it is a year of birth.
@@ -158,21 +175,49 @@ def parse_dates(cells: Cells, *, certain: bool = False) -> Parsed:
 
 def _by_given_format(text: pl.Series, format: str) -> np.ndarray:
     text = text.str.strip_chars()
+    quick = format.replace(".%f", "%.f")  # Polars' directive includes the point
     try:
-        # Python's %f is what Polars calls %.f, with the point.
-        days = (
-            _days_by_format(text, format.replace(".%f", "%.f"))
-            if _FORMAT.fullmatch(format)
-            else None
-        )
-    except pl.exceptions.PolarsError:
-        days = None
-    if days is None:
+        if _QUICK_FORMAT.fullmatch(quick):
+            days = _days_by_format(text, quick)
+        else:
+            days = _days_by_strptime(text, format)
+    except (pl.exceptions.PolarsError, ValueError, re.error):
         raise InputError(
             f"{Option('date_format', format)} is not a format. Write it as in %d/%m/%Y or %m/%d/%y."
-        )
+        ) from None
     # %Y takes 24 for the year 24. Such cells are left to the usual shapes.
     return np.where(days < -400_000, np.nan, days)
+
+
+def _days_by_strptime(text: pl.Series, format: str) -> np.ndarray:
+    """Raises ValueError if `format` is not one."""
+    if "%" not in format.replace("%%", ""):
+        raise ValueError(format)
+    text, format = _completed(text, re.sub("%-(?=[a-zA-Z])", "%", format))
+    datetime.strptime(_EPOCH.strftime(format), format)
+
+    def days(cell: str) -> float:
+        try:
+            moment = datetime.strptime(cell, format)
+        except ValueError:
+            return np.nan
+        return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(days=1)
+
+    return np.array(list(map(days, text.to_list())), float)
+
+
+def zone_offsets(cells: Cells) -> np.ndarray:
+    """How far each cell's own clock is ahead of UTC, in days."""
+    typed = cells.typed
+    if typed.dtype == pl.Datetime:
+        return _days(typed.dt.replace_time_zone(None)) - _days(typed)
+    offsets = np.zeros(len(typed))
+    if not typed.dtype.is_temporal():
+        zoned = cells.text.str.contains(_OFFSET).fill_null(False)
+        sign, hours, minutes = cells.text.filter(zoned).str.extract_groups(_OFFSET).struct.unnest()
+        size = hours.cast(float) / 24 + minutes.cast(float).fill_null(0) / 1440
+        offsets[zoned.to_numpy()] = np.where(sign == "-", -size, size)
+    return offsets
 
 
 def _parse_shapes(text: pl.Series, rows: np.ndarray, parsed: Parsed) -> np.ndarray:

@@ -16,6 +16,15 @@ class Feature(NamedTuple):
     """One of the numbers that an encoder makes of a cell. NaN is a gap."""
 
     levels: int = 0  # for a category, how many codes it has; −1 stands for a value never seen
+    period: float = 0.0  # if it goes round, as the hours do, how much makes one turn
+    learned_only: bool = False  # a space that is not learned leaves it out
+    in_block: bool = False  # its column's features of this sort share a scale, and must keep it
+    is_text: bool = False  # it stands in for the column's text, which the rows keep
+
+    @property
+    def is_plain(self) -> bool:
+        """Of a main feature: whether it is the cell itself, as a number or a category's code is."""
+        return not (self.learned_only or self.is_text)
 
 
 class Encoder(Part):
@@ -33,9 +42,18 @@ class Encoder(Part):
         """The column, given that its known cells are of this kind."""
         raise NotImplementedError
 
+    def for_learning(self, cells: Cells, values: Floats) -> "tuple[Encoder, Floats]":
+        """The encoder and the known values, with the further features that a learned space uses."""
+        return self, values
+
     @property
     def features(self) -> tuple[Feature, ...]:
         return (Feature(),)
+
+    @property
+    def keeps_text(self) -> bool:
+        """Whether rows keep this column's text beside their values."""
+        return False
 
     def encode(self, cells: Cells) -> Floats:
         """New cells as rows × features, or as a vector if there is one feature."""
@@ -44,6 +62,10 @@ class Encoder(Part):
     def show(self, value: float) -> str:
         """A main value in the user's own terms."""
         raise NotImplementedError
+
+    def differences(self, mine: pl.Series, theirs: pl.Series) -> pl.Series:
+        """How pairs of shown cells differ, in words."""
+        return mine + " vs " + theirs
 
     def extent(self) -> str:
         """The known values, in a few words."""

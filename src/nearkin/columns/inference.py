@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from nearkin.columns.cells import Cells
 from nearkin.columns.encoder import Column, Encoded
-from nearkin.columns.identifiers import is_unnamed, label_rank
+from nearkin.columns.identifiers import is_unnamed, label_rank, why_not_compared
 from nearkin.columns.kinds import ENCODERS
 from nearkin.columns.personal import is_personal
 from nearkin.columns.schema import Schema
@@ -23,6 +24,7 @@ from nearkin.core.text import name_key, quote, quote_some
 from nearkin.core.threads import usable_threads
 from nearkin.tables.table import Table
 
+ENOUGH_ROWS = 20  # with fewer, nothing is learned or tuned: held-out rows would measure only noise
 _ROWS_WORTH_THREADS = 50_000  # with fewer, the threads mostly wait for each other
 _ENCODER_OF_KIND = {encoder.kind: encoder for encoder in ENCODERS}
 
@@ -33,11 +35,18 @@ class Inferred(NamedTuple):
     identifier: str | None  # the column that best tells cases apart, even if it is never shown
 
 
+def learns_space(count: int, settings: Settings) -> bool:
+    """Whether a model of that many known rows learns its space."""
+    by_default = count >= ENOUGH_ROWS and settings["metric"] == "euclidean"
+    return settings["scale"] == "learned" or (settings["scale"] == "auto" and by_default)
+
+
 def columns_left_out(table: Table, settings: Settings) -> dict[str, Column]:
     """Those that the options keep from being compared."""
     unweighted = [name for name, weight in settings["weight"].items() if not weight]
     columns = [Column(table.find(name), "ignored", "given a weight of 0") for name in unweighted]
-    if settings["id"] is not None:
+    texts = {table.find(name) for name, kind in settings["kind"].items() if kind == "text"}
+    if settings["id"] is not None and table.find(settings["id"]) not in texts:
         columns.append(Column(table.find(settings["id"]), "identifier", f"named by {Option('id')}"))
     # Last, so that an ignored column is never shown, even if it is the identifier too.
     reason = f"named by {Option('ignore')}"
@@ -46,7 +55,11 @@ def columns_left_out(table: Table, settings: Settings) -> dict[str, Column]:
 
 
 def infer_schema(
-    table: Table, settings: Settings, reading: Reading, target: Column | None = None
+    table: Table,
+    settings: Settings,
+    reading: Reading,
+    target: Column | None = None,
+    learns: bool = False,
 ) -> Inferred:
     if not len(table):
         raise InputError(f"{table.name} is empty: it has column names but no rows.")
@@ -55,7 +68,12 @@ def infer_schema(
     settled = columns_left_out(table, settings) | ({target.name: target} if target else {})
     headers = [header for header in table.cells.columns if header not in settled]
     headers.sort(key=lambda header: (name_key(header), header))
+    cells = {header: Cells(table, header, reading) for header in table.cells.columns}
     found = _encode_all(table, headers, kinds, settings, reading)
+    if learns:
+        # BLAS adds up in another order on more threads, and the answer must not depend on them.
+        with threadpool_limits(1, "blas"):
+            found = [_for_learning(one, cells[one.column.name]) for one in found]
     blocks = {column.name: values for column, values in found if values is not None}
     detected = {c.name: replace(c, weight=weights.get(c.name, 1.0)) for c, _ in found}
     if not blocks:
@@ -63,13 +81,29 @@ def infer_schema(
     _note_left_out([column for column in detected.values() if column.is_left_out])
 
     columns = tuple((detected | settled)[header] for header in table.cells.columns)
-    named = [column.name for column in columns if column.kind == "identifier"]
-    named.sort(key=lambda name: (name not in settled, label_rank(name)))
-    shown = (n for n in named if n in settled or not is_personal(Cells(table, n, reading)))
+    chosen = settings["id"] and table.find(settings["id"])
+    named = [column.name for column in columns if _names_rows(column, cells[column.name], chosen)]
+    named.sort(key=lambda name: (name != chosen, label_rank(name)))
+    shown = (name for name in named if name == chosen or not is_personal(cells[name]))
     schema = Schema(columns, tuple(blocks), next(shown, None))
-    if named and named[0] not in settled:
+    if named and named[0] != chosen:
         _note_label(schema.label)
     return Inferred(schema, schema.joined(list(blocks.values())), next(iter(named), None))
+
+
+def _names_rows(column: Column, cells: Cells, chosen: str | None) -> bool:
+    """An identifier still does so when it is compared as text."""
+    if not column.encoder.features[0].is_text:
+        return column.kind == "identifier"
+    return column.name == chosen or "identifier" in (why_not_compared(cells) or ())
+
+
+def _for_learning(encoded: Encoded, cells: Cells) -> Encoded:
+    column, values = encoded
+    if values is None:
+        return encoded
+    encoder, values = column.encoder.for_learning(cells, values)
+    return Encoded(replace(column, encoder=encoder), values)
 
 
 def _encode_all(
@@ -94,8 +128,6 @@ def _encode_all(
 def _encoded(cells: Cells, kind: str | None) -> Encoded:
     if kind is not None:
         return _ENCODER_OF_KIND[kind].fit(cells, f"set by {Option('kind')}")
-    if not cells.are_single_values:
-        return Encoded(Column(cells.header, "text", "its cells are not single values"))
     return next(filter(None, (encoder.detect(cells) for encoder in ENCODERS)))
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from nearkin.columns.cells import Cells, text_of
 from nearkin.columns.encoder import Column, Feature
+from nearkin.columns.words.wording import wording
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
@@ -53,6 +54,11 @@ class Schema(Part, tag="schema"):
         """The user's weight of each feature."""
         return np.array([column.weight for column in self.compared])[self.owners]
 
+    @cached_property
+    def worded(self) -> tuple[int, ...]:
+        """The places of the compared columns whose text the rows keep."""
+        return tuple(i for i, column in enumerate(self.compared) if column.encoder.keeps_text)
+
     @property
     def ignored(self) -> list[str]:
         return [column.name for column in self.columns if column.kind == "ignored"]
@@ -82,14 +88,11 @@ class Schema(Part, tag="schema"):
     def encode(self, table: Table, reading: Reading = AS_DETECTED) -> Floats:
         """New rows, read as the known rows were."""
         self.require_columns(table)
-        return self.joined(
-            [
-                column.encoder.encode(
-                    Cells(table, table.find(column.name), reading, column.missing)
-                )
-                for column in self.compared
-            ]
-        )
+        return self.joined([c.encoder.encode(_cells(c, table, reading)) for c in self.compared])
+
+    def texts(self, table: Table, reading: Reading) -> tuple[pl.Series, ...]:
+        """The cells of each `worded` column."""
+        return tuple(wording(_cells(self.compared[i], table, reading)) for i in self.worded)
 
     def require_columns(self, table: Table) -> None:
         names = {column.name for column in self.columns}
@@ -115,3 +118,7 @@ class Schema(Part, tag="schema"):
         require(are_distinct and self.order, "two of its columns are one, or it has none")
         require(encoded.issuperset(self.order), "a compared column has no encoder")
         require(self.label is None or self.label in names, "its label is no column")
+
+
+def _cells(column: Column, table: Table, reading: Reading) -> Cells:
+    return Cells(table, table.find(column.name), reading, column.missing)

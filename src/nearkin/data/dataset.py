@@ -9,7 +9,7 @@ import polars as pl
 
 from nearkin.columns.cells import Cells
 from nearkin.columns.encoder import Column
-from nearkin.columns.inference import infer_schema
+from nearkin.columns.inference import infer_schema, learns_space
 from nearkin.columns.schema import Schema
 from nearkin.core.forks import require_polars
 from nearkin.core.numeric import Floats, Integers, take_rows
@@ -21,7 +21,7 @@ from nearkin.tables.table import Table
 
 @dataclass(frozen=True, eq=False)
 class Dataset(Part, tag="dataset"):
-    """Every field but the schema has an entry for each row."""
+    """Every field but the schema, and each of the texts, has an entry for each row."""
 
     schema: Schema
     values: Floats  # rows × features: NaN for a missing number, a category as its code
@@ -29,21 +29,35 @@ class Dataset(Part, tag="dataset"):
     labels: pl.Series | None = None
     groups: Integers | None = None  # rows of one group, such as a customer, share a fold
     weights: Floats | None = None  # how many rows each stands for; None if they count alike
+    texts: tuple[pl.Series, ...] = ()  # the cells of each of the schema's `worded` columns
     known_as: Integers | None = not_stored()  # the known row that each is, or −1; it gets no vote
 
     @classmethod
     def infer(
-        cls, table: Table, settings: Settings, reading: Reading, target: Column | None = None
+        cls,
+        table: Table,
+        settings: Settings,
+        reading: Reading,
+        target: Column | None = None,
+        learns: bool | None = None,
     ) -> "Dataset":
-        """Known rows, with the schema that they show."""
-        schema, values, identifier = infer_schema(table, settings, reading, target)
+        """Known rows, with the schema that they show.
+
+        `learns` says whether a space will be learned from them. By default the settings say, if
+        there is a target.
+        """
+        if learns is None:
+            learns = target is not None and learns_space(len(table), settings)
+        schema, values, identifier = infer_schema(table, settings, reading, target, learns)
         groups = None if identifier is None else group_codes(Cells(table, identifier, reading).text)
-        return cls(schema, values, table.row_numbers, schema.labels(table), groups)
+        labels, texts = schema.labels(table), schema.texts(table, reading)
+        return cls(schema, values, table.row_numbers, labels, groups, texts=texts)
 
     @classmethod
     def encode(cls, table: Table, schema: Schema, reading: Reading = AS_DETECTED) -> "Dataset":
         """New rows, read as the known rows were."""
-        return cls(schema, schema.encode(table, reading), table.row_numbers, schema.labels(table))
+        values, texts = schema.encode(table, reading), schema.texts(table, reading)
+        return cls(schema, values, table.row_numbers, schema.labels(table), texts=texts)
 
     @classmethod
     def of_values(cls, schema: Schema, values: Floats) -> "Dataset":
@@ -57,7 +71,8 @@ class Dataset(Part, tag="dataset"):
             pieces = [getattr(part, name) for part in parts]
             if all(piece is not None for piece in pieces):
                 arrays[name] = (pl.concat if isinstance(first, pl.Series) else np.concat)(pieces)
-        return cls(parts[0].schema, **arrays)
+        texts = zip(*(part.texts for part in parts), strict=True)
+        return cls(parts[0].schema, texts=tuple(map(pl.concat, texts)), **arrays)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -75,16 +90,32 @@ class Dataset(Part, tag="dataset"):
         if isinstance(rows, np.ndarray) and rows.dtype == bool:
             rows = np.flatnonzero(rows)
         taken = {name: array[rows] for name, array in self._by_row().items() if name != "values"}
-        return replace(self, values=take_rows(self.values, rows), **taken)
+        texts = tuple(text[rows] for text in self.texts)
+        return replace(self, values=take_rows(self.values, rows), texts=texts, **taken)
 
     def select(self, names: Sequence[str]) -> "Dataset":
         """The same rows, compared on these columns in this order."""
-        schema = replace(self.schema, order=tuple(names))
+        return self.conformed(replace(self.schema, order=tuple(names)))
+
+    def conformed(self, schema: Schema) -> "Dataset":
+        """The same rows under a schema with some of these columns, and their first features."""
+        if schema is self.schema:
+            return self
         places = {name: place for place, name in enumerate(self.schema.order)}
-        main = [places[name] for name in names]
-        further = [np.flatnonzero(self.schema.owners == place)[1:] for place in main]
+        main = [places[name] for name in schema.order]
+        further = [
+            np.flatnonzero(self.schema.owners == place)[1 : len(column.encoder.features)]
+            for place, column in zip(main, schema.compared, strict=True)
+        ]
         features = np.concatenate([main, *further])
-        return replace(self, schema=schema, values=self.values.T[features].T)
+        is_all = np.array_equal(features, np.arange(self.values.shape[1]))
+        values = self.values if is_all else self.values.T[features].T
+        texts = tuple(self.text(main[place]) for place in schema.worded)
+        return replace(self, schema=schema, values=values, texts=texts)
+
+    def text(self, place: int) -> pl.Series:
+        """The cells of a compared column that keeps its text. A gap is empty."""
+        return self.texts[self.schema.worded.index(place)]
 
     def names(self, rows: Integers | slice = slice(None)) -> pl.Series:
         """Rows as users know them: by label, or else by number."""
@@ -98,14 +129,30 @@ class Dataset(Part, tag="dataset"):
     def shown(self, row: int) -> dict[str, str]:
         """A row's compared cells, in the user's own terms."""
         pairs = zip(self.schema.compared, self.main_values[row].tolist(), strict=True)
-        return {column.name: column.show(value) for column, value in pairs}
+        cells = {column.name: column.show(value) for column, value in pairs}
+        for place in self.schema.worded:
+            if self.schema.features[place].is_text:
+                cells[self.schema.order[place]] = self.text(place)[int(row)] or "blank"
+        return cells
 
     def shown_column(self, place: int) -> pl.Series:
         """A compared column's cells, in the user's own terms."""
+        if self.schema.features[place].is_text:
+            return self.text(place).replace("", "blank")
         return self.schema.compared[place].shown(self.values[:, place])
 
+    def differences(self, place: int, others: "Dataset") -> pl.Series:
+        """How each row differs from its fellow among the others in a compared column, in words."""
+        column, mine, theirs = (
+            self.schema.compared[place],
+            *(rows.shown_column(place) for rows in (self, others)),
+        )
+        return column.encoder.differences(mine, theirs)
+
     def _by_row(self) -> dict[str, Any]:
-        arrays = {one.name: getattr(self, one.name) for one in fields(self)[1:]}
+        arrays = {
+            one.name: getattr(self, one.name) for one in fields(self)[1:] if one.name != "texts"
+        }
         return {name: array for name, array in arrays.items() if array is not None}
 
     def check(self) -> None:
@@ -123,9 +170,10 @@ class Dataset(Part, tag="dataset"):
         require_array(self.group_of_row, "groups", (count,), 0, count - 1)
         if self.weights is not None:
             require_array(self.weights, "row weights", (count,), low=np.finfo(float).tiny)
-        if self.labels is not None:
-            fit = self.labels.dtype == pl.String and len(self.labels) == count
-            require(fit, "its labels do not match its rows")
+        require(len(self.texts) == len(self.schema.worded), "its texts do not match its columns")
+        for text in self.texts if self.labels is None else (*self.texts, self.labels):
+            fit = text.dtype == pl.String and len(text) == count
+            require(fit, "its labels or texts do not match its rows")
 
 
 def group_codes(labels: pl.Series) -> Integers | None:

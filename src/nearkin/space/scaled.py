@@ -1,11 +1,12 @@
 """The textbook's spaces: each number scaled on its own, each category equal or not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from nearkin.columns.encoder import Column
+from nearkin.columns.encoder import Column, Feature
 from nearkin.columns.schema import Schema
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
@@ -15,7 +16,8 @@ from nearkin.core.settings import METRICS
 from nearkin.core.text import figure
 from nearkin.data.dataset import Dataset
 from nearkin.space.base import Placed, Rounding, Space
-from nearkin.space.scalings import SCALINGS, Linear, Rank
+from nearkin.space.scalings import SCALINGS, Linear, Rank, fit_block
+from nearkin.space.text_axis import TextAxis
 
 MAX_ONE_HOT_CELLS = 500_000_000  # 4 GB
 
@@ -46,23 +48,33 @@ class CategoryAxis(Part, tag="category axis"):
     width: int
 
 
+@dataclass(frozen=True)
+class NoAxis(Part, tag="no axis"):
+    """For a feature that only a learned space uses."""
+
+    width = 0
+
+
+Axis = NumberAxis | CategoryAxis | TextAxis | NoAxis
+
+
 @dataclass(frozen=True, eq=False)
 class ScaledSpace(Space, tag="scaled space"):
     is_checkable, saves_points = True, False
 
     scale: str
-    axes: tuple[NumberAxis | CategoryAxis, ...]  # for each feature
+    axes: tuple[Axis, ...]  # for each feature
     weights: Floats
 
     @classmethod
     def fit(cls, rows: Dataset, scale: str, metric: str) -> "ScaledSpace":
-        cosine, levels = metric == "cosine", rows.schema.levels
-        axes = tuple(
-            CategoryAxis(int(codes) + 1 if cosine else 1) if codes else _number_axis(values, scale)
-            for values, codes in zip(rows.values.T, levels, strict=True)
-        )
-        width = sum(axis.width for axis in axes)
-        if cosine and levels.any() and width * len(rows) > MAX_ONE_HOT_CELLS:
+        axes = tuple(_axes(rows, scale, metric))
+        width = sum(axis.width for axis in axes if not isinstance(axis, TextAxis))
+        if (
+            metric == "cosine"
+            and rows.schema.levels.any()
+            and width * len(rows) > MAX_ONE_HOT_CELLS
+        ):
             raise InputError(
                 f"Cosine gives each category value a coordinate, and {width:,} coordinates for "
                 f"{len(rows):,} rows are past the limit of {MAX_ONE_HOT_CELLS:,} in all. Pass "
@@ -91,8 +103,15 @@ class ScaledSpace(Space, tag="scaled space"):
 
     def place(self, rows: Dataset) -> Placed:
         points = np.zeros((len(rows), sum(self.widths)), order="F")
-        for axis, values, first in zip(self.axes, rows.values.T, self._starts, strict=True):
-            if isinstance(axis, NumberAxis):
+        for place, (axis, first) in enumerate(zip(self.axes, self._starts, strict=True)):
+            values = rows.values[:, place]
+            if isinstance(axis, NoAxis):
+                continue
+            if isinstance(axis, TextAxis):
+                points[:, first : first + axis.width] = axis.coordinates(
+                    rows.text(place), self.metric
+                )
+            elif isinstance(axis, NumberAxis):
                 points[:, first] = self._coordinate(axis, axis.filled(values))
                 if axis.marks_gaps:
                     points[:, first + 1] = np.isnan(values)
@@ -118,7 +137,10 @@ class ScaledSpace(Space, tag="scaled space"):
             if isinstance(axis, NumberAxis):
                 absolute[:, first] = axis.scaling.error(axis.filled(values))
                 relative[first] += axis.scaling.span_error
-            elif self.metric != "cosine":  # a weighted code is rounded like any other number
+            elif isinstance(axis, TextAxis):  # its coordinates are at most 1
+                absolute[:, first : first + axis.width] = EPSILON
+            elif isinstance(axis, CategoryAxis) and self.metric != "cosine":
+                # A weighted code is rounded like any other number.
                 absolute[:, first] = EPSILON * np.abs(values)
         absolute *= self.weights.repeat(self.widths[:-1])
         return Rounding(absolute, relative)
@@ -156,7 +178,7 @@ class ScaledSpace(Space, tag="scaled space"):
         return f"{gap}{working} {figure(axis.scaling.scaled(filled)[0], 6)}{weighted}"
 
     def contrast(self, rows: Dataset) -> Space | None:
-        if len(self.axes) == 1 or rows.schema.levels.all():
+        if len(rows.schema.order) == 1 or not self._numbers(rows):
             return None
         return ScaledSpace.fit(rows, "minmax" if self.scale == "none" else "none", self.metric)
 
@@ -168,9 +190,38 @@ class ScaledSpace(Space, tag="scaled space"):
         levels = rows.schema.levels
         wanted = np.where(levels > 0, levels + 1 if self.metric == "cosine" else 1, -1).tolist()
         found = [max(axis.width, 0) if isinstance(axis, CategoryAxis) else -1 for axis in self.axes]
-        require(found == wanted, "its axes do not match its columns")
-        if max(self.widths) > 2:  # one-hot, so the points are far larger than the file
+        kinds = list(map(_kind_of_axis, rows.schema.features))
+        fit = found == wanted and kinds == list(map(type, self.axes)) and sum(self.widths)
+        require(fit, "its axes do not match its columns")
+        if max(self.widths) > 2:  # one-hot or text, so the points are far larger than the file
             require(sum(self.widths) * len(rows) <= MAX_ONE_HOT_CELLS, "its points are too many")
+
+
+def _kind_of_axis(feature: Feature) -> type[Axis]:
+    if feature.learned_only:
+        return NoAxis
+    return TextAxis if feature.is_text else CategoryAxis if feature.levels else NumberAxis
+
+
+def _axes(rows: Dataset, scale: str, metric: str) -> Iterator[Axis]:
+    features, owners = rows.schema.features, rows.schema.owners
+    in_block = np.array([one.in_block and not one.learned_only for one in features])
+    blocks = {
+        owner: fit_block(rows.values[:, in_block & (owners == owner)], scale, metric)
+        for owner in np.unique(owners[in_block])
+    }
+    for place, (feature, values) in enumerate(zip(features, rows.values.T, strict=True)):
+        if (kind := _kind_of_axis(feature)) is NoAxis:
+            yield NoAxis()
+        elif kind is TextAxis:
+            yield TextAxis.fit(rows.text(place), sum(one.is_text for one in features))
+        elif kind is CategoryAxis:
+            yield CategoryAxis(feature.levels + 1 if metric == "cosine" else 1)
+        elif feature.in_block:
+            median = _number_axis(values, "none").median
+            yield NumberAxis(blocks[owners[place]], median, marks_gaps=False)
+        else:
+            yield _number_axis(values, scale)
 
 
 def _number_axis(values: Floats, scale: str) -> NumberAxis:

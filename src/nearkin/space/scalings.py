@@ -11,6 +11,7 @@ from nearkin.core.parts import Part, require, require_array, require_ascending, 
 from nearkin.core.text import figure
 
 Show = Callable[[float], str]
+NORMS = {"manhattan": 1, "chebyshev": np.inf}  # the other metrics go by the Euclidean norm
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,21 @@ def _fit_standard(ordered: Floats) -> Linear:
 def _fit_rank(ordered: Floats) -> Rank:
     knots, below, equal = np.unique(ordered, return_index=True, return_counts=True)
     return Rank(knots, (below + equal / 2) / len(ordered))
+
+
+def fit_block(block: Floats, scale: str, metric: str) -> Linear:
+    """One span for all coordinates of a vector, by which two rows typically differ by 1.
+
+    Nothing is shifted, so directions stay as they were.
+    """
+    whole = block[~np.isnan(block).any(axis=1)]
+    unit = np.abs(whole).max(initial=0)  # keeps the squares in range
+    if scale == "none" or not unit:
+        return Linear(0.0, 1.0, 0.0, 0.0)
+    # Sorted, so that the sums do not depend on the order of the rows.
+    deviations = np.array([np.sort(column / unit).std() for column in whole.T])
+    span = np.linalg.norm(np.sqrt(2) * deviations, NORMS.get(metric, 2)) or 1.0
+    return Linear(0.0, float(span * unit), 0.0, 4 * EPSILON)
 
 
 class Scaling(NamedTuple):

@@ -3,7 +3,16 @@
 from nearkin.columns.encoder import Encoder
 from nearkin.columns.kinds.category import CategoryEncoder, CodeEncoder
 from nearkin.columns.kinds.date import DateEncoder
+from nearkin.columns.kinds.free_text import TextEncoder
 from nearkin.columns.kinds.number import NumberEncoder
+from nearkin.columns.kinds.vector import VectorEncoder
 
 # The first that detects a column takes it. Categories take whatever is left.
-ENCODERS: tuple[type[Encoder], ...] = (NumberEncoder, DateEncoder, CodeEncoder, CategoryEncoder)
+ENCODERS: tuple[type[Encoder], ...] = (
+    VectorEncoder,
+    TextEncoder,
+    NumberEncoder,
+    DateEncoder,
+    CodeEncoder,
+    CategoryEncoder,
+)

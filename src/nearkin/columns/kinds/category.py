@@ -1,7 +1,8 @@
 """Categories, and codes, which are categories kept letter for letter."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +12,15 @@ from nearkin.columns.cells import Cells
 from nearkin.columns.detection import read_values
 from nearkin.columns.encoder import Column, Encoded, Encoder, Feature
 from nearkin.columns.identifiers import why_not_compared
+from nearkin.columns.words.topics import Topics
+from nearkin.columns.words.wording import wording
 from nearkin.core.numeric import Floats
 from nearkin.core.parts import require
 from nearkin.core.text import count_of, fold, quote, quote_some
 
 LEVELS_LISTED = 6  # as many as fit beside a column's other facts
+MANY_LEVELS = 40  # fewer values have rows enough to be learned one by one
+_WORDY = re.compile(r"[^\W\d_]{4}|[^\W\x00-\u2fff]{2}")  # unlike a code such as B12 or JFK
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class CategoryEncoder(Encoder, tag="category"):
     kind = "category"
     merges_spellings = True
     levels: tuple[str, ...]
+    topics: Topics | None = None  # of the values' spelling, which places a new value too
 
     @classmethod
     def keys(cls, texts: Iterable[str], missing: tuple[str, ...]) -> list[str]:
@@ -62,9 +68,20 @@ class CategoryEncoder(Encoder, tag="category"):
         column = Column(cells.header, cls.kind, reason, gaps, encoder, cells.missing)
         return Encoded(column, spellings.spread(code_of[key] for key in keys))
 
+    def for_learning(self, cells: Cells, values: Floats) -> tuple[Encoder, Floats]:
+        wordy = sum(_WORDY.search(level) is not None for level in self.levels)
+        if not self.merges_spellings or wordy <= max(MANY_LEVELS, len(self.levels) / 2):
+            return self, values
+        topics = Topics.fit(wording(cells))
+        return replace(self, topics=topics), np.c_[values, topics.of(wording(cells))]
+
     @property
     def features(self) -> tuple[Feature, ...]:
-        return (Feature(len(self.levels)),)
+        return Feature(len(self.levels)), *(self.topics.features if self.topics else ())
+
+    @property
+    def keeps_text(self) -> bool:
+        return self.topics is not None
 
     @cached_property
     def _code_of_key(self) -> dict[str, int]:
@@ -85,9 +102,14 @@ class CategoryEncoder(Encoder, tag="category"):
             cells.note(
                 "unseen",
                 f"{cells.table.name}: no known row has {listed} in column {quote(cells.header)}. "
-                "It matches none of the known values.",
+                + (
+                    "It is compared by its spelling."
+                    if self.topics
+                    else "It matches none of the known values."
+                ),
             )
-        return cells.spellings.spread(codes)
+        values = cells.spellings.spread(codes)
+        return np.c_[values, self.topics.of(wording(cells))] if self.topics else values
 
     def show(self, value: float) -> str:
         return "a new value" if value < 0 else self.levels[int(value)] or "blank"

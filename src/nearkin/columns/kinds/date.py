@@ -1,25 +1,32 @@
 """Dates and times, as days since 1970."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 
 from nearkin.columns.cells import Cells
-from nearkin.columns.date_parsing import parse_dates
-from nearkin.columns.encoder import Encoded
+from nearkin.columns.date_parsing import parse_dates, zone_offsets
+from nearkin.columns.encoder import Encoded, Encoder, Feature
 from nearkin.columns.kinds.ordered import OrderedEncoder
 from nearkin.core.numeric import Floats
+from nearkin.core.parts import require
 from nearkin.tables.sheet_cells import TIME_FORMAT, Numbers, dates
 
 _ZONED = r":[0-9]{2}.*(?:[-+][0-9:]{2,5}|Z|UTC|GMT)\s*$"  # a sheet's time cannot hold a zone
 _CALENDAR = (-350_000, 2_200_000)  # days that leave room for ticks within the years 1 to 9999
+_DAY = 86_400_000  # milliseconds
+_YEAR = 365.2425  # days
+_PERIODS = {"weekday": 7.0, "season": _YEAR, "hour": 24.0}
 
 
 @dataclass(frozen=True)
 class DateEncoder(OrderedEncoder, tag="date"):
+    """In a learned space, a moment's place in the week, the year and the day may follow."""
+
     kind = "date"
+    cycles: tuple[str, ...] = ()
 
     @classmethod
     def fit(cls, cells: Cells, reason: str) -> Encoded:
@@ -28,16 +35,43 @@ class DateEncoder(OrderedEncoder, tag="date"):
     def description(self) -> str:
         return "dates" if self.whole else "times"
 
+    def for_learning(self, cells: Cells, values: Floats) -> tuple[Encoder, Floats]:
+        """Each cycle in which the known values differ, and which they go round at least once."""
+        phases, days = _phases(cells, values), self.high - self.low
+        comes_round = {"weekday": days >= 7, "season": days >= _YEAR, "hour": not self._are_times}
+        # The firsts of the months stand for whole months, whatever their weekdays.
+        dates = np.unique(np.floor(values[np.abs(values) < _CALENDAR[1]])).astype("datetime64[D]")
+        comes_round["weekday"] &= bool((dates != dates.astype("datetime64[M]")).any())
+        cycles = tuple(
+            name
+            for name, phase in phases.items()
+            if comes_round[name] and np.fmin.reduce(phase) < np.fmax.reduce(phase)
+        )
+        return replace(self, cycles=cycles), np.column_stack([values, *map(phases.get, cycles)])
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        further = (Feature(period=_PERIODS[name], learned_only=True) for name in self.cycles)
+        # A time with no date goes round itself.
+        return Feature(period=float(self._are_times)), *further
+
+    @property
+    def _are_times(self) -> bool:
+        return not self.whole and 0 <= self.low <= self.high < 1
+
     def encode(self, cells: Cells) -> Floats:
-        return parse_dates(cells, certain=True).accept([])
+        days = parse_dates(cells, certain=True).accept([])
+        if not self.cycles:
+            return days
+        return np.column_stack([days, *map(_phases(cells, days).get, self.cycles)])
 
     def show(self, value: float) -> str:
         try:
-            moment = datetime(1970, 1, 1) + timedelta(milliseconds=round(value * 86_400_000))
+            moment = datetime(1970, 1, 1) + timedelta(milliseconds=round(value * _DAY))
         except OverflowError:
             return f"day {value:,.0f}"
         day, time = moment.isoformat(" ").removesuffix("000").split()
-        if not self.whole and 0 <= self.low <= self.high < 1 and 0 <= value < 1:
+        if self._are_times and 0 <= value < 1:
             return time
         return day if time == "00:00:00" else f"{day} {time}"
 
@@ -53,3 +87,15 @@ class DateEncoder(OrderedEncoder, tag="date"):
         values = values.set(typed.str.contains(_ZONED).fill_null(False), None)
         is_time = values.is_between(0, 1, closed="left").all() and not self.whole
         return Numbers(values, TIME_FORMAT) if is_time else dates(values)
+
+    def check(self) -> None:
+        super().check()
+        require(_PERIODS.keys() >= set(self.cycles), "a date's cycle is of no known kind")
+
+
+def _phases(cells: Cells, days: Floats) -> dict[str, Floats]:
+    """By the local clock: days since Monday, days since New Year, and hours since midnight."""
+    day, time = np.divmod(np.round((days + zone_offsets(cells)) * _DAY), _DAY)
+    dates = np.nan_to_num(day).astype("datetime64[D]")
+    new_year = dates.astype("datetime64[Y]").astype("datetime64[D]").astype(float)
+    return {"weekday": (day + 3) % 7, "season": day - new_year, "hour": time / (_DAY / 24)}

@@ -30,7 +30,7 @@ def _role(point: int) -> tuple[int, int]:
     group = unicodedata.category(char)
     if char in _JOINERS:
         return _SILENT, point
-    if group[0] == "S" and char != "|" or char in "!?%#@&":
+    if (group[0] == "S" and char != "|") or char in "!?%#@&":
         return _ALONE, point
     if group[0] not in "LMN":
         return _GAP, 0
@@ -96,7 +96,9 @@ class Tokens:
         spaced = np.zeros(len(word) + len(starts) + 1, np.uint64)
         spaced[np.arange(1, len(word) + 1) + word] = letters[inside]
         text_of_word = np.searchsorted(np.flatnonzero(points == ord("\n")), starts) - 1
-        return cls(len(texts), joined, starts, ends, text_of_word, spaced, np.cumsum(spaced == 0) - 1)
+        return cls(
+            len(texts), joined, starts, ends, text_of_word, spaced, np.cumsum(spaced == 0) - 1
+        )
 
     def words_and_pairs(self) -> tuple[Found, Found]:
         gaps = np.flatnonzero(self.spaced == 0)

@@ -1,0 +1,101 @@
+"""The terms of a column's known texts, and texts as TF-IDF vectors over them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns.cells import Spellings
+from nearkin.columns.words.tokens import TERMS, Tokens
+from nearkin.core.numeric import Floats, Integers
+from nearkin.core.parts import Part, require, require_array
+
+Sparse = Any  # a CSR array of SciPy, which is imported only where there is text
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary(Part, tag="vocabulary"):
+    terms: Integers  # ascending
+    rarities: Floats  # each one's inverse document frequency
+
+    @classmethod
+    def of(cls, terms: Integers, counts: Integers, texts: int) -> "Vocabulary":
+        """`counts` says how many of the texts have each term."""
+        return cls(terms, rarity(counts, texts))
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], most: int) -> tuple["Vocabulary", Sparse]:
+        """The commonest terms that two or more texts share, and these texts' vectors."""
+        blocks = [(one.count, *one.distinct(one.all_terms())) for one in Tokens.blocks(texts)]
+        terms, counts = np.unique(np.concatenate([t for *_, t in blocks]), return_counts=True)
+        kept = np.sort(np.argsort(-counts, kind="stable")[: min(most, np.sum(counts > 1))])
+        vocabulary = cls.of(terms[kept].astype(np.int64), counts[kept], len(texts))
+        return vocabulary, _stacked([vocabulary._vectors(*block) for block in blocks])
+
+    @cached_property
+    def place_of_term(self) -> np.ndarray:
+        """−1 for a term that is not in the vocabulary."""
+        places = np.full(TERMS, -1, np.int32)
+        places[self.terms] = np.arange(len(self.terms))
+        return places
+
+    def blocks(self, texts: Sequence[str]) -> Iterator[Sparse]:
+        """Texts × terms, some texts at a time."""
+        for tokens in Tokens.blocks(texts):
+            yield self._vectors(tokens.count, *tokens.distinct(tokens.all_terms()))
+
+    def vectors(self, texts: Sequence[str]) -> Sparse:
+        return _stacked(list(self.blocks(texts)))
+
+    def project(self, cells: pl.Series, table: Floats) -> Floats:
+        """The cells' vectors times a table of terms × anything.
+
+        A sparse product adds up each row on its own, so no bit depends on the other cells.
+        """
+        spellings, none = Spellings.of(cells), np.empty((0, table.shape[1]))
+        products = [block @ table for block in self.blocks(spellings.texts)]
+        return np.concatenate([none, *products])[spellings.codes]
+
+    def weigh(self, texts: Integers, terms: Integers) -> tuple[Integers, Integers, Floats]:
+        """Of distinct pairs of a text and a term, those that are known: text, place and weight.
+
+        Words count as much as runs of letters, though these are far more.
+        """
+        places = self.place_of_term.take(terms)
+        known = np.flatnonzero(places >= 0)
+        texts, places = texts.take(known), places.take(known)
+        weights, halves = self.rarities.take(places), 2 * texts + (terms.take(known) >= TERMS // 2)
+        return texts, places, weights / np.sqrt(2 * np.bincount(halves, weights**2)).take(halves)
+
+    def _vectors(self, count: int, texts: Integers, terms: Integers) -> Sparse:
+        from scipy.sparse import csr_array
+
+        texts, places, weights = self.weigh(texts, terms)
+        starts = np.searchsorted(texts, np.arange(count + 1)).astype(np.int32)
+        return csr_array((weights, places, starts), shape=(count, len(self.terms)))
+
+    def check(self) -> None:
+        require_array(self.terms, "terms", (self.terms.size,), 0, TERMS - 1)
+        require((np.diff(self.terms) > 0).all(), "its terms are out of order")
+        require_array(self.rarities, "terms' weights", self.terms.shape, 1, 100)
+
+
+def rarity(counts: Any, texts: int) -> Floats:
+    """Inverse document frequency, smoothed as in scikit-learn."""
+    return 1 + np.log((1 + texts) / (1 + counts))
+
+
+def some_texts(cells: pl.Series, letters: int) -> list[str]:
+    """Distinct texts of about that many letters in all, whatever the order of the cells."""
+    texts = cells.unique().sort()
+    texts = texts.gather(np.random.default_rng(0).permutation(len(texts)))
+    return texts.filter(texts.str.len_chars().cast(pl.Int64).cum_sum() <= letters).to_list()
+
+
+def _stacked(blocks: list[Sparse]) -> Sparse:
+    from scipy.sparse import vstack
+
+    return vstack(blocks, format="csr")
