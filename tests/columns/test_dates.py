@@ -1,6 +1,8 @@
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,6 +11,9 @@ from reading import encode, known_rows, reading
 from nearkin import InputError
 from nearkin.columns.cells import Cells
 from nearkin.columns.detection import ordered_values
+from nearkin.core.options import checked
+from nearkin.core.settings import Settings
+from nearkin.data.dataset import Dataset
 from nearkin.tables import read_table
 
 
@@ -94,3 +99,55 @@ def test_a_second_file_has_its_own_order():
     known = known_rows({"x": ["25/03/2024", "01/02/2024"], "y": "a"})
     new = encode(known.compared, read_table({"x": ["03/25/2024", "02/01/2024"]}))
     assert np.array_equal(new, known.values)
+
+
+@given(
+    moments=st.lists(st.datetimes(datetime(1971, 1, 1), datetime(2039, 1, 1)), min_size=1),
+    format=st.sampled_from(
+        [
+            *("%Y-W%W-%w", "%G-%V-%u", "%Y%j", "%d/%m/%Y %H", "%c", "%x %X", "%Y%m%d%H%M%S"),
+            *("%Y-%m-%d %H:%M:%S,%f", "%H:%M on %d.%m.%Y", "%d %b %Y %I %p", "%m|%Y", "%Y"),
+            *("%a %d %m %Y", "%d.%m.%Y %H:%M:%S.%f", "%Y%%%m", "%d/%m/%Y %I:%M %p", "%y%m%d"),
+        ]
+    ),
+)
+@settings(max_examples=80)
+def test_a_given_format_is_read_as_strptime_reads_it(moments, format):
+    cells = [moment.strftime(format) for moment in moments]
+    seconds = [(datetime.strptime(c, format) - datetime(1970, 1, 1)).total_seconds() for c in cells]
+    days = ordered_values(Cells(read_table({"x": cells}), "x", reading(date_format=format)))
+    np.testing.assert_allclose(days * 86400, seconds, rtol=1e-15)
+
+
+def test_a_moment_with_no_marks_but_a_t_is_a_date():
+    cells = ["20141013T000000", "20150225T173000", "20150225T1730Z", "20150225T173000+0100"]
+    assert shown(cells) == ["2014-10-13", *["2015-02-25 17:30:00"] * 2, "2015-02-25 16:30:00"]
+
+
+def cycles(cells, learns=True):
+    table = read_table(pl.DataFrame({"x": cells}))
+    rows = Dataset.infer(table, checked(Settings, {}), reading(), learns=learns)
+    np.testing.assert_array_equal(Dataset.encode(table, rows.schema).values, rows.values)
+    return dict(
+        zip(rows.schema.compared[0].encoder.cycles, rows.values.T[1:].tolist(), strict=True)
+    )
+
+
+@pytest.mark.parametrize("spell", [datetime.isoformat, lambda moment: moment])
+def test_weekday_season_and_hour_go_by_the_local_clock(spell):
+    zone = ZoneInfo("America/St_Johns")
+    start = datetime(1969, 6, 1, 23, 30, tzinfo=zone)
+    moments = [start + timedelta(hours=401 * step) for step in range(40)]
+    assert cycles(list(map(spell, moments))) == {
+        "weekday": [moment.weekday() for moment in moments],
+        "season": [moment.timetuple().tm_yday - 1 for moment in moments],
+        "hour": [moment.hour + 0.5 for moment in moments],
+    }
+
+
+def test_only_cycles_that_the_known_rows_go_round_are_features():
+    assert list(cycles(["2024-03-01", "2024-03-12", None])) == ["weekday"]
+    assert list(cycles(["2022-01", "2022-06", "2023-04"])) == ["season"]
+    assert list(cycles(["2024-03-01 08:00", "2024-03-02 09:00"])) == ["hour"]
+    assert not cycles(["08:00", "23:00"])
+    assert not cycles(["2022-03-01 08:00", "2024-03-02 09:00"], learns=False)

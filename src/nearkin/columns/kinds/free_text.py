@@ -78,6 +78,8 @@ def _checksums(text: pl.Series) -> Floats:
 
 def _difference(mine: str, theirs: str) -> str:
     """The words that only one of the two has."""
+    if "blank" in (mine, theirs):
+        return " vs ".join(text if text == "blank" else quote(text) for text in (mine, theirs))
     words = [{fold(w): w for w in re.findall(r"[^\s,;|]+", text)} for text in (mine, theirs)]
     own = [[a[key] for key in a if key not in b] for a, b in (words, words[::-1])]
     first, second = (

@@ -112,7 +112,8 @@ class Tokens:
     def runs(self, length: int) -> Found:
         """Runs of letters within words. A word's two ends count as letters."""
         count = max(len(self.spaced) - length + 1, 0)
-        hashes, is_within = self.spaced[:count].copy(), np.ones(count, bool)
+        # From 1, or a word's start would leave no mark in the hash.
+        hashes, is_within = self.spaced[:count] + np.uint64(1), np.ones(count, bool)
         for step in range(1, length):
             letters = self.spaced[step : step + count]
             hashes *= _MIXER
