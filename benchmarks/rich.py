@@ -9,7 +9,7 @@ table and skill, the best skill recorded there is shown too.
 import argparse
 from pathlib import Path
 
-from accuracy import measure, read_tables, _warm_up  # first, since it limits Polars' threads
+from accuracy import _warm_up, measure, read_tables  # first, since it limits Polars' threads
 
 # isort: split
 import numpy as np
