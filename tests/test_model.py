@@ -1,6 +1,7 @@
 """The Python interface, and that explanations are true."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -109,7 +110,7 @@ def test_voters_that_are_not_shown_are_totalled():
     explanation = nearkin.fit(customers(300), "bought", k=10, scale="minmax").explain(
         prospects(1), show=3
     )
-    assert "The other 70% of the vote is with 7 more rows." in flowed(str(explanation))
+    assert re.search(r"7 other voters \S+ No 7 of 10", flowed(str(explanation)))
 
 
 @pytest.mark.parametrize("seed", range(3))

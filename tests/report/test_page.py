@@ -143,7 +143,7 @@ def test_wide_rows_of_long_text_stay_under_five_megabytes():
     known = table[:60].with_columns(answer=pl.Series(["<" * 9000, ">" * 9000] * 30))
     kinds = dict.fromkeys(table.columns, "category")
     page = nearkin.fit(known, kind=kinds, **QUICK).report(table[60:], show=50).html
-    assert 4e6 < len(page.encode()) < 5e6
+    assert 3e6 < len(page.encode()) < 5e6
     assert f"only the first {rows_in(page)} of the 400 rows" in words(page)
 
 
@@ -173,7 +173,7 @@ def test_odd_targets_get_finite_charts(targets):
 
 def test_explanations_draw_themselves():
     cell = nearkin.fit(EXAMPLE).explain()._repr_html_()
-    assert "Age 50 40 [0.09766] Annual income in USD 80,000 60,000 [0.04]" in words(cell)
+    assert "Age 50 40 [0.097656] Annual income in USD 80,000 60,000 [0.04]" in words(cell)
     assert "mathjax_ignore" in cell
     many = nearkin.fit(customers(40), **QUICK).explain(prospects(50))._repr_html_()
     assert many.count("<details") == 20

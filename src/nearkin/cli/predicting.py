@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from nearkin.core.notices import Notice, collect_notices
 from nearkin.core.options import checked
 from nearkin.core.settings import Explaining, Listing
 from nearkin.report.layout import text_width
+from nearkin.report.neighbour_sheet import check_neighbours_fit, neighbour_sheet
 from nearkin.report.preview import Preview
 from nearkin.report.sheet import sheet_batch
 from nearkin.report.table_text import result_text
@@ -26,7 +28,7 @@ from nearkin.tables import find_parts
 from nearkin.tables.sources import Source
 from nearkin.tables.workbook_out import check_fits, write_workbook
 from nearkin.tables.write import check_ending, write_frames
-from nearkin.tasks.explain import explain_rows, voters_table
+from nearkin.tasks.explain import RowExplanation, explain_rows, voters_table
 from nearkin.tasks.prediction import Prediction, nothing_to_predict
 from nearkin.tasks.results import Result, json_table, result_table
 
@@ -109,30 +111,34 @@ def _present(
     model, show = job.model, checked(Explaining, given)["show"]
     file, explains = written.files[given["output"]], given["explain"]
 
+    def explained(part: Result) -> list[RowExplanation]:
+        return explain_rows(model, part, show, job.positive) if explains else []
+
     def as_json(part: Result) -> pl.DataFrame:
         table = json_table(part, model.target)
-        return (
-            table.hstack(voters_table(model, explain_rows(model, part, show)))
-            if explains
-            else table
-        )
+        return table.hstack(voters_table(model, explained(part))) if explains else table
 
     if format == "json":
         write_frames(map(as_json, results), file, format)
         return
-    results = list(results) if explains else results
+    explanations: list[RowExplanation] = []
+    if explains:
+        results = list(results)
+        if format == "xlsx":
+            check_neighbours_fit(model, sum(map(len, results)), show)
+        explanations = [one for part in results for one in explained(part)]
     if format == "xlsx":
-        write_workbook((sheet_batch(part, model.target) for part in results), file)
+        sheets = (sheet_batch(part, model.target) for part in results)
+        further = [neighbour_sheet(model, explanations)] if explains else []
+        write_workbook(chain(sheets, further), file)
     elif format != "text":
         write_frames((result_table(part, model.target) for part in results), file, format)
     elif not explains:
         written.texts.append(result_text(results, model.target, job.positive, text_width()))
-    if explains:
-        explained = [one for part in results for one in explain_rows(model, part, show)]
-        if given["output"] is None and format != "text":  # the table has standard output
-            print(Explanation(model, explained), file=sys.stderr)
-        else:
-            written.texts.append(str(Explanation(model, explained)))
+    if explains and given["output"] is None and format != "text":  # the table has standard output
+        print(Explanation(model, explanations), file=sys.stderr)
+    elif explains:
+        written.texts.append(str(Explanation(model, explanations)))
 
 
 def _draw(

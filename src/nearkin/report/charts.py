@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from nearkin.core.text import figure
+from nearkin.core.wording import percent
 from nearkin.report.evaluation_text import gain_rows, gains_sentence, k_rows, k_sentence
-from nearkin.report.layout import percent
 from nearkin.tasks.evaluation.scorecard import Scorecard
 
 LEFT, RIGHT, TOP, BOTTOM = 46, 340, 28, 218  # of the frame, in a picture of 360 by 264

@@ -5,7 +5,8 @@ from functools import partial
 
 from nearkin.core.advice import Option
 from nearkin.core.text import count_of, figure
-from nearkin.report.layout import aligned, clipped, percent, wrapped
+from nearkin.core.wording import percent
+from nearkin.report.layout import aligned, clipped, wrapped
 from nearkin.tasks.evaluation.measures import Measure
 from nearkin.tasks.evaluation.outcomes import SMALL_TABLE, TEXTBOOK_KS
 from nearkin.tasks.evaluation.scorecard import Scorecard

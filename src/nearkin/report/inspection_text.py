@@ -5,8 +5,9 @@ import textwrap
 import polars as pl
 
 from nearkin.core.text import count_of, printable
+from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
-from nearkin.report.layout import aligned, clipped, column_widths, percent
+from nearkin.report.layout import aligned, clipped, column_widths, fitted, wrapped
 
 VOTE_NAMES = {
     "equal": "equally",
@@ -31,21 +32,31 @@ def model_summary(model: NeighbourModel) -> str:
     )
 
 
+def counts_for_sentence(is_learned: bool) -> str:
+    if is_learned:
+        return (
+            "A column counts for its share of the model's skill on held-out rows: how much worse "
+            "predictions get without it. That is no proof that it causes anything."
+        )
+    return "A column counts for its share of the weights, which were set and not learned."
+
+
 def columns_text(model: NeighbourModel, description: pl.DataFrame, width: int) -> str:
     rows = [["column", "kind", "counts for", "gaps", "range", "why this kind"]]
     for name, kind, role, share, gaps, span, reason in description.iter_rows():
         counts_for = role if share is None else percent(share)
         rows.append(
-            [clipped(name), kind, counts_for, f"{gaps:,}", clipped(span), printable(reason)]
+            [printable(name), kind, counts_for, f"{gaps:,}", clipped(span), printable(reason)]
         )
     right = [False, False, True, True]
     lines = aligned(rows, right)
     if sum(column_widths(rows)) + 10 > width:  # the reasons go below, each said once
-        lines = [*aligned([row[:-1] for row in rows], right), "", "Why these kinds:"]
+        lines = [*fitted([row[:-1] for row in rows], width, right), "", "Why these kinds:"]
         by_reason: dict[str, list[str]] = {}
         for name, *_, reason in rows[1:]:
             by_reason.setdefault(reason, []).append(name)
         for reason, names in by_reason.items():
             text = f"{', '.join(names)}: {reason}"
             lines += textwrap.wrap(text, width, initial_indent="  ", subsequent_indent="    ")
-    return "\n".join([*textwrap.wrap(model_summary(model), width), "", *lines])
+    meaning = wrapped(counts_for_sentence(not model.space.is_checkable), width)
+    return "\n".join([*wrapped(model_summary(model), width), "", *lines, "", *meaning])

@@ -3,12 +3,14 @@
 import shutil
 import textwrap
 from collections.abc import Sequence
+from itertools import zip_longest
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 from nearkin.core.text import figure, printable
 
 WIDEST_CELL = 40
+NARROWEST_CELL = 12  # most figures and words fit, so they are not broken
 
 
 def text_width() -> int:
@@ -22,15 +24,6 @@ def wrapped(text: str, width: int) -> list[str]:
 def distance_figure(distance: float) -> str:
     """Large distances keep three decimals, in which the smaller columns show."""
     return f"{distance:.3f}".rstrip("0").rstrip(".") if 10 <= distance < 1e9 else figure(distance)
-
-
-def percent(share: float) -> str:
-    """Never rounds a doubt up to certainty, or a chance down to nothing."""
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    if 0.9995 <= share < 1 - 1e-12:
-        return ">99.9%"
-    return f"{share:.1%}".replace(".0%", "%")
 
 
 def clipped(text: str, width: int = WIDEST_CELL) -> str:
@@ -52,3 +45,25 @@ def aligned(rows: Sequence[Sequence[str]], right: Sequence[bool] = ()) -> list[s
         return padding + cell if right[column] else cell + padding
 
     return ["  ".join(map(padded, row, range(len(row)))).rstrip() for row in rows]
+
+
+def folded(text: str, width: int) -> list[str]:
+    """The whole text, printable, on lines of that width in a terminal."""
+    if cell_len(text := printable(text)) <= width:
+        return [text]
+    lines = textwrap.wrap(text, width, break_on_hyphens=False)
+    return [piece for line in lines for piece in chop_cells(line, width)]
+
+
+def fitted(
+    rows: Sequence[Sequence[str]], width: int, right: Sequence[bool] = (), widest: int | None = None
+) -> list[str]:
+    """As `aligned`, but long cells go on over further lines until the table fits the width."""
+    widths = column_widths([list(map(printable, row)) for row in rows])
+    widest = widest or max(widths)
+    room = width - 2 * (len(widths) - 1)
+    while widest > NARROWEST_CELL and sum(min(own, widest) for own in widths) > room:
+        widest = min(widest - 1, room)
+    widest = max(widest, NARROWEST_CELL)
+    lines = (zip_longest(*(folded(cell, widest) for cell in row), fillvalue="") for row in rows)
+    return aligned([line for several in lines for line in several], right)

@@ -8,22 +8,27 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from nearkin.core.text import count_of
-from nearkin.report.layout import percent
+from nearkin.core.wording import in_a_list, percent
 
-LONGEST_TEXT = 700
-LONGEST_CELL = 48
+# No page shows less of a text unless it can be opened. These only keep a page's size in bounds.
+LONGEST_TEXT = 10_000  # some three pages of print
+LONGEST_NAME = 400  # of a column, a row or a class; the longest questions of surveys fit
+MOST_NAMED = 20  # columns in one sentence
 # Controls, the marks that reverse the text after them, and halves of characters.
 _UNSAFE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def shortened(text: str, length: int = LONGEST_CELL) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+def shortened(text: str, length: int = LONGEST_NAME) -> str:
+    """Without its middle, since texts that begin alike differ at their ends."""
+    return text if len(text) <= length else text[: length * 2 // 3] + "…" + text[1 - length // 3 :]
+
+
+def _harmless(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _as_text(value: Any) -> Any:
-    if type(value) is not str:
-        return value
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], shortened(value, LONGEST_TEXT))
+    return _harmless(shortened(value, LONGEST_TEXT)) if type(value) is str else value
 
 
 @cache
@@ -39,6 +44,8 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "short": shortened,
+        "whole": lambda text: Markup.escape(_harmless(text)),
+        "names": lambda names: in_a_list(list(map(shortened, names)), MOST_NAMED),
         "percent": percent,
         "count": count_of,
         "signs": lambda text: text.replace("+/-", "±"),

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import html
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,10 +20,10 @@ from nearkin.core.text import name_key
 from nearkin.learn.fitting import ENOUGH_ROWS
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report import evaluation_text
-from nearkin.report.call_list import call_list
+from nearkin.report.call_list import FEW_ROWS, MOST_BYTES, call_list
 from nearkin.report.charts import charts_of
-from nearkin.report.inspection_text import model_summary
-from nearkin.report.markup import render
+from nearkin.report.inspection_text import counts_for_sentence, model_summary
+from nearkin.report.markup import render, shortened
 from nearkin.report.preview import Preview
 from nearkin.report.summary import evaluation_summary, prediction_summary
 from nearkin.tables.outputs import Inputs, whole_file
@@ -31,7 +32,8 @@ from nearkin.tasks.evaluation.scorecard import Scorecard
 from nearkin.tasks.evaluation.scoring import score_known_rows
 
 ENOUGH_TESTED = 5000  # fewer than an evaluation tests, so that the page comes sooner
-MOST_NOTES = 40
+MOST_NOTES = 40  # more are not read
+LONGEST_NOTE = 1000  # all of them then take a small part of a page's size
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,29 +68,31 @@ def prediction_report(
         card, untested = _tested(model, settings, preview.positive)
         cut = preview.positive is not None and preview.listed < preview.predicted
         listed = preview.listed / preview.predicted if cut else None
-        return _page(
+        plot = plot_of(preview)
+        return render_page(
             "prediction.html",
             summary=prediction_summary(preview, card, shareable(notices, preview.hidden)),
             preview=preview,
-            listing=call_list(preview, show),
+            listing=call_list(preview, show, MOST_BYTES - len(plot)),
+            plot=plot,
             method=model_summary(model),
-            learned=not model.space.is_checkable,
+            counts_for=counts_for_sentence(not model.space.is_checkable),
             importance=_by_share(model.importance),
             scores=card and scores_of(replace(card, k=model.vote.k, fold_ks=()), listed),
             untested=untested,
-            **_notes(notices, preview.hidden),
+            **page_notes(notices, preview.hidden),
         )
 
 
 @spelt_as_flags()
 def evaluation_report(card: Scorecard, notices: Sequence[Notice]) -> Report:
-    return _page(
+    return render_page(
         "evaluation.html",
         summary=evaluation_summary(card),
-        learned=card.is_learned,
+        counts_for=counts_for_sentence(card.is_learned),
         importance=_by_share(card.importance),
         scores=scores_of(card),
-        **_notes(notices, card.ignored),
+        **page_notes(notices, card.ignored),
     )
 
 
@@ -105,11 +109,23 @@ def scores_of(card: Scorecard, listed: float | None = None) -> dict[str, Any]:
     }
 
 
-def _page(template: str, **values: Any) -> Report:
+def render_page(template: str, **values: Any) -> Report:
     # The page's policy lets this one script run, and nothing be fetched.
     script = render("page.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return Report(str(render(template, script=script, digest=digest, **values)))
+
+
+def plot_of(preview: Preview) -> str:
+    """The address of an image that holds the plot; empty unless the page has just a few rows."""
+    if not 0 < preview.listed <= FEW_ROWS:
+        return ""
+    from nearkin.report.plot import draw_plot
+
+    # Unlike a PNG, an SVG takes its letters from the reader's fonts.
+    drawn = draw_plot(preview.model, preview.first_rows, (), preview.positive)
+    drawn.savefig(held := io.BytesIO(), format="svg")
+    return "data:image/svg+xml;base64," + base64.b64encode(held.getvalue()).decode()
 
 
 def _tested(
@@ -136,10 +152,10 @@ def _by_share(importance: Mapping[str, float]) -> list[tuple[str, float]]:
     return sorted(importance.items(), key=lambda pair: -pair[1])
 
 
-def _notes(notices: Sequence[Notice], hidden: Sequence[str]) -> dict[str, Any]:
+def page_notes(notices: Sequence[Notice], hidden: Sequence[str]) -> dict[str, Any]:
     kept = list(dict.fromkeys(map(str, shareable(notices, hidden))))
     return {
-        "notes": kept[:MOST_NOTES],
+        "notes": [shortened(text, LONGEST_NOTE) for text in kept[:MOST_NOTES]],
         "notes_cut": max(len(kept) - MOST_NOTES, 0),
         "ignored": len(set(map(name_key, hidden))),
     }

@@ -19,9 +19,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from nearkin.core.notices import note, progress
+from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report import palette
-from nearkin.report.layout import clipped, percent
+from nearkin.report.layout import clipped
 from nearkin.report.plot_data import NAME_WIDTH, Panel, PlotData, plot_data
 from nearkin.tables.outputs import Inputs, whole_file
 from nearkin.tasks.results import Result

@@ -7,10 +7,11 @@ import numpy as np
 
 from nearkin.core.numeric import Floats, Integers, sample_rows
 from nearkin.core.text import count_of
+from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report.axes import fit_axis
 from nearkin.report.inspection_text import method_sentence
-from nearkin.report.layout import clipped, distance_figure, percent
+from nearkin.report.layout import clipped, distance_figure
 from nearkin.report.plane import Plane, choose_columns, named_columns, typical_row
 from nearkin.tasks.explain import RowExplanation, explain_rows
 from nearkin.tasks.results import Result

@@ -23,7 +23,6 @@ class Preview:
         self.chances = np.zeros(len(model.target.classes))
         # Of those in the result, which --top may have cut:
         self.listed = 0
-        self.unusual = 0
         self.merit = 0.0  # the sum of the positive class's chances, or of the predicted numbers
         self.lowest, self.highest = np.inf, -np.inf
 
@@ -43,8 +42,6 @@ class Preview:
             if self.listed < self.room:
                 self.parts.append(result.take(np.arange(min(len(result), self.room - self.listed))))
             self.listed += len(result)
-            if "unusual" in result.extras:
-                self.unusual += int(result.extras["unusual"].sum())
             merits = result.merits
             self.merit += float(merits.sum())
             self.lowest = float(np.min(merits, initial=self.lowest))

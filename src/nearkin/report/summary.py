@@ -8,6 +8,7 @@ import numpy as np
 
 from nearkin.core.notices import Notice
 from nearkin.core.text import count_of, figure
+from nearkin.core.wording import percent
 from nearkin.report.evaluation_text import (
     amount,
     best_list_sentence,
@@ -17,10 +18,9 @@ from nearkin.report.evaluation_text import (
     tested_sentence,
     verdicts,
 )
-from nearkin.report.explanation_text import headline
-from nearkin.report.layout import percent
 from nearkin.report.markup import shortened
 from nearkin.report.preview import Preview
+from nearkin.report.sentences import headline
 from nearkin.tasks.evaluation.scorecard import Gain, Scorecard
 from nearkin.tasks.explain import explain_rows
 
@@ -51,9 +51,11 @@ def prediction_summary(
     # The tests say less about rows that differ from the known ones, so that note comes first too.
     warnings += [str(notice) for notice in notices if notice.code == "drift"]
     if preview.predicted == 1:
-        explanation = explain_rows(model, first, 1)[0]
-        answer = shortened(model.target.show(explanation.prediction))
-        return Summary(f"{target}: {answer}", [headline(explanation, model)], [], warnings)
+        explanation = explain_rows(model, first, 1, preview.positive)[0]
+        title = f"{target}: {shortened(model.target.show(explanation.prediction))}"
+        if (positive := explanation.positive) is not None:
+            title = f"Chance of {target} = {shortened(positive)}: {percent(explanation.outcome)}"
+        return Summary(title, [headline(explanation, model)], [], warnings)
     if preview.positive is not None:
         return _ranked_summary(preview, preview.positive, card, warnings)
     rows = count_of(preview.predicted, "row")

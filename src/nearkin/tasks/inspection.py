@@ -6,7 +6,7 @@ import polars as pl
 from nearkin.core.advice import spelt
 from nearkin.data.dataset import Dataset
 from nearkin.neighbours.neighbour_model import NeighbourModel
-from nearkin.tasks.explain import SCORE_TERM
+from nearkin.tasks.voters import SCORE_TERM
 
 
 def describe_columns(model: NeighbourModel) -> pl.DataFrame:

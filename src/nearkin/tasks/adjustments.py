@@ -1,0 +1,26 @@
+"""A voter's adjustment, itemised by the columns that cause it."""
+
+import numpy as np
+
+from nearkin.core.numeric import Floats, Integers
+from nearkin.data.dataset import Dataset
+from nearkin.space.base import Space
+
+
+def itemise(space: Space, rows: Dataset, beside: Integers, voters: Dataset) -> Floats:
+    """Voters × columns: what each column's difference from the row beside it adds to its number."""
+    (own, own_baselines), (theirs, baselines) = _parts(space, rows), _parts(space, voters)
+    parts, moved = own[beside] - theirs, own_baselines[beside] - baselines
+    # A step in the score is worth more to a dear house than to a cheap one, so each pair has its
+    # own rate. Where the parts cancel, the rate is lost in rounding.
+    total = parts.sum(axis=1)
+    is_sure = np.abs(total) > 1e-9 * np.abs(parts).sum(axis=1)
+    return parts * np.divide(moved, total, out=np.zeros(len(total)), where=is_sure)[:, None]
+
+
+def _parts(space: Space, rows: Dataset) -> tuple[Floats, Floats]:
+    effects, baselines = space.effects(rows, 0), space.place(rows).baselines
+    assert effects is not None
+    assert baselines is not None
+    # The user's weights change who is near, but not what a difference is worth.
+    return effects / rows.schema.weights[: effects.shape[1]], baselines

@@ -1,0 +1,54 @@
+"""From the nearest points, each of which may hold several known rows, to the rows themselves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.core.numeric import Integers
+from nearkin.neighbours.neighbour_model import VoteResult
+from nearkin.neighbours.placement import Placement
+from nearkin.neighbours.ties import Neighbours
+
+
+class NearestRows(NamedTuple):
+    """Both are rows × places, nearest first."""
+
+    known: Integers  # −1 where there are no more
+    slots: Integers  # among the row's neighbours, the point at which that known row lies
+
+
+def nearest_rows(placement: Placement, neighbours: Neighbours, count: int) -> NearestRows:
+    """A row that is left out of its own vote is left out here too."""
+    own = neighbours.left_out
+    counts = neighbours.counts if own is not None else neighbours.counts[:, :count]
+    ends, rows = np.cumsum(counts, axis=1), np.arange(len(counts))[:, None]
+    places = np.arange(count)
+    # With each row's ends lifted above those of the row before, one search serves them all.
+    lifts = rows * (ends.max(initial=0) + count)
+    slots = np.searchsorted((ends + lifts).ravel(), places + lifts, "right") - rows * ends.shape[1]
+    slots = np.minimum(slots, ends.shape[1] - 1)
+    points = neighbours.points[rows, slots]
+    members = placement.starts[points] + places - (ends - counts)[rows, slots]
+    if own is not None:  # the rows of a point are in ascending order
+        at_home = (own[:, None] >= 0) & (points == placement.point_of_row[own, None])
+        members += at_home & (placement.members.take(members, mode="clip") >= own[:, None])
+    known = placement.members.take(members, mode="clip")
+    return NearestRows(np.where(places < ends[:, -1:], known, -1), slots)
+
+
+def count_voters(vote: VoteResult) -> Integers:
+    return vote.neighbours.counts.sum(axis=1, where=vote.shares > 0)
+
+
+def count_majority(vote: VoteResult) -> Integers:
+    """How many of each row's nearest hold over half of its vote; 0 if all of them do not."""
+    counts, rows = vote.neighbours.counts, np.arange(len(vote.shares))
+    shares = vote.shares * vote.neighbours.weights
+    half = 0.5 + 1e-9  # two votes of a quarter are no majority, however they round
+    held = np.cumsum(shares, axis=1)
+    last = (held > half).argmax(axis=1)
+    share, lacking = shares[rows, last], half - (held - shares)[rows, last]
+    # Only some of the rows at the last point may be needed.
+    needed = np.ceil(counts[rows, last] * lacking / np.where(share > 0, share, 1))
+    before = counts.sum(axis=1, where=held <= half)
+    return np.where(held[:, -1] > half, before + needed, 0).astype(np.int64)
