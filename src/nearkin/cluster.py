@@ -16,12 +16,14 @@ from uuid import uuid4
 from nearkin import __version__
 from nearkin.api.model import Model
 from nearkin.api.opening import load
+from nearkin.core.addresses import is_address
 from nearkin.core.errors import InputError
 from nearkin.core.notices import Notice, collect_notices, progress, send
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Listing
 from nearkin.core.threads import usable_threads
-from nearkin.tables import read_batches
+from nearkin.tables.folders import FilePart
+from nearkin.tables.read import PartList
 from nearkin.tasks.prediction import Batch, Prediction
 
 SECONDS_TO_CONNECT = 5
@@ -31,11 +33,10 @@ _loading = Lock()
 
 @dataclass(frozen=True)
 class Order:
-    """All that a worker is sent, besides a part's path. Data sent along would die with a worker."""
+    """What a worker is sent with each part. Data scattered to workers would die with one."""
 
     model: Path
     listing: Listing = field(compare=False)
-    reading: Reading = field(compare=False)
     threads: int
     run: str  # new each time, so that no worker reuses a model that has been replaced since
 
@@ -56,23 +57,29 @@ class Cluster:
         return path
 
     def predict_parts(
-        self, model: Path, parts: Sequence[Path], listing: Listing, reading: Reading
+        self, model: Path, parts: Sequence[FilePart], listing: Listing, reading: Reading
     ) -> Iterator[Batch]:
         """The parts' batches in order. Only a few parts are ever ahead of the reader."""
-        order = Order(model.resolve(), listing, reading, self.threads, uuid4().hex)
-        waiting, running = deque(parts), deque[Any]()
+        if is_address(parts[0].name):
+            raise InputError("--scheduler spreads files, not a database's rows. Leave it out.")
+        order = Order(model.resolve(), listing, self.threads, uuid4().hex)
+        full = [replace(part, name=str(Path(part).expanduser().resolve())) for part in parts]
+        # One part may need the others to settle a decimal mark. As a task's result, the list
+        # travels to each worker once, and is made again if all that hold it die.
+        listed = self.client.submit(partial(PartList, full, reading), pure=False)
+        waiting, running = deque(enumerate(parts)), deque[Any]()
         with progress("Predicting parts", len(parts)) as advance:
             while waiting or running:
                 ahead = 2 * max(1, sum(self.client.nthreads().values()))
                 while waiting and len(running) < ahead:
-                    part = waiting.popleft()
-                    future = self.client.submit(_predict_part, order, part.resolve(), pure=False)
+                    index, part = waiting.popleft()
+                    future = self.client.submit(_predict_part, order, listed, index, pure=False)
                     running.append((part, future))
                 part, future = running.popleft()
                 batches, notices = _outcome(self.client, future)
                 for notice in notices:
                     send(notice)
-                yield from (replace(batch, name=str(part)) for batch in batches)
+                yield from (replace(batch, name=part.name) for batch in batches)
                 advance(1)
 
 
@@ -148,8 +155,9 @@ def _outcome(client: Any, future: Any) -> tuple[list[Batch], list[Notice]]:
             raise OSError("The connection to the scheduler was lost") from None
 
 
-def _predict_part(order: Order, part: Path) -> tuple[list[Batch], list[Notice]]:
-    for path in (order.model, part):
+def _predict_part(order: Order, listed: PartList, index: int) -> tuple[list[Batch], list[Notice]]:
+    part = listed.parts[index]
+    for path in (order.model, Path(part)):
         if not path.exists():
             raise InputError(
                 f"A worker cannot see {path}. Keep the parts, and a model saved with "
@@ -158,7 +166,8 @@ def _predict_part(order: Order, part: Path) -> tuple[list[Batch], list[Notice]]:
     with collect_notices(silent=True) as notices:
         with _loading:  # a worker's threads share one copy
             job = _job(order)
-        return list(job.predict(read_batches(part, order.reading), order.reading)), notices
+        tables = (table for table in listed.batches(part) if len(table))
+        return list(job.predict(tables, listed.reading)), notices
 
 
 @lru_cache(maxsize=1)

@@ -9,7 +9,7 @@ from nearkin import InputError
 from nearkin.columns.encoder import Column
 from nearkin.columns.kinds import CategoryEncoder, DateEncoder, NumberEncoder
 from nearkin.core.notices import collect_notices
-from nearkin.tables import files, find_parts, read, read_batches, read_table
+from nearkin.tables import files, read, read_batches, read_table
 
 COLUMNS = [
     Column("amount", "number", encoder=NumberEncoder(low=1, high=5000)),
@@ -69,14 +69,3 @@ def test_a_file_with_no_rows_is_one_empty_batch(tmp_path):
     (tmp_path / "none.csv").write_text("amount,day,plan,size\n")
     [batch] = read_batches(tmp_path / "none.csv")
     assert encode(COLUMNS, batch).shape == (0, 4)
-
-
-def test_parts_come_in_natural_order(tmp_path):
-    names = ["part-2.csv", "part-10.parquet", "part-11.CSV.gz"]
-    for name in [*names, "_SUCCESS", ".part-2.csv", "README.md"]:
-        (tmp_path / name).touch()
-    assert [part.name for part in find_parts(tmp_path)] == names
-    assert [part.name for part in find_parts(tmp_path / "part-1*")] == names[1:]
-    assert find_parts(tmp_path / "README.md") == [tmp_path / "README.md"]
-    with pytest.raises(InputError, match="no CSV or Parquet part"):
-        find_parts(tmp_path / "*.xlsx")

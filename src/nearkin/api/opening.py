@@ -21,16 +21,18 @@ from nearkin.learn.fitting import fit_model
 from nearkin.store.container import is_model
 from nearkin.store.saved import load_model
 from nearkin.tables import Table, read_table
+from nearkin.tables.formats import refuse_unused_choice
 from nearkin.tables.outputs import Inputs
 
 
 @documented(FitOptions)
 def fit(data: Data, target: str | None = None, **options: Unpack[FitOptions]) -> Model:
-    """Fit a model on a file, or on a polars or pandas frame.
+    """Fit a model on a file, a folder or pattern of files, a database or a frame.
 
     `target` is the column to predict. By default it is the last.
     """
     refuse_unknown(options, FitOptions)
+    refuse_unused_choice(options, [data])
     model = open_known(data, {"target": target, **options}).model()
     if model.unknown is not None and is_pandas(frame := data):
         return replace(model, unknown_pandas=frame.iloc[model.unknown.row_numbers - 1])  # type: ignore[union-attr]
@@ -80,6 +82,7 @@ def open_known(data: Any, options: Mapping[str, Any]) -> Opened:
     if not isinstance(data, Model) and not is_model(data):
         with collect_notices() as notices, progress("Reading"):
             table = read_table(data, reading)
+        reading["query"] = None  # a model keeps its reading, and a query may hold secrets
         return Opened(table, settings, reading, tuple(notices), Inputs.of([data]))
     model = data if isinstance(data, Model) else load(data, threads=settings["threads"])
     given = [name for name in declarations(Settings) if options.get(name) is not None]

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from nearkin.cli.options import declared
+from nearkin.cli.output import checked_inputs
 from nearkin.cli.terminal import verb
 from nearkin.core.notices import note
 from nearkin.core.reading import Reading
@@ -26,9 +27,9 @@ def fit(known: str, output: Path, **given: Any) -> None:
     """
     from nearkin.api.opening import open_known
     from nearkin.report.inspection_text import model_summary
-    from nearkin.tables.outputs import Inputs, check_output
+    from nearkin.tables.outputs import check_output
 
-    check_output(output, Inputs.of([known]))
+    check_output(output, checked_inputs([known]))
     model = open_known(known, given).model()
     model.save(output)
     note("saved", f"Saved {output}. {model_summary(model.core)}", str(output))

@@ -33,7 +33,10 @@ def second_file_options() -> Decorator:
 
 
 def second_file_reading(given: Mapping[str, Any]) -> Reading:
-    return checked(Reading, {n: given[f"new_{n}"] or given[n] for n in declarations(Reading)})
+    options = {name: given[f"new_{name}"] or given[name] for name in declarations(Reading)}
+    if given["new_table"] or given["new_query"]:  # either replaces whichever the first source has
+        options |= {"table": given["new_table"], "query": given["new_query"]}
+    return checked(Reading, options)
 
 
 def pairs(flag: str, texts: Sequence[str]) -> dict[str, str]:

@@ -1,18 +1,24 @@
 """Where a verb's results go."""
 
+import codecs
+import os
 import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import click
 
 from nearkin.core.errors import InputError
 from nearkin.core.text import printable
+
+if TYPE_CHECKING:
+    from nearkin.tables.outputs import Inputs
 
 output_option = click.option(
     "-o",
@@ -41,6 +47,17 @@ def table_format(output: Path | None, format: str | None, prefer_text: bool = Fa
     return format_of(output)
 
 
+def checked_inputs(sources: Sequence[Any]) -> "Inputs":
+    """The files behind a verb's sources, once it is sure that --table or --query has a use."""
+    from nearkin.tables.formats import refuse_unused_choice
+    from nearkin.tables.outputs import Inputs
+
+    given = click.get_current_context().params
+    refuse_unused_choice(given, sources)
+    refuse_unused_choice(given, sources[1:], ("new_table", "new_query"))
+    return Inputs.of(sources)
+
+
 @dataclass(frozen=True)
 class Drafts:
     files: dict[Path | None, BinaryIO]  # by path; None is standard output
@@ -53,13 +70,14 @@ def drafts(outputs: Sequence[Path | None], sources: Iterable[Any]) -> Iterator[D
 
     Standard output comes last, so that a reader who leaves early costs no file.
     """
-    from nearkin.tables.outputs import Inputs, whole_file
+    from nearkin.tables.outputs import whole_file
+    from nearkin.tables.round_trip import carrying_marks
 
-    paths, inputs = [path for path in outputs if path is not None], Inputs.of(sources)
+    paths, inputs = [path for path in outputs if path is not None], checked_inputs(list(sources))
     if len({path.expanduser().resolve() for path in paths}) < len(paths):
         raise InputError("Two outputs have the same name. Give each its own.")
     with SpooledTemporaryFile(max_size=1 << 24) as held:
-        with ExitStack() as stack:
+        with ExitStack() as stack, carrying_marks():
             written = Drafts({None: cast(BinaryIO, held)})
             for path in paths:
                 written.files[path] = stack.enter_context(whole_file(path, inputs))
@@ -67,11 +85,21 @@ def drafts(outputs: Sequence[Path | None], sources: Iterable[Any]) -> Iterator[D
             for file in written.files.values():  # a full disk shows before any file is replaced
                 file.flush()
         held.seek(0)
+        # A byte order mark belongs at the start of a file, and trips the next program in a pipe.
+        held.seek(3 if held.read(3) == codecs.BOM_UTF8 and not _prints_to_new_file() else 0)
         if sys.stdout.isatty():
             for line in held:
-                print(printable(line.decode("utf-8-sig").rstrip("\n")))
+                print(printable(line.decode("utf-8").rstrip("\n")))
         else:
             sys.stdout.flush()
             shutil.copyfileobj(held, sys.stdout.buffer)
     for text in written.texts:
         print(text)
+
+
+def _prints_to_new_file() -> bool:
+    try:
+        status = os.fstat(sys.stdout.fileno())
+    except OSError:  # replaced by a stream in memory
+        return False
+    return stat.S_ISREG(status.st_mode) and not status.st_size

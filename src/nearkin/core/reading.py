@@ -19,11 +19,20 @@ def _check_encoding(reading: "Reading") -> None:
         ) from None
 
 
+def _check_table(reading: "Reading") -> None:
+    if reading["query"] is not None:
+        raise InputError(f"Pass either {Option('table')} or {Option('query')}, not both.")
+
+
 class Reading(TypedDict, total=False):
     """What a file may leave ambiguous."""
 
     sheet: Annotated[str | int | None, Details("NAME")]
     """The workbook's sheet to read, by its name or number."""
+    table: Annotated[str | None, Details("NAME", check=_check_table)]
+    """The table or view to read from a database."""
+    query: Annotated[str | None, Details("SQL")]
+    """A query whose result to read from a database."""
     delimiter: Annotated[str | None, Details("CHAR")]
     """The character between cells, or 'tab'."""
     decimal: Literal[".", ","] | None

@@ -1,9 +1,10 @@
-"""Tables that are already in memory: polars, pandas, arrays, dicts and lists of dicts."""
+"""Tables that are already in memory: polars, pandas, Arrow streams, dicts and lists of dicts."""
 
 import json
-import re
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -12,35 +13,32 @@ import polars as pl
 from nearkin.core.errors import InputError
 from nearkin.core.text import quote
 from nearkin.tables import limits
-from nearkin.tables.table import GIVEN_ROW, Table
+from nearkin.tables.arrow_types import any_arrow_type, with_plain_types
+from nearkin.tables.table import GIVEN_ROW, Table, unmistakable
 
-_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_EXACT_IN_FLOAT = 2**53
 
 
 def read_frame(source: Any) -> Table:
     """No row is dropped, so that a result lines up with the frame."""
     name, categorical = "the frame", frozenset[str]()
-    if isinstance(source, pl.LazyFrame):
-        cells = source.collect()
-    elif isinstance(source, pl.DataFrame):
-        cells = source
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        frame = source.collect() if isinstance(source, pl.LazyFrame) else source
+        cells = with_plain_types(frame, name)
     elif hasattr(source, "iloc") and source.ndim == 2:
         cells = _frame([_from_pandas(str(key), column) for key, column in source.items()], name)
         categorical = frozenset(str(k) for k, dtype in source.dtypes.items() if dtype == "category")
     elif isinstance(source, Mapping) or hasattr(source, "iloc"):
-        columns = {str(key): _listed(cells) for key, cells in source.items()}
-        height = max(map(len, columns.values()), default=0)
-        name = GIVEN_ROW if height == 1 else name
-        spread = {
-            key: cells * height if len(cells) == 1 else cells for key, cells in columns.items()
-        }
-        cells = _frame([_from_values(key, cells) for key, cells in spread.items()], name)
+        cells = from_mapping(dict(source.items()), name)
+        name = GIVEN_ROW if cells.height == 1 else name
+    elif hasattr(source, "__arrow_c_stream__"):
+        cells = _from_arrow(source, name)
     elif isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
         cells = from_records(source, name)
     else:
         raise InputError(
-            "A table is a path, a polars or pandas frame, a dict or a list of dicts, "
-            f"not a {type(source).__name__}."
+            "A table is a path, a polars or pandas frame, an Arrow stream, a dict or a list of "
+            f"dicts, not a {type(source).__name__}."
         )
     if not cells.width:
         raise InputError(f"{name} is empty: it has no columns.")
@@ -55,12 +53,56 @@ def from_records(records: Sequence[Mapping[Any, Any]], name: str) -> pl.DataFram
     return _frame([_from_values(str(key), [row.get(key) for row in records]) for key in keys], name)
 
 
+def from_rows(headers: Sequence[Any], rows: Sequence[Sequence[Any]], name: str) -> pl.DataFrame:
+    limits.check_columns(len(headers), name)
+    if any(len(row) != len(headers) for row in rows):
+        raise InputError(f"The rows of {name} do not all have one cell for each column.")
+    columns = (_from_values(str(key), [row[n] for row in rows]) for n, key in enumerate(headers))
+    return _frame(list(columns), name)
+
+
+def from_mapping(source: Mapping[Any, Any], name: str) -> pl.DataFrame:
+    """Columns by their names, or any other layout of pandas' `to_dict` and `to_json`."""
+    match source:
+        case {"columns": list(headers), "data": [list(), *_] as rows} if all(
+            isinstance(row, list) for row in rows
+        ):
+            return from_rows(headers, rows, name)
+        case {"schema": {"fields": _}, "data": [*rows]} if all(isinstance(r, dict) for r in rows):
+            return from_records(rows, name)
+    indexed = [cells for cells in source.values() if isinstance(cells, Mapping)]
+    index = dict.fromkeys(key for cells in indexed for key in cells)
+    if len(indexed) == len(source) and _count_rows(source) and not _count_rows(index):
+        return from_records(indexed, name)
+    limits.check_columns(len(source), name)
+    limits.check_cell_count(len(index), len(source), limits.MOST_PACKED_CELLS, name)
+    columns = {key: _listed(cells, index) for key, cells in source.items()}
+    height = max(map(len, columns.values()), default=0)
+    spread = {key: cells * height if len(cells) == 1 else cells for key, cells in columns.items()}
+    return _frame([_from_values(str(key), cells) for key, cells in spread.items()], name)
+
+
+def _count_rows(keys: Mapping[Any, Any]) -> bool:
+    return all(str(key).isdigit() for key in keys)
+
+
 def is_one_cell(cells: Any) -> bool:
     return isinstance(cells, str | bytes) or not hasattr(cells, "__len__")
 
 
-def _listed(cells: Any) -> list[Any]:
+def _listed(cells: Any, index: Mapping[Any, None]) -> list[Any]:
+    if isinstance(cells, Mapping):
+        return [cells.get(key) for key in index]
     return [cells] if is_one_cell(cells) else list(cells)
+
+
+def _from_arrow(source: Any, name: str) -> pl.DataFrame:
+    try:
+        with any_arrow_type():
+            return with_plain_types(pl.DataFrame(source), name)
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"The {type(source).__name__} is not a table to read: {cause}.") from None
 
 
 def _frame(columns: list[pl.Series], name: str) -> pl.DataFrame:
@@ -83,23 +125,42 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
 def _from_values(name: str, values: list[Any]) -> pl.Series:
     """A column of the values' own type if they share one, and otherwise of their text."""
     types = set(map(type, values)) - {type(None)}
-    if types - {str}:
-        values = [value.item() if isinstance(value, np.generic) else value for value in values]
-        values = [None if isinstance(v, float) and np.isnan(v) else v for v in values]
+    if types - {str, int, bool}:
+        values = list(map(_plain, values))
         types = set(map(type, values)) - {type(None)}
-    if types == {int, float} or (len(types) == 1 and not types & {list, dict, tuple}):
+    are_floats = types == {int, float} and all(
+        abs(value) <= _EXACT_IN_FLOAT for value in values if type(value) is int
+    )
+    if are_floats or (len(types) == 1 and not types & {list, dict, tuple}):
         try:
             column = pl.Series(name, values, dtype=pl.Float64 if float in types else None)
             if column.dtype != pl.Object:
                 return column
-        except (OverflowError, TypeError, ValueError, pl.exceptions.PolarsError):
+        except (OverflowError, TypeError, ValueError, RuntimeError, pl.exceptions.PolarsError):
             pass  # Such as a whole number too long for any integer type.
     return pl.Series(name, [None if value is None else _text(value) for value in values], pl.String)
+
+
+def _plain(value: Any) -> Any:
+    """Python's own form of a value, and None for each library's mark of a gap."""
+    if isinstance(value, np.datetime64 | np.timedelta64) and "[ns]" in value.dtype.str:
+        value = value.astype(value.dtype.str.replace("ns", "us"))  # or `item` gives a number
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return value if value == value else None
+    if isinstance(value, Decimal) and not value.is_finite():
+        return None if value.is_nan() else float(value)
+    if pandas := sys.modules.get("pandas"):
+        if value is pandas.NA or value is pandas.NaT:
+            return None
+        if isinstance(value, pandas.Period):
+            return value.start_time
+    return value
 
 
 def _text(value: Any) -> str:
     is_nested = isinstance(value, list | dict)
     text = json.dumps(value, default=str, ensure_ascii=False) if is_nested else str(value)
-    if isinstance(value, float) and _LIKE_THOUSANDS.fullmatch(text):
-        return text + "0"  # Or else the number 1.125 might be read as the text 1.125 is.
+    text = unmistakable(text) if isinstance(value, float | Decimal) else text
     return text.encode(errors="replace").decode()

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import IO
 
+import numpy as np
+
 from nearkin.core.errors import InputError
 
 MOST_COLUMNS = 20_000
@@ -11,6 +13,10 @@ MOST_ROW_BYTES = 32_000_000
 MOST_UNPACKED_BYTES = 1_000_000_000
 MOST_SHEET_CELLS = 50_000_000
 MOST_PACKED_CELLS = 500_000_000
+# Rounded up from the peaks of whole fits on a narrow table, a wide one and one of long texts.
+_MEMORY_PER_ROW = 400
+_MEMORY_PER_CELL = 60
+_MEMORY_PER_TEXT_BYTE = 4
 
 
 def check_columns(count: int, place: str) -> None:
@@ -24,6 +30,20 @@ def check_cell_count(rows: int, columns: int, most: int, place: str) -> None:
             f"{place} spans {rows:,} rows and {columns:,} columns, and the limit is {most:,} "
             "cells. Remove what is not needed, such as a stray cell far from the table."
         )
+
+
+def check_memory(rows: float, columns: float, text_bytes: int, name: str) -> None:
+    """Refuse a table that cannot be held whole, since Polars aborts when memory runs out."""
+    need = rows * (_MEMORY_PER_ROW + columns * _MEMORY_PER_CELL)
+    need += text_bytes * _MEMORY_PER_TEXT_BYTE
+    try:
+        np.empty(int(need), np.uint8)  # asks the system for the room, and touches none of it
+    except (MemoryError, ValueError):
+        raise InputError(
+            f"{name} has about {rows:,.0f} rows. Held whole, they need some {need / 1e9:.1f} GB of "
+            "memory, which is past this machine's limit. Use fewer rows or columns. Rows to "
+            "predict may be any number, in CSV, Parquet, Arrow or a database."
+        ) from None
 
 
 def check_unpacked(size: int, name: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from nearkin.core.errors import InputError
+from nearkin.tables.folders import find_parts
 
 _ANYONE = 0o666
 _OWNER = 0o700
@@ -26,13 +27,15 @@ class Inputs:
 
     @classmethod
     def of(cls, sources: Iterable[Any]) -> "Inputs":
-        """From paths and `-`. Anything else, such as a frame, is no file."""
+        """From paths, folders, patterns and `-`. Anything else, such as a frame, is no file."""
         inputs = cls()
         for source in sources:
             # A file that is missing or unreadable is refused by its reader.
             with suppress(OSError, ValueError, RuntimeError):
                 if isinstance(source, str | os.PathLike):
-                    inputs += cls._of_file(os.fspath(source))
+                    for part in find_parts(source):
+                        with suppress(OSError):
+                            inputs += cls._of_file(part.name)
         return inputs
 
     @classmethod

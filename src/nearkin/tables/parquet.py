@@ -1,11 +1,14 @@
-"""Parquet files, whole or a slice at a time."""
+"""Parquet and Arrow files, whole or a slice at a time."""
 
 import io
+import json
 import os
+import re
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -13,31 +16,74 @@ import polars as pl
 
 from nearkin.core.errors import InputError
 from nearkin.tables import limits
+from nearkin.tables.arrow_types import any_arrow_type, with_plain_types
 from nearkin.tables.files import File
 from nearkin.tables.table import Table
 
 _STANDARD_ERROR = 2
 _DIVERTING = threading.Lock()
+# pandas names its index in the schema's metadata, which Polars does not give for an Arrow file.
+_INDEX_NAMES = re.compile(rb'\{"index_columns": (\[".*?"\]), "column_indexes"')
+_METADATA_BYTES = 1 << 20  # an Arrow file begins with its schema
 
 
 def read_parquet(file: File, rows: int | None) -> Iterator[Table]:
     """Slices of `rows` rows, or one table if that is None."""
-    source = file.read() if file.is_gzipped else file.content
-    try:
-        with _without_panic_lines():
-            scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+
+    def scan(path: Path) -> tuple[pl.LazyFrame, bytes]:
+        with path.open("rb") as stream:
+            metadata = pl.read_parquet_metadata(stream).get("pandas", "").encode()
+        return pl.scan_parquet(path, glob=False, hive_partitioning=False), metadata
+
+    return _read_slices(file, rows, scan, "a Parquet file")
+
+
+def read_arrow(file: File, rows: int | None) -> Iterator[Table]:
+    """Arrow's file format, which is also Feather's, or its stream format."""
+
+    def scan(path: Path) -> tuple[pl.LazyFrame, bytes]:
+        start = file.read(_METADATA_BYTES)
+        if start.startswith(b"ARROW1"):
+            return pl.scan_ipc(path, glob=False, hive_partitioning=False), start
+        with path.open("rb") as stream:
+            return pl.read_ipc_stream(stream).lazy(), start
+
+    return _read_slices(file, rows, scan, "an Arrow file")
+
+
+def _read_slices(
+    file: File, rows: int | None, open_scan: Callable[[Path], tuple[pl.LazyFrame, bytes]], what: str
+) -> Iterator[Table]:
+    with file.on_disk() as path:
+        with refusing_damage(file.name, what):
+            scan, metadata = open_scan(path)
             width, height = len(scan.collect_schema()), scan.select(pl.len()).collect().item()
+            index = json.loads(found[1]) if (found := _INDEX_NAMES.search(metadata)) else []
         if not width:
             raise InputError(f"{file.name} is empty: it has no columns.")
         limits.check_columns(width, file.name)
         if rows is None:
             limits.check_cell_count(height, width, limits.MOST_PACKED_CELLS, file.name)
+            limits.check_memory(height, width, file.size, file.name)
         for start in range(0, height or 1, rows or height or 1):
-            with _without_panic_lines():
-                cells = scan.slice(start, rows).collect()
+            with refusing_damage(file.name, what):
+                cells = with_plain_types(scan.slice(start, rows).collect(), file.name, index)
             yield Table(file.name, cells, np.arange(1, cells.height + 1) + start)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InputError(f"{file.name} is a Parquet file that is damaged or cut short.") from None
+
+
+@contextmanager
+def refusing_damage(name: str, what: str) -> Iterator[None]:
+    try:
+        with _without_panic_lines(), any_arrow_type():
+            yield
+    except InputError:
+        raise
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(
+            f"{name} is {what} that is damaged, cut short or of a kind that Polars cannot read "
+            f"({cause})."
+        ) from None
 
 
 @contextmanager

@@ -1,86 +1,115 @@
 """The one way in for every kind of source."""
 
-import codecs
-import glob
 import os
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from nearkin.core.advice import Option
-from nearkin.core.errors import InputError
+from nearkin.core.addresses import is_address
 from nearkin.core.forks import require_polars
 from nearkin.core.notices import collect_notices
 from nearkin.core.reading import AS_DETECTED, Reading
-from nearkin.tables.delimited import Delimited
+from nearkin.tables import limits
 from nearkin.tables.files import File
+from nearkin.tables.folders import FilePart, find_parts
+from nearkin.tables.formats import read_blocks
 from nearkin.tables.frames import is_one_cell, read_frame
-from nearkin.tables.json_lines import read_json
-from nearkin.tables.parquet import read_parquet
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, joined
 
 BATCH_ROWS = 100_000
-_PART_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_START = re.compile(r'(?:(?://|```).*\n)?\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
-_DOCUMENT_START = re.compile(r"\s*(%PDF-|\{\\rtf|<(!doctype|html|\?xml|table|svg)\b)", re.I)
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
 def read_table(source: Any, reading: Reading = AS_DETECTED) -> Table:
-    """Read a path, `-` for standard input, a frame, a dict or a list of dicts."""
+    """Read a file, a folder, a pattern, an address, `-` for standard input, or a Python object."""
     if isinstance(source, Table):
         return source
     if not (isinstance(source, Mapping) and all(map(is_one_cell, source.values()))):
         require_polars()  # one row is read in plain Python
     if not isinstance(source, str | os.PathLike):
         return read_frame(source)
-    return next(_read(File.named(os.fspath(source)), reading, rows=None))
+    parts, tables = find_parts(source), list[Table]()
+    for part in parts:
+        tables += _blocks(part, _opened(part), reading, rows=None)
+    if len(parts) == 1:
+        return tables[0]
+    # Every part's name begins with this one, so a page can drop the folders from all of them.
+    name = os.path.commonpath(parts) or os.path.basename(source).strip(".") or "this folder"
+    limits.check_memory(sum(map(len, tables)), tables[0].cells.width, 0, name)
+    return joined(tables, name)
 
 
 def read_batches(
     source: Any, reading: Reading = AS_DETECTED, rows: int = BATCH_ROWS
 ) -> Iterator[Table]:
-    """At least one table, each of at most `rows` rows. Delimited text and Parquet are streamed.
+    """At least one table, each of at most `rows` rows. Formats that allow it are streamed.
 
-    A batch is encoded like any table, and gives the values that the whole file would.
+    A batch is encoded like any table, and gives the values that the whole source would.
     """
     if not isinstance(source, str | os.PathLike):
-        yield from _slices(read_table(source, reading), rows)
-        return
-    require_polars()
-    file = File.named(os.fspath(source))
-    again = partial(_read_again, file, reading)
-    first = None
-    # Parquet is sliced in no fewer rows than usual, since each slice decodes whole pages.
-    for block in _read(file, reading, max(rows, BATCH_ROWS)):
-        first = block if first is None else first
-        yield from _slices(replace(block, origin=first, stream=again, settled=first.settled), rows)
+        return _slices(read_table(source, reading), rows)
+    return PartList(find_parts(source), reading).all_batches(rows)
 
 
-def find_parts(source: str | os.PathLike[str]) -> list[Path]:
-    """The file itself, or a folder's or a pattern's parts, with part 2 before part 10."""
-    name = os.fspath(source)
-    path = Path(name).expanduser()
-    if os.path.isdir(path):
-        parts = [
-            part
-            for part in path.rglob("*")
-            if part.name.lower().endswith(_PART_SUFFIXES)
-            and not any(step.startswith((".", "_")) for step in part.relative_to(path).parts)
+@dataclass(frozen=True, eq=False)
+class PartList:
+    """The parts of one list, each of which can be read in batches on any machine."""
+
+    parts: Sequence[FilePart]
+    reading: Reading
+    _surveys: dict[Any, list[Any]] = field(default_factory=dict)
+
+    def all_batches(self, rows: int = BATCH_ROWS) -> Iterator[Table]:
+        """A part with no rows is passed over, whatever its columns, unless all are such."""
+        has_rows, empty = False, list[Table]()
+        for batch in chain.from_iterable(self.batches(part, rows) for part in self.parts):
+            if len(batch):
+                has_rows = True
+                yield batch
+            else:
+                empty = empty or [batch]
+        yield from () if has_rows else empty
+
+    def batches(self, part: FilePart, rows: int = BATCH_ROWS) -> Iterator[Table]:
+        require_polars()
+        # No fewer rows than usual, since each slice of a Parquet file decodes whole pages.
+        read = partial(_blocks, part, _opened(part), self.reading, max(rows, BATCH_ROWS))
+        blocks = read()
+        first, second = next(blocks), next(blocks, None)
+        # Most sources fit in one block, and then no file is read and no query is run twice.
+        again = partial(iter, [first]) if second is None else lambda: _silently(read())
+        survey = self._survey if len(self.parts) > 1 else first.survey
+        for block in chain([first], [] if second is None else [second], blocks):
+            block = replace(block, origin=first, stream=again, settled=first.settled, survey=survey)
+            yield from _slices(block, rows)
+
+    def _survey(self, key: Any, find: Callable[[Table], Any]) -> list[Any]:
+        if key not in self._surveys:
+            with collect_notices(silent=True):
+                firsts = (next(self.batches(part)) for part in self.parts)
+                self._surveys[key] = [find(first) for first in firsts if len(first)]
+        return self._surveys[key]
+
+
+def _opened(part: FilePart) -> File | str:
+    return part.name if is_address(part.name) else File.named(part.name)
+
+
+def _blocks(
+    part: FilePart, source: File | str, reading: Reading, rows: int | None
+) -> Iterator[Table]:
+    """Partition columns come first, since the last column is the usual target."""
+    for block in read_blocks(source, reading, rows):
+        added = [
+            pl.repeat(cell, len(block), dtype=pl.String, eager=True).alias(header)
+            for header, cell in part.partition.items()
+            if block.match(header) is None
         ]
-    elif os.path.exists(path) or not re.search(r"[*?\[]", name):
-        return [path]
-    else:
-        parts = [Path(match) for match in glob.glob(str(path), recursive=True)]
-    if not (files := [part for part in parts if part.is_file()]):
-        raise InputError(f"{name}: there is no such file, and no CSV or Parquet part there.")
-    return sorted(files, key=lambda p: (re.sub(r"\d+", lambda n: n[0].zfill(20), str(p)), p))
+        yield replace(block, cells=pl.DataFrame([*added, *block.cells])) if added else block
 
 
 def _slices(table: Table, rows: int) -> Iterator[Table]:
@@ -88,51 +117,10 @@ def _slices(table: Table, rows: int) -> Iterator[Table]:
         yield table.take(np.arange(start, min(start + rows, len(table))))
 
 
-def _read_again(file: File, reading: Reading) -> Iterator[Table]:
-    blocks = _read(file, reading, BATCH_ROWS)
+def _silently(blocks: Iterator[Table]) -> Iterator[Table]:
     while True:
         with collect_notices(silent=True):
             block = next(blocks, None)
         if block is None:
             return
         yield block
-
-
-def _read(file: File, reading: Reading, rows: int | None) -> Iterator[Table]:
-    """The whole table if `rows` is None, else blocks. The content tells the format."""
-    start = file.read(4096)
-    is_workbook = start.startswith(_WORKBOOK_MARKS)
-    is_parquet = start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable()
-    is_json = not (is_workbook or is_parquet) and _is_json(file.name, start, reading["encoding"])
-    if rows is None or is_workbook or is_parquet or is_json:
-        file.check_unpacked_size()
-    if is_workbook:
-        from nearkin.tables.workbook import read_workbook
-
-        yield read_workbook(file, reading)
-    elif is_parquet:
-        yield from read_parquet(file, rows)
-    elif is_json:
-        yield read_json(file, reading["encoding"])
-    elif rows is None:
-        yield Delimited.sniff(file, reading).whole()
-    else:
-        yield from Delimited.sniff(file, reading).blocks()
-
-
-def _is_json(name: str, start: bytes, encoding: str | None) -> bool:
-    """Tell JSON from delimited text, and refuse what is neither."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and encoding is None:
-        raise InputError(f"{name} is UTF-16 text, not UTF-8. Pass {Option('encoding', 'utf-16')}.")
-    try:
-        text = start.decode(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
-    except (LookupError, UnicodeError):
-        raise InputError(
-            f"{Option('encoding', encoding)} cannot read text. Try cp1252 or utf-16."
-        ) from None
-    if _DOCUMENT_START.match(text) or len(_CONTROL.findall(text)) > max(2, len(text) / 50):
-        raise InputError(
-            f"{name} is not a table that can be read. Save it as CSV, a workbook, Parquet or "
-            f"JSON Lines. If it is text in UTF-16, pass {Option('encoding', 'utf-16-le')}."
-        )
-    return _JSON_START.match(text) is not None

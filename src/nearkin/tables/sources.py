@@ -1,4 +1,4 @@
-"""The rows to predict: a frame, a file, or the parts in a folder or a pattern."""
+"""The rows to predict: a frame, a file, a database, or the parts in a folder or a pattern."""
 
 import os
 from collections.abc import Iterator
@@ -9,8 +9,11 @@ from typing import Any
 
 import polars as pl
 
+from nearkin.core.errors import InputError
 from nearkin.core.reading import Reading
-from nearkin.tables.read import find_parts, read_batches, read_table
+from nearkin.tables.folders import find_parts
+from nearkin.tables.parquet import refusing_damage
+from nearkin.tables.read import PartList, read_batches, read_table
 from nearkin.tables.table import Table
 
 
@@ -21,26 +24,26 @@ class Source:
         self.reading = reading
         self.parts = find_parts(data) if isinstance(data, str | os.PathLike) else []
         self._whole = None if self.parts else read_table(data)
-        self._first_part = read_batches(self.parts[0] if self.parts else self._whole, reading)
-        self.first = next(self._first_part)
+        self._list = PartList(self.parts, reading)
+        self._batches = self._list.all_batches() if self.parts else read_batches(self._whole)
+        self.first = next(self._batches)
 
     def batches(self) -> Iterator[Table]:
         """The rows as they are read, so this can be called only once."""
-        return chain([self.first], self._first_part, self._later_parts())
+        return chain([self.first], self._batches)
 
     def look_ahead(self) -> Iterator[Table]:
         """The rows in a pass of their own, to check them before the work."""
-        first_part = self.first.all_batches() if self._whole is None else [self._whole]
-        return chain(first_part, self._later_parts())
-
-    def _later_parts(self) -> Iterator[Table]:
-        for part in self.parts[1:]:
-            yield from read_batches(part, self.reading)
+        if self._whole is not None:
+            return iter([self._whole])
+        # A lone part may be a pipe, which cannot be opened again.
+        return self._list.all_batches() if len(self.parts) > 1 else self.first.all_batches()
 
     def estimated_rows(self) -> float | None:
         if self._whole is not None:
             return len(self._whole)
-        estimates = [_estimated_rows(part) if part.is_file() else None for part in self.parts]
+        paths = [Path(os.path.expanduser(part)) for part in self.parts]
+        estimates = [_estimated_rows(path) if os.path.isfile(path) else None for path in paths]
         return None if None in estimates else sum(filter(None, estimates))
 
 
@@ -50,6 +53,6 @@ def _estimated_rows(part: Path) -> float | None:
             start = file.read(1 << 20)
         return start.count(b"\n") * part.stat().st_size / max(len(start), 1)
     if part.suffix.lower() == ".parquet":
-        with suppress(pl.exceptions.PolarsError):  # reading it will say what is wrong
+        with suppress(InputError), refusing_damage("", ""):  # reading it will say what is wrong
             return pl.scan_parquet(part, glob=False).select(pl.len()).collect().item()
     return None

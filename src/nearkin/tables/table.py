@@ -1,9 +1,12 @@
 """A table's cells as typed, and where each came from."""
 
 import difflib
+import re
+from bisect import bisect_right
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,9 +15,11 @@ import polars as pl
 
 from nearkin.core.errors import InputError
 from nearkin.core.text import fold, name_key, quote, quote_some
+from nearkin.tables.clock import clock_text
 
 GIVEN_ROW = "the given row"
 _WIDE_INTEGERS = (pl.UInt64, pl.Int128, pl.UInt128)
+_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def column_of(frame: pl.DataFrame, header: str) -> pl.Series:
@@ -23,10 +28,17 @@ def column_of(frame: pl.DataFrame, header: str) -> pl.Series:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if column.dtype == pl.Duration:
+        return clock_text(column)
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         texts = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(column.name, texts, pl.String)
     return column.cast(pl.String)
+
+
+def unmistakable(number: str) -> str:
+    """A stored number's text, with a zero more if its point might be taken to mark thousands."""
+    return number + "0" if _LIKE_THOUSANDS.fullmatch(number) else number
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -57,6 +69,27 @@ def in_schema(frame: pl.DataFrame, schema: Mapping[str, Any]) -> pl.DataFrame:
     )
 
 
+def with_headers(cells: pl.DataFrame, headers: list[str], name: str) -> pl.DataFrame:
+    """A part's cells under the first part's headers, which it may order or spell otherwise."""
+    if cells.columns == headers:
+        return cells
+    if set(cells.columns) == set(headers):
+        return pl.DataFrame([cells[header] for header in headers])
+    own = {name_key(header): header for header in cells.columns}
+    wanted = {name_key(header): header for header in headers}
+    if own.keys() != wanted.keys() or not len(own) == cells.width == len(headers):
+        odd = [(own | wanted)[key] for key in sorted(own.keys() ^ wanted.keys())]
+        raise InputError(
+            f"{name} and the first part differ in their columns: {quote_some(odd or headers)}. "
+            "Give every part the same ones, or pick the parts with a pattern such as 'weeks/*.csv'."
+        )
+    return pl.DataFrame([cells[own[key]].alias(header) for key, header in wanted.items()])
+
+
+def _no_parts(key: Any, find: "Callable[[Table], Any]") -> list[Any]:
+    return []
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Rows of a file or frame: all of them, a batch, or a selection made with `take`."""
@@ -75,6 +108,11 @@ class Table:
     origin: "Table | None" = None
     stream: "Callable[[], Iterator[Table]] | None" = None
     settled: dict[Any, Any] = field(default_factory=dict)
+    # What a part of a list leaves open, the other parts may settle. `survey(key, find)` gives what
+    # `find` says of the first batch of each part, and works that out once for each key.
+    survey: "Callable[[Any, Callable[[Table], Any]], list[Any]]" = _no_parts
+    # If several parts were joined into this table: the rows before each, and its places.
+    pieces: "tuple[tuple[int, Table], ...]" = ()
 
     def __len__(self) -> int:
         return self.cells.height
@@ -104,12 +142,17 @@ class Table:
 
     def place(self, row: int, column: str | None = None) -> str:
         """Where the row at this position is, as an editor counts."""
+        if self.pieces:
+            position = int(self.row_numbers[row]) - 1
+            found = bisect_right(self.pieces, position, key=lambda piece: piece[0])
+            before, piece = self.pieces[found - 1]
+            return piece.place(position - before, column and piece.match(column))
         parts = [self.name]
         if self.lines is None:
             parts += [] if self.name == GIVEN_ROW else [f"row {self.row_numbers[row]}"]
         elif self.letters is None:
             parts.append(f"line {self.lines[row]}")
-        elif column is not None:
+        elif column is not None and column in self.letters:
             parts.append(f"cell {self.letters[column]}{self.lines[row]}")
         else:
             parts.append(f"row {self.lines[row]}")
@@ -143,3 +186,25 @@ class Table:
             + (f"Did you mean {hint}? " if near else "")
             + f"Its columns are {quote_some(self.cells.columns, 20)}."
         )
+
+
+def joined(tables: Sequence[Table], name: str) -> Table:
+    """One table of several, with its rows numbered from 1. Each row keeps its place."""
+    tables = [table for table in tables if len(table)] or tables[:1]
+    frames = [with_headers(table.cells, tables[0].cells.columns, table.name) for table in tables]
+    schema = common_schema([frame.schema for frame in frames])
+    cells = pl.concat([in_schema(_with_numbers_spelt(frame, schema), schema) for frame in frames])
+    starts = accumulate(map(len, tables), initial=0)
+    places = (replace(table, cells=table.cells.clear()) for table in tables)
+    pieces = tuple(zip(starts, places, strict=False))
+    return Table(name, cells, np.arange(1, cells.height + 1), pieces=pieces)
+
+
+def _with_numbers_spelt(frame: pl.DataFrame, schema: Mapping[str, Any]) -> pl.DataFrame:
+    """Stored fractions that have to join a column of text must not be misread there."""
+    columns = {column.name: column for column in frame}
+    for name, column in columns.items():
+        if schema[name] == pl.String and (column.dtype.is_float() or column.dtype.is_decimal()):
+            texts = column.alias("cell").cast(pl.String)
+            columns[name] = pl.Series(name, [t and unmistakable(t) for t in texts], pl.String)
+    return pl.DataFrame(columns)

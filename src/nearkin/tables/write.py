@@ -8,18 +8,11 @@ from typing import BinaryIO
 import polars as pl
 
 from nearkin.core.errors import InputError
-from nearkin.tables.table import as_text, column_of
+from nearkin.tables.round_trip import Guard, mark_for_output
+from nearkin.tables.table import as_text, column_of, common_schema, in_schema
 from nearkin.tables.workbook_out import write_workbook
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json")
-
-# A spreadsheet runs a cell that starts with = + - or @. After a sign, though, numbers, amounts and
-# telephone numbers have no letters to name a function or a cell with, and must stay as typed.
-_FORMULA_START = r"^[\s\x00-\x1f]*[=+\-@＝＋－＠]"
-_HARMLESS = (
-    r"^\s*(?:[+\-][\d\s.,'()/%\p{Sc}\-]*(?:\d[eE][+\-]?\d+|\d ?[A-Za-z°]{1,3}| (?:x|ext\.?) ?\d+)?"
-    r"|@|=)\s*$"
-)
 
 
 def format_of(path: Path) -> str:
@@ -41,8 +34,7 @@ def write_frames(frames: Iterable[pl.DataFrame], file: BinaryIO, format: str) ->
     """Write batches of rows as one table, holding few of them at a time."""
     match format:
         case "csv" | "tsv":
-            for index, frame in enumerate(frames):
-                _write_text(frame, file, "," if format == "csv" else "\t", header=index == 0)
+            _write_text(frames, file, "," if format == "csv" else "\t")
         case "json":
             _write_json(frames, file)
         case "xlsx":
@@ -51,30 +43,22 @@ def write_frames(frames: Iterable[pl.DataFrame], file: BinaryIO, format: str) ->
             _write_parquet(frames, file)
 
 
-def _guarded(text: pl.Expr) -> pl.Expr:
-    formula = text.str.contains(_FORMULA_START) & ~text.str.contains(_HARMLESS)
-    return pl.when(formula).then("'" + text).otherwise(text)
+def _write_text(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> None:
+    guard = Guard()
+    for index, frame in enumerate(frames):
+        if index == 0:
+            file.write(mark_for_output())
+            names = guard.apply(pl.Series(frame.columns), header=None).to_frame().transpose()
+            names.write_csv(file, separator=separator, include_header=False)
+        columns = {name: _as_cells(column_of(frame, name), name, guard) for name in frame.columns}
+        pl.DataFrame(columns).write_csv(file, separator=separator, include_header=False)
+    guard.tell()
 
 
-def _write_text(frame: pl.DataFrame, file: BinaryIO, separator: str, header: bool) -> None:
-    if header:
-        names = pl.DataFrame({"name": frame.columns}).select(_guarded(pl.first()))
-        names.transpose().write_csv(file, separator=separator, include_header=False)
-    columns = {name: _as_cells(column_of(frame, name)) for name in frame.columns}
-    pl.DataFrame(columns).write_csv(file, separator=separator, include_header=False)
-
-
-def _as_cells(column: pl.Series) -> pl.Series:
+def _as_cells(column: pl.Series, header: str, guard: Guard) -> pl.Series:
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
         return column
-    column = as_text(column)
-    # Comparing is several times faster than the pattern, and clears ordinary words and figures.
-    ordinary = column.is_between(pl.lit("0"), pl.lit(":")) | column.is_between(
-        pl.lit("A"), pl.lit("~")
-    )
-    if ordinary.all() or not column.str.contains(_FORMULA_START).any():
-        return column
-    return column.to_frame().select(_guarded(pl.first())).to_series()
+    return guard.apply(as_text(column), header)
 
 
 def _write_json(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
@@ -90,9 +74,13 @@ def _write_json(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
 def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     # Polars cannot append to a Parquet file, so the batches wait on the disk.
     with TemporaryDirectory(prefix="nearkin-") as folder:
-        parts = []
+        schemas = {}
         for index, frame in enumerate(frames):
-            part = Path(folder, f"{index}.arrow")
-            frame.write_ipc(part, compression="lz4")
-            parts.append(pl.scan_ipc(part, glob=False))
-        pl.concat(parts, how="vertical_relaxed").sink_parquet(file)
+            batch = Path(folder, f"{index}.arrow")
+            frame.write_ipc(batch, compression="lz4")
+            schemas[batch] = frame.schema
+        common = common_schema(list(schemas.values()))
+        for batch in (batch for batch, schema in schemas.items() if schema != common):
+            frame = in_schema(pl.read_ipc(batch.read_bytes()), common)
+            frame.write_ipc(batch, compression="lz4")
+        pl.concat([pl.scan_ipc(batch, glob=False) for batch in schemas]).sink_parquet(file)

@@ -1,0 +1,41 @@
+"""Checks of a command line that Click does not make, for every verb."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from nearkin.cli.terminal import stop
+from nearkin.core.addresses import hide_passwords
+
+
+class Verbs(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:  # it may quote an address that was put in a wrong place
+            if (hidden := hide_passwords(error.format_message())) != error.format_message():
+                raise click.UsageError(hidden, error.ctx) from None
+            raise
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            context = click.Context(command, parent=ctx, info_name=name)
+            _refuse_repeats(command.make_parser(context).parse_args(list(rest))[2])
+        return name, command, rest
+
+
+def _refuse_repeats(typed: list[click.Parameter]) -> None:
+    """Click would keep the last value and drop the others without a word."""
+    for option, count in Counter(typed).items():
+        if (
+            count > 1
+            and isinstance(option, click.Option)
+            and not (option.multiple or option.is_flag)
+        ):
+            flag = max(option.opts, key=len)
+            advice = "Leave out all but one."
+            if option.name in ("table", "query", "sheet"):
+                advice = f"For the second source, pass --new-{option.name}."
+            stop(f"{flag} takes one value, and is given {count} times. {advice}", 2)
