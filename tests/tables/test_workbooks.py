@@ -277,13 +277,34 @@ def test_the_sheets_of_an_xls_file_share_the_limit():
         read_table("book.xls")
 
 
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_text_counts_towards_its_limit_in_every_cell_that_has_it(suffix, monkeypatch):
+    path = saved(suffix, [["x", "y"], *[["word" * 25, "a"]] * 9])
+    monkeypatch.setattr(sheet_marks, "MOST_TEXT_BYTES", 1000)
+    assert len(read_table(path)) == 9
+    monkeypatch.setattr(sheet_marks, "MOST_TEXT_BYTES", 899)
+    with pytest.raises(InputError, match="MB of text"):
+        read_table(path)
+
+
+def test_repeated_ods_cells_count_each_time():
+    book = opendocument.OpenDocumentSpreadsheet()
+    book.spreadsheet.addElement(sheet := table.Table(name="Data"))
+    sheet.addElement(row := table.TableRow(numberrowsrepeated=1000))
+    row.addElement(cell := table.TableCell(valuetype="string", numbercolumnsrepeated=1000))
+    cell.addElement(text.P(text="x" * 201))
+    book.save("book.ods")
+    with pytest.raises(InputError, match="200 MB of text"):
+        read_table("book.ods")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap.")
 @pytest.mark.parametrize(
     ("suffix", "lines", "columns"),
     [
         ("xlsx", sheet_marks.MOST_SHEET_CELLS // 50, 50),
-        ("xls", sheet_marks.MOST_BOOK_CELLS // 250, 250),
-        ("ods", sheet_marks.MOST_BOOK_CELLS // 50, 50),
+        ("xls", sheet_marks.MOST_SHEET_CELLS // 250, 250),
+        ("ods", sheet_marks.MOST_SHEET_CELLS // 50, 50),
     ],
 )
 def test_a_stray_cell_at_the_limit_is_read_in_3_gb(suffix, lines, columns):

@@ -8,10 +8,10 @@ from zipfile import ZipFile
 
 import polars as pl
 
-from nearkin.core.text import quote
-from nearkin.tables.sheet_marks import MOST_BOOK_CELLS, Marks, check_span, days_as_text, whole_rows
+from nearkin.tables.sheet_marks import Marks, Size, days_as_text, long_text_in, whole_rows
 
 _ROW, _CELL, _COVERED = b"<table:table-row", b"<table:table-cell", b"<table:covered-table-cell"
+_COLUMNS = b"number-columns-repeated"
 _SHEET_OR_COLUMN = re.compile(rb"<table:table(-column)?(\s[^>]*|/?)>")
 _ANY_CELL = re.compile(rb"<table:(?:covered-)?table-cell([^>]*)>(?:\s*<text:p>([^<]*)<)?")
 _ATTRIBUTE = re.compile(rb'([\w-]+)="([^"]*)"')
@@ -47,19 +47,17 @@ def _has_marks(xml: bytes) -> bool:
 
 class _Scan:
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.size = Size(name)
         self.sheets: dict[str, Marks] = {}
         self.duration_styles: set[bytes | None] = set()
         self.found: list[tuple[Any, ...]] = []
-        self.earlier_cells = self.lines = self.columns = 0
         self._begin_sheet("")
 
     def _begin_sheet(self, sheet: str) -> None:
         self._keep_found()
-        self.earlier_cells += self.lines * self.columns
+        self.size.begin_sheet(sheet)
         self.marks = self.sheets[sheet] = Marks()
-        self.place = f"{self.name}, sheet {quote(sheet)}"
-        self.line = self.lines = self.columns = 0  # the line last read; then the filled extent
+        self.line = 0  # the last that has been read
         self.column_ends: list[int] = [0]
         self.column_styles: list[bytes | None] = []
 
@@ -82,6 +80,7 @@ class _Scan:
         if not self.line:
             self.read_styles(before)
         self._read_between_rows(before)
+        self.size.add_text(long_text_in(piece))
         has_marks, has_sheets = _has_marks(piece), b"</table:table>" in piece
         for row in rows:
             if not row.startswith((b"-group", b"s")):
@@ -94,7 +93,7 @@ class _Scan:
         for is_column, tag in _SHEET_OR_COLUMN.findall(xml):
             given = _attributes(tag)
             if is_column:
-                count = int(given.get(b"number-columns-repeated", 1))
+                count = int(given.get(_COLUMNS, 1))
                 self.column_ends.append(self.column_ends[-1] + count)
                 self.column_styles.append(given.get(b"default-cell-style-name"))
             else:
@@ -110,9 +109,11 @@ class _Scan:
         filled = row[: row.find(b">", last_value)]
         repeats = _REPEATS.findall(filled)
         columns = filled.count(_CELL) + filled.count(_COVERED) + sum(int(n) - 1 for n in repeats)
-        self.lines, self.columns = self.line, max(self.columns, columns)
-        cells = self.earlier_cells + self.lines * self.columns
-        check_span(cells, self.lines, self.columns, self.place, MOST_BOOK_CELLS)
+        self.size.reach(self.line, columns)
+        if (repeats or lines > 1) and long_text_in(row):
+            for cell in row.split(_CELL):  # each was counted once with its piece
+                copies = lines * int(_attributes(cell[: cell.find(b">")]).get(_COLUMNS, 1))
+                self.size.add_text(long_text_in(cell) * (copies - 1))
         if has_marks and _has_marks(row):
             self._read_cells(row, top, lines, _attributes(tag).get(b"default-cell-style-name"))
 
@@ -120,7 +121,7 @@ class _Scan:
         column = 0
         for tag, text in _ANY_CELL.findall(row):
             given = _attributes(tag)
-            columns = int(given.get(b"number-columns-repeated", 1))
+            columns = int(given.get(_COLUMNS, 1))
             if (spanned := int(given.get(b"number-rows-spanned", 1))) > 1:
                 self.marks.merges.append((column, top, top + spanned - 1))
             if time := _TIME.fullmatch(given.get(b"time-value", b"")):

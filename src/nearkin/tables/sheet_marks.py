@@ -3,6 +3,7 @@
 Columns count from 0 and lines from 1. xlsx_marks.py, xls_marks.py and ods_marks.py find the marks.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO
@@ -11,15 +12,17 @@ import numpy as np
 import polars as pl
 
 from nearkin.core.errors import InputError
+from nearkin.core.text import quote
 from nearkin.tables import limits
 from nearkin.tables.clock import clock_text
 from nearkin.tables.number_formats import meaning_of, spell_code
 
 # fastexcel allots every cell up to the farthest, filled or not, and aborts if memory runs out.
-# This many can be read in 3 GB.
-MOST_SHEET_CELLS = 20_000_000
-# Of an xls or ods file it holds all sheets at once, and copies the one that is read.
-MOST_BOOK_CELLS = 10_000_000
+# A sheet at both of these limits can be read in 3 GB.
+MOST_SHEET_CELLS = 10_000_000
+MOST_TEXT_BYTES = 200_000_000
+SHORT_TEXT = 20  # bytes; the limit on cells leaves room for this much in each
+_LONG_TEXT = re.compile(rb">([^<]{%d,})" % (SHORT_TEXT + 1))
 # A time's format can hide the date of a whole moment. No sum of times comes near so many days.
 _MOST_DAYS_IN_A_TIME = 1000
 _MOST_DAYS = 3_000_000  # past the year 9999, where a spreadsheet's own durations end
@@ -29,15 +32,44 @@ def letters_of(column: int) -> str:
     return (letters_of(column // 26 - 1) if column >= 26 else "") + chr(65 + column % 26)
 
 
-def check_span(cells: int, lines: int, columns: int, place: str, most: int) -> None:
-    """`lines` and `columns` are those of the sheet at `place`; `cells` may count other sheets."""
-    if cells > most:
-        others = f" With the sheets before it, that is {cells:,}." * (cells > lines * columns)
-        raise InputError(
-            f"{place} spans {lines:,} rows and {columns:,} columns, from A1 to "
-            f"{letters_of(columns - 1)}{lines}.{others} The limit is {most:,} cells. Delete any "
-            "stray cell far from the table, or save the table as CSV or Parquet."
-        )
+class Size:
+    """Refuses a sheet as soon as it is known to be too large.
+
+    Of an xls or ods file fastexcel holds all sheets at once, so there they share the limits.
+    """
+
+    def __init__(self, book: str) -> None:
+        self.book = self.place = book
+        self.earlier_cells = self.lines = self.columns = self.text_bytes = 0
+
+    def begin_sheet(self, sheet: str) -> None:
+        self.place = f"{self.book}, sheet {quote(sheet)}"
+        self.earlier_cells += self.lines * self.columns
+        self.lines = self.columns = 0
+
+    def reach(self, lines: int, columns: int) -> None:
+        self.lines, self.columns = max(self.lines, lines), max(self.columns, columns)
+        if (cells := self.earlier_cells + self.lines * self.columns) > MOST_SHEET_CELLS:
+            others = f" With the sheets before it, that is {cells:,} cells."
+            corner = f"{letters_of(self.columns - 1)}{self.lines}"
+            raise InputError(
+                f"{self.place} spans {self.lines:,} rows and {self.columns:,} columns, from A1 to "
+                f"{corner}.{others if self.earlier_cells else ''} "
+                f"The limit is {MOST_SHEET_CELLS:,} cells. Delete any stray cell far from the "
+                "table, or save the table as CSV or Parquet."
+            )
+
+    def add_text(self, size: int) -> None:
+        self.text_bytes += size
+        if self.text_bytes > MOST_TEXT_BYTES:
+            raise InputError(
+                f"{self.place} has more than the limit of {MOST_TEXT_BYTES / 1e6:g} MB of text. "
+                "Save the table as CSV or Parquet."
+            )
+
+
+def long_text_in(xml: bytes) -> int:
+    return sum(map(len, _LONG_TEXT.findall(xml)))
 
 
 def whole_rows(stream: IO[bytes], row_end: bytes) -> Iterator[bytes]:

@@ -108,7 +108,7 @@ def _marks_in_zip(data: bytes, name: str) -> Callable[[str], Marks]:
     if "content.xml" in parts:
         sheets = ods_marks(archive, name)
         return lambda sheet: sheets.get(sheet, Marks())
-    return lambda sheet: xlsx_marks(archive, sheet, f"{name}, sheet {quote(sheet)}")
+    return lambda sheet: xlsx_marks(archive, sheet, name)
 
 
 def _marks_in_xls(data: bytes, name: str) -> Callable[[str], Marks]:

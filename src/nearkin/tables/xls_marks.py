@@ -7,9 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from nearkin.core.text import quote
 from nearkin.tables.number_formats import BUILT_IN, meaning_of
-from nearkin.tables.sheet_marks import MOST_BOOK_CELLS, Marks, check_span
+from nearkin.tables.sheet_marks import Marks, Size
 
 _BEGIN, _END, _SHEET, _FORMAT, _STYLE, _DIMENSIONS = 0x809, 0x0A, 0x85, 0x41E, 0xE0, 0x200
 _MERGES, _NUMBER, _FORMULA, _SHORT_NUMBER, _SHORT_NUMBERS = 0xE5, 0x203, 0x06, 0x27E, 0xBD
@@ -22,7 +21,7 @@ class XlsMarks:
         """A workbook that is too large is refused."""
         self.stream = _workbook_stream(data)
         self.starts: dict[str, int] = {}
-        formats, used, cells = dict(BUILT_IN), [], 0
+        formats, used, size = dict(BUILT_IN), [], Size(name)
         for kind, body in self._records(0):
             if kind == _FORMAT:
                 formats[int.from_bytes(body[:2], "little")] = _text(body[4:])
@@ -37,10 +36,8 @@ class XlsMarks:
         }
         for sheet, start in self.starts.items():
             sizes = (body for kind, body in self._records(start) if kind == _DIMENSIONS)
-            lines, columns = struct.unpack_from("<4xI2xH", next(sizes, bytes(12)))
-            cells += lines * columns
-            place = f"{name}, sheet {quote(sheet)}"
-            check_span(cells, lines, columns, place, MOST_BOOK_CELLS)
+            size.begin_sheet(sheet)
+            size.reach(*struct.unpack_from("<4xI2xH", next(sizes, bytes(12))))
 
     def _records(self, at: int) -> Iterator[tuple[int, bytes]]:
         """Those of the part that starts here, with any charts that it has inside."""

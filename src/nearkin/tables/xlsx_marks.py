@@ -11,7 +11,7 @@ from zipfile import ZipFile
 import polars as pl
 
 from nearkin.tables.number_formats import BUILT_IN, meaning_of
-from nearkin.tables.sheet_marks import MOST_SHEET_CELLS, Marks, check_span, letters_of, whole_rows
+from nearkin.tables.sheet_marks import SHORT_TEXT, Marks, Size, letters_of, long_text_in, whole_rows
 
 _FILLED_COLUMN = re.compile(rb'<c r="([A-Z]{1,3})[^>/]*>(?!</c>)')
 _LAST_FILLED_LINE = re.compile(rb'(?s).*<c r="[A-Z]+(\d{1,9})"[^>/]*>(?!</c>)')
@@ -19,6 +19,7 @@ _FAILED_CELL = re.compile(
     rb'<c r="([A-Z]+\d+)"(?:[^>]* t="e"'
     rb'|(?: s="\d+")?(?: t="n")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>)'
 )
+_SHARED_TEXT = re.compile(rb't="s"[^>]*>\s*<v>(\d+)')
 _MERGE = re.compile(rb'<mergeCell ref="([A-Z]{1,3})(\d{1,9}):[A-Z]+(\d{1,9})"')
 _NUMBER_IN_STYLES = (
     r'<c r="([A-Z]{{1,3}})(\d+)"(?: t="n")? s="({})"(?: t="n")?(?: [cv]m="\d+")*>'
@@ -34,22 +35,25 @@ def _column_of(letters: bytes) -> int:
     return sum(26**power * (letter - 64) for power, letter in enumerate(reversed(letters))) - 1
 
 
-def xlsx_marks(archive: ZipFile, sheet: str, place: str) -> Marks:
+def xlsx_marks(archive: ZipFile, sheet: str, name: str) -> Marks:
     """A sheet that is too large is refused."""
-    marks, lines, columns = Marks(), 0, 0
+    marks, size = Marks(), Size(name)
+    size.begin_sheet(sheet)
     try:
         stream = archive.open(_part_of(archive, sheet))
     except (KeyError, StopIteration):
         return marks  # such as an xlsb file
-    formats = _formats(archive)
+    formats, shared = _formats(archive), _long_shared_texts(archive)
     numbers = _NUMBER_IN_STYLES.format("|".join(map(str, formats)))
     with stream:
         for piece in _in_usual_form(stream):
             if last := _LAST_FILLED_LINE.match(piece):
-                lines = max(lines, int(last[1]))
                 filled = set(_FILLED_COLUMN.findall(piece))
-                columns = max([columns, *(_column_of(letters) + 1 for letters in filled)])
-                check_span(lines * columns, lines, columns, place, MOST_SHEET_CELLS)
+                size.reach(int(last[1]), max(map(_column_of, filled), default=0) + 1)
+            if shared:
+                size.add_text(sum(filter(None, map(shared.get, _SHARED_TEXT.findall(piece)))))
+            if b'tr"' in piece:  # cells of the types inlineStr and str have their own text
+                size.add_text(long_text_in(piece))
             if b"<f" in piece or b't="e"' in piece:
                 marks.failed.update(_FAILED_CELL.findall(piece))
             for letters, top, bottom in _MERGE.findall(piece):
@@ -80,6 +84,18 @@ def _part_of(archive: ZipFile, sheet: str) -> str:
     link = next(value for key, value in entry.items() if key.endswith("}id"))
     part = next(one.attrib["Target"] for one in links if one.get("Id") == link)
     return posixpath.join("/xl", part).lstrip("/")
+
+
+def _long_shared_texts(archive: ZipFile) -> dict[bytes, int]:
+    """Their sizes, by number. The file has each once, but fastexcel copies it for every cell."""
+    sizes: list[int] = []
+    if "xl/sharedStrings.xml" in archive.namelist():
+        with archive.open("xl/sharedStrings.xml") as stream:
+            for piece in whole_rows(stream, b"si>"):
+                texts = re.split(rb"</(?:\w+:)?si>", piece)[:-1]
+                sizes += (len(text.rpartition(b"si>")[2]) for text in texts)
+    markup = len("<t></t>")
+    return {b"%d" % i: size - markup for i, size in enumerate(sizes) if size > markup + SHORT_TEXT}
 
 
 def _formats(archive: ZipFile) -> dict[int, str]:
