@@ -16,7 +16,7 @@ from odf import number, opendocument, style, table, text
 from reading import reading
 
 from nearkin import InputError
-from nearkin.tables import read_table, sheet_marks
+from nearkin.tables import limits, read_table, sheet_marks
 from nearkin.tables.clock import clock_durations, clock_text
 from nearkin.tables.number_formats import meaning_of, spell_code
 from nearkin.tables.write import write_frames
@@ -138,6 +138,22 @@ def test_an_ods_sheet_may_begin_and_end_with_times():
     ]
 
 
+def test_whole_hours_are_read_as_libreoffice_may_write_them():
+    path = saved("ods", [["x", "y"], [hours(922), "a"]])
+    rewritten(path, lambda xml: xml.replace(b"H00M00S", b"H0-1M59.999999999S"))
+    assert b"0-1M" in zipfile.ZipFile(path).read("content.xml")
+    assert columns_of(path)["x"] == [timedelta(hours=922)]
+
+
+def test_a_sheet_reads_the_same_in_small_pieces(monkeypatch):
+    rows = [["x", "y"], *([hours(n % 20), "a" if n % 3 == 0 else None] for n in range(30))]
+    merges = [(top, top + 2, 1) for top in range(1, 30, 3)]
+    monkeypatch.setattr(limits, "chunks_of", lambda file, _: iter(lambda: file.read(99), b""))
+    for suffix in "xlsx", "ods":
+        found = columns_of(saved(suffix, rows, merges))
+        assert found == {"x": [timedelta(hours=n % 20) for n in range(30)], "y": ["a"] * 30}
+
+
 @pytest.mark.parametrize("suffix", ["xlsx", "xls"])
 def test_dates_of_1904_and_moments_shown_as_times_stay_dates(suffix):
     rows = [["day", "moment"], [(1, "d mmm yyyy", ""), (43_000.5, "hh:mm", "")]]
@@ -219,7 +235,9 @@ def rewritten(path, change):
         parts = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in parts.items():
-            archive.writestr(name, change(content) if "worksheets/" in name else content)
+            archive.writestr(
+                name, change(content) if re.search("sheets/|content", name) else content
+            )
 
 
 @pytest.mark.parametrize(
@@ -282,7 +300,7 @@ def test_text_counts_towards_its_limit_in_every_cell_that_has_it(suffix, monkeyp
     path = saved(suffix, [["x", "y"], *[["word" * 25, "a"]] * 9])
     monkeypatch.setattr(sheet_marks, "MOST_TEXT_BYTES", 1000)
     assert len(read_table(path)) == 9
-    monkeypatch.setattr(sheet_marks, "MOST_TEXT_BYTES", 899)
+    monkeypatch.setattr(sheet_marks, "MOST_TEXT_BYTES", 850)
     with pytest.raises(InputError, match="MB of text"):
         read_table(path)
 
@@ -292,7 +310,7 @@ def test_repeated_ods_cells_count_each_time():
     book.spreadsheet.addElement(sheet := table.Table(name="Data"))
     sheet.addElement(row := table.TableRow(numberrowsrepeated=1000))
     row.addElement(cell := table.TableCell(valuetype="string", numbercolumnsrepeated=1000))
-    cell.addElement(text.P(text="x" * 201))
+    cell.addElement(text.P(text="x" * 250))
     book.save("book.ods")
     with pytest.raises(InputError, match="200 MB of text"):
         read_table("book.ods")

@@ -1,157 +1,159 @@
-"""The marks of an ods workbook. Patterns find them many times faster than an XML parser would."""
+"""The marks of an ods workbook. Polars finds them many times faster than an XML parser would."""
 
 import html
 import re
-from bisect import bisect_right
-from typing import Any
+from itertools import pairwise
 from zipfile import ZipFile
 
+import numpy as np
 import polars as pl
 
-from nearkin.tables.sheet_marks import Marks, Size, days_as_text, long_text_in, whole_rows
+from nearkin.tables.sheet_marks import SHORT_TEXT, Marks, Size, days_as_text, whole_rows
 
-_ROW, _CELL, _COVERED = b"<table:table-row", b"<table:table-cell", b"<table:covered-table-cell"
-_COLUMNS = b"number-columns-repeated"
-_SHEET_OR_COLUMN = re.compile(rb"<table:table(-column)?(\s[^>]*|/?)>")
-_ANY_CELL = re.compile(rb"<table:(?:covered-)?table-cell([^>]*)>(?:\s*<text:p>([^<]*)<)?")
-_ATTRIBUTE = re.compile(rb'([\w-]+)="([^"]*)"')
-_REPEATS = re.compile(rb'columns-repeated="(\d+)"')
-_MERGED = re.compile(rb'rows-spanned="(?!1")')
-# An ods file keeps each cell's text as shown: here a whole number with zeros or dashes added.
-_CODE = rb"[A-Z]*-?\(?\d[-\d() ]*"
-_CODE_CELL = re.compile(rb'office:value="(\d+)"[^>]*>\s*<text:p>(?!\1<)%b<' % _CODE)
-_TIME = re.compile(rb"(-?)P(?:0+Y)?(?:0+M)?(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
-_STYLE = re.compile(rb"(?s)<style:style(\s[^>]*)>|<number:time-style(\s[^>]*)>(.*?)</number:time-s")
-_FOUND = ["column", "line", "columns", "lines", "meaning", "text", "days"]
-_FOUND_TYPES = [pl.Int32] * 4 + [pl.String, pl.String, pl.Float64]
+_PIECE_BYTES = 1 << 23  # enough that the cost of each call to Polars is small
+_MOST_REPEATS = 2**31  # past any limit, and too few for a sum to overflow
+_AROUND_TEXT = len("<text:p></text:p></table:table-cell>")
+# A cell's text is kept as it is shown. This is a whole number with zeros, dashes or letters added.
+_CODE = r'office:value="([0-9]+)"[^>]*>\s*<text:p>((?:0|[A-Z(]+-?|[0-9]+[- ])[0-9][-0-9() ]*)<'
+# LibreOffice writes some whole hours as PT922H0-1M59.999999999S.
+_TIME = r'time-value="(-?)P(?:0+Y)?(?:0+M)?(?:(\d+)D)?T?(?:(\d+)H)?(?:0?(-?\d+)M)?(?:([\d.]+)S)?"'
+_STYLE = re.compile(r"(?s)<style:style(\s[^>]*)>|<number:time-style(\s[^>]*)>(.*?)</number:time-s")
+_ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
 
 
 def ods_marks(archive: ZipFile, name: str) -> dict[str, Marks]:
     """Those of each sheet. A workbook that is too large is refused."""
-    scan = _Scan(name)
+    scan = _Scan(Size(name))
     if "styles.xml" in archive.namelist():
-        scan.read_styles(archive.read("styles.xml"))
+        scan.read_styles(archive.read("styles.xml").decode())
     with archive.open("content.xml") as stream:
-        for piece in whole_rows(stream, b"</table:table-row>"):
+        for piece in whole_rows(stream, b"</table:table-row>", _PIECE_BYTES):
             scan.read(piece)
     return scan.sheets
 
 
-def _attributes(tag: bytes) -> dict[bytes, bytes]:
-    return dict(_ATTRIBUTE.findall(tag))
+def _are(tags: pl.Series, name: str) -> pl.Series:
+    return tags.str.starts_with(f"{name} ") | tags.str.starts_with(f"{name}>")
 
 
-def _has_marks(xml: bytes) -> bool:
-    return b"time-value" in xml or bool(_MERGED.search(xml) or _CODE_CELL.search(xml))
+def _attribute(tags: pl.Series, name: str) -> pl.Series:
+    return tags.str.extract(f'^[^>]*:{name}="([^"]*)"')
 
 
 class _Scan:
-    def __init__(self, name: str) -> None:
-        self.size = Size(name)
+    def __init__(self, size: Size) -> None:
+        self.size = size
         self.sheets: dict[str, Marks] = {}
-        self.duration_styles: set[bytes | None] = set()
-        self.found: list[tuple[Any, ...]] = []
+        self.duration_styles: set[str] = set()
         self._begin_sheet("")
 
     def _begin_sheet(self, sheet: str) -> None:
-        self._keep_found()
         self.size.begin_sheet(sheet)
         self.marks = self.sheets[sheet] = Marks()
         self.line = 0  # the last that has been read
-        self.column_ends: list[int] = [0]
-        self.column_styles: list[bytes | None] = []
+        self.duration_columns: list[tuple[int, int]] = []  # the start and end of each run
 
-    def read_styles(self, xml: bytes) -> None:
+    def read_styles(self, xml: str) -> None:
         """Times and durations are stored alike. A duration's hours run past 24, or it has none."""
         styles = []
         for style, time_style, parts in _STYLE.findall(xml):
-            given = _attributes(style or time_style)
+            given = dict(_ATTRIBUTE.findall(style or time_style))
             if style:
                 styles.append(given)
-            elif given.get(b"truncate-on-overflow") == b"false" or b":hours" not in parts:
-                self.duration_styles.add(given.get(b"name"))
+            elif given.get("truncate-on-overflow") == "false" or ":hours" not in parts:
+                self.duration_styles.add(given["name"])
         for given in styles:
-            source = given.get(b"data-style-name") or given.get(b"parent-style-name")
-            if source and source in self.duration_styles:
-                self.duration_styles.add(given.get(b"name"))
+            if given.get("data-style-name", given.get("parent-style-name")) in self.duration_styles:
+                self.duration_styles.add(given["name"])
 
     def read(self, piece: bytes) -> None:
-        before, *rows = piece.split(_ROW)
-        if not self.line:
-            self.read_styles(before)
-        self._read_between_rows(before)
-        self.size.add_text(long_text_in(piece))
-        has_marks, has_sheets = _has_marks(piece), b"</table:table>" in piece
-        for row in rows:
-            if not row.startswith((b"-group", b"s")):
-                self._read_row(row, has_marks)
-            if has_sheets or not self.line:
-                self._read_between_rows(row)
-        self._keep_found()
+        """Each of the `tags` is a sheet's, column's, row's or cell's, with what follows it."""
+        tags = pl.Series([piece]).cast(pl.String).str.split("<table:")[0]
+        self.read_styles(tags[0])
+        for start, end in pairwise([0, *_are(tags, "table").arg_true(), len(tags)]):
+            if start:
+                self._begin_sheet(html.unescape(_attribute(tags.slice(start, 1), "name")[0] or ""))
+            self._read_rows(tags[start:end], has_times=b"time-value" in piece)
 
-    def _read_between_rows(self, xml: bytes) -> None:
-        for is_column, tag in _SHEET_OR_COLUMN.findall(xml):
-            given = _attributes(tag)
-            if is_column:
-                count = int(given.get(_COLUMNS, 1))
-                self.column_ends.append(self.column_ends[-1] + count)
-                self.column_styles.append(given.get(b"default-cell-style-name"))
-            else:
-                self._begin_sheet(html.unescape(given.get(b"name", b"").decode()))
+    def _read_rows(self, tags: pl.Series, has_times: bool) -> None:
+        counts = np.ones(len(tags), np.int64)
+        repeated = tags.str.contains('-repeated="', literal=True).arg_true()
+        repeats = tags[repeated].str.extract(r'^[^>]*-repeated="([0-9]+)"').cast(pl.Int64)
+        counts[repeated] = repeats.fill_null(1).clip(1, _MOST_REPEATS).to_numpy()
+        is_row = (_are(tags, "table-row") | tags.str.starts_with("table-row/")).to_numpy()
+        is_cell = tags.str.starts_with("table-cell") | tags.str.starts_with("covered-table-cell")
+        row = np.maximum.accumulate(np.where(is_row, np.arange(len(tags)), 0))
+        last_line = self.line + np.cumsum(counts * is_row)
+        ends = np.cumsum(counts * is_cell.to_numpy())
+        self.line = int(last_line[-1])
+        if not self.duration_columns and self.duration_styles:
+            self._read_columns(tags, counts)
+        cells = pl.DataFrame(
+            {
+                "tag": tags,
+                "row": row,
+                "column": ends - ends[row] - counts,
+                "columns": counts,
+                "line": last_line - counts[row] + 1,
+                "lines": counts[row],
+            }
+        ).filter(is_cell & tags.str.contains("value-type=|:formula="))
+        if cells.height:
+            self._check_size(cells)
+            self._find_merges(cells)
+            self._find_codes(cells)
+            if has_times:
+                self._find_times(cells, tags)
 
-    def _read_row(self, row: bytes, has_marks: bool) -> None:
-        tag = row[: row.find(b">")]
-        lines = int(_attributes(tag)[b"number-rows-repeated"]) if b"rows-repeated" in tag else 1
-        top, self.line = self.line + 1, self.line + lines
-        last_value = max(row.rfind(b"value-type="), row.rfind(b"table:formula="))
-        if last_value < 0:
-            return
-        filled = row[: row.find(b">", last_value)]
-        repeats = _REPEATS.findall(filled)
-        columns = filled.count(_CELL) + filled.count(_COVERED) + sum(int(n) - 1 for n in repeats)
-        self.size.reach(self.line, columns)
-        if (repeats or lines > 1) and long_text_in(row):
-            for cell in row.split(_CELL):  # each was counted once with its piece
-                copies = lines * int(_attributes(cell[: cell.find(b">")]).get(_COLUMNS, 1))
-                self.size.add_text(long_text_in(cell) * (copies - 1))
-        if has_marks and _has_marks(row):
-            self._read_cells(row, top, lines, _attributes(tag).get(b"default-cell-style-name"))
+    def _read_columns(self, tags: pl.Series, counts: np.ndarray) -> None:
+        at = (_are(tags, "table-column") | tags.str.starts_with("table-column/")).arg_true()
+        styles = _attribute(tags[at], "default-cell-style-name")
+        runs = zip(pairwise([0, *np.cumsum(counts[at]).tolist()]), styles, strict=True)
+        self.duration_columns = [run for run, style in runs if style in self.duration_styles]
 
-    def _read_cells(self, row: bytes, top: int, lines: int, row_style: bytes | None) -> None:
-        column = 0
-        for tag, text in _ANY_CELL.findall(row):
-            given = _attributes(tag)
-            columns = int(given.get(_COLUMNS, 1))
-            if (spanned := int(given.get(b"number-rows-spanned", 1))) > 1:
-                self.marks.merges.append((column, top, top + spanned - 1))
-            if time := _TIME.fullmatch(given.get(b"time-value", b"")):
-                style = given.get(b"style-name") or row_style or self._style_of(column)
-                meaning = "duration" if style in self.duration_styles else "time"
-                days, hours, minutes, seconds = (float(part or 0) for part in time.groups()[1:])
-                days += (hours + (minutes + seconds / 60) / 60) / 24
-                days *= -1 if time[1] else 1
-                self.found.append((column, top, columns, lines, meaning, None, days))
-            elif _is_code(text, given.get(b"value", b"")):
-                self.found.append((column, top, columns, lines, "code", text.decode(), None))
-            column += columns
+    def _check_size(self, cells: pl.DataFrame) -> None:
+        line, column, lines, columns, tag = map(
+            pl.col, ("line", "column", "lines", "columns", "tag")
+        )
+        self.size.reach(*cells.select((line + lines - 1).max(), (column + columns).max()).row(0))
+        text = tag.str.len_bytes().cast(pl.Int64) - tag.str.find(">", literal=True) - _AROUND_TEXT
+        self.size.add_text(
+            cells.select(((text > SHORT_TEXT) * text * lines * columns).sum()).item()
+        )
 
-    def _style_of(self, column: int) -> bytes | None:
-        index = bisect_right(self.column_ends, column) - 1
-        return self.column_styles[index] if index < len(self.column_styles) else None
+    def _find_merges(self, cells: pl.DataFrame) -> None:
+        cells = cells.filter(cells["tag"].str.contains("rows-spanned", literal=True))
+        spans = _attribute(cells["tag"], "number-rows-spanned").cast(pl.Int64).fill_null(1)
+        self.marks.merges += zip(
+            cells["column"], cells["line"], cells["line"] + spans - 1, strict=True
+        )
 
-    def _keep_found(self) -> None:
-        if not self.found:
-            return
-        cells = pl.DataFrame(self.found, dict(zip(_FOUND, _FOUND_TYPES, strict=True)), orient="row")
-        cells = cells.with_columns(pl.col("text").fill_null(days_as_text(cells["days"])))
-        for start, count in ("column", "columns"), ("line", "lines"):
-            repeated = pl.int_ranges(start, pl.col(start) + pl.col(count), dtype=pl.Int32)
-            cells = cells.with_columns(repeated).explode(start)
-        self.marks.add_shown(cells)
-        self.found = []
+    def _find_codes(self, cells: pl.DataFrame) -> None:
+        cells = cells.filter(cells["tag"].str.contains(_CODE))
+        value, text = cells["tag"].str.extract_groups(_CODE).struct.unnest()
+        digits = text.str.replace_all("[^0-9]", "")
+        is_code = digits.str.strip_chars_start("0") == value.str.strip_chars_start("0")
+        self._add(cells.with_columns(meaning=pl.lit("code"), text=text).filter(is_code))
 
+    def _find_times(self, cells: pl.DataFrame, tags: pl.Series) -> None:
+        cells = cells.filter(cells["tag"].str.contains("time-value", literal=True))
+        sign, *parts = cells["tag"].str.extract_groups(_TIME).struct.unnest()
+        days, hours, minutes, seconds = (part.cast(pl.Float64).fill_null(0) for part in parts)
+        days += (hours + (minutes + seconds / 60) / 60) / 24
+        is_duration = pl.lit(False)
+        if self.duration_styles:  # A cell's own style comes first, then its row's and its column's.
+            of_row = _attribute(tags[cells["row"]], "default-cell-style-name")
+            style = _attribute(cells["tag"], "style-name").fill_null(of_row)
+            runs = (pl.col("column").is_between(*run, "left") for run in self.duration_columns)
+            by_column = pl.any_horizontal(is_duration, *runs)
+            is_duration = pl.coalesce(style.is_in(list(self.duration_styles)), by_column)
+        meaning = pl.when(is_duration).then(pl.lit("duration")).otherwise(pl.lit("time"))
+        text = days_as_text(days * sign.replace_strict({"": 1, "-": -1}, return_dtype=pl.Int8))
+        self._add(cells.with_columns(meaning=meaning, text=text))
 
-def _is_code(text: bytes, value: bytes) -> bool:
-    if text == value or not value.isdigit() or not re.fullmatch(_CODE, text):
-        return False
-    return re.sub(rb"\D", b"", text).lstrip(b"0") == value.lstrip(b"0")
+    def _add(self, cells: pl.DataFrame) -> None:
+        if cells.height:
+            for start, count in ("column", "columns"), ("line", "lines"):
+                repeated = pl.int_ranges(start, pl.col(start) + pl.col(count), dtype=pl.Int32)
+                cells = cells.select(pl.exclude("tag")).with_columns(repeated).explode(start)
+            self.marks.add_shown(cells)

@@ -3,7 +3,6 @@
 Columns count from 0 and lines from 1. xlsx_marks.py, xls_marks.py and ods_marks.py find the marks.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO
@@ -22,7 +21,6 @@ from nearkin.tables.number_formats import meaning_of, spell_code
 MOST_SHEET_CELLS = 10_000_000
 MOST_TEXT_BYTES = 200_000_000
 SHORT_TEXT = 20  # bytes; the limit on cells leaves room for this much in each
-_LONG_TEXT = re.compile(rb">([^<]{%d,})" % (SHORT_TEXT + 1))
 # A time's format can hide the date of a whole moment. No sum of times comes near so many days.
 _MOST_DAYS_IN_A_TIME = 1000
 _MOST_DAYS = 3_000_000  # past the year 9999, where a spreadsheet's own durations end
@@ -68,14 +66,10 @@ class Size:
             )
 
 
-def long_text_in(xml: bytes) -> int:
-    return sum(map(len, _LONG_TEXT.findall(xml)))
-
-
-def whole_rows(stream: IO[bytes], row_end: bytes) -> Iterator[bytes]:
+def whole_rows(stream: IO[bytes], row_end: bytes, size: int = 1 << 20) -> Iterator[bytes]:
     """XML in pieces that never part a row."""
     held: list[bytes] = []
-    for chunk in limits.chunks_of(stream):
+    for chunk in limits.chunks_of(stream, size):
         rows, end, rest = chunk.rpartition(row_end)
         if end:
             yield b"".join([*held, rows, end])

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from array import array
 from collections.abc import Iterator
 
 import numpy as np
@@ -40,48 +41,74 @@ class XlsMarks:
             size.reach(*struct.unpack_from("<4xI2xH", next(sizes, bytes(12))))
 
     def _records(self, at: int) -> Iterator[tuple[int, bytes]]:
-        """Those of the part that starts here, with any charts that it has inside."""
-        stream, depth = self.stream, 0
-        while at + 4 <= len(stream):
-            kind, size = struct.unpack_from("<HH", stream, at)
-            at += 4 + size
-            depth += (kind == _BEGIN) - (kind == _END)
-            if depth <= 0:
+        """From here to the end of a sheet, or of what all sheets share."""
+        while at + 4 <= len(self.stream):
+            kind, size = struct.unpack_from("<HH", self.stream, at)
+            if kind == _END:
                 return
-            if depth == 1:
-                yield kind, stream[at - size : at]
+            at += 4 + size
+            yield kind, self.stream[at - size : at]
 
     def of(self, sheet: str) -> Marks:
-        marks, cells = Marks(), []
+        marks, stream = Marks(), self.stream
         # Going through every record is slow, and most workbooks have nothing to find.
-        sizes = (struct.unpack("<HH", found) for found in _LIKE_MERGES.findall(self.stream))
+        sizes = (struct.unpack("<HH", found) for found in _LIKE_MERGES.findall(stream))
         may_merge = any(count and size == 2 + 8 * count for size, count in sizes)
         if sheet not in self.starts or not (self.formats or may_merge):
             return marks
-        for kind, body in self._records(self.starts[sheet]):
-            if kind == _MERGES:
-                for top, bottom, column, _ in struct.iter_unpack("<4H", body[2:]):
-                    marks.merges.append((column, top + 1, bottom + 1))
-            elif kind in (_NUMBER, _FORMULA):  # a formula's other results read as NaN
-                row, column, style, number = struct.unpack_from("<3Hd", body)
-                if style in self.formats:
-                    cells.append((column, row + 1, style, number))
-            elif kind in (_SHORT_NUMBER, _SHORT_NUMBERS):
-                row, first = struct.unpack_from("<HH", body)
-                run = struct.iter_unpack("<Hi", body[4 : 10 if kind == _SHORT_NUMBER else -2])
-                for column, (style, packed) in enumerate(run, first):
-                    if style in self.formats:
-                        cells.append((column, row + 1, style, _unpacked(packed)))
-        if cells:
-            frame = pl.DataFrame(cells, ["column", "line", "style", "number"], orient="row")
-            marks.add_numbers(frame.fill_nan(None), self.formats)
+        at, starts = self.starts[sheet], array("q")
+        end = min((one for one in self.starts.values() if one > at), default=len(stream) - 3)
+        while at < end:
+            starts.append(at)
+            at += 4 + stream[at + 2] + 256 * stream[at + 3]
+        kinds = self._at(records := np.asarray(starts), "<u2")
+        kinds[np.cumsum(kinds == _BEGIN) - np.cumsum(kinds == _END) != 1] = 0  # those of charts
+        for at in records[kinds == _MERGES].tolist():
+            (count,) = struct.unpack_from("<H", stream, at + 4)
+            for top, bottom, column, _ in struct.iter_unpack(
+                "<4H", stream[at + 6 : at + 6 + 8 * count]
+            ):
+                marks.merges.append((column, top + 1, bottom + 1))
+        marks.add_numbers(self._numbers(records, kinds), self.formats)
         return marks
 
+    def _at(self, places: np.ndarray, dtype: str) -> np.ndarray:
+        """The number that begins at each of these bytes."""
+        count = len(self.stream) - np.dtype(dtype).itemsize + 1
+        return np.ndarray(count, dtype, self.stream, strides=(1,))[places]
 
-def _unpacked(packed: int) -> float:
+    def _numbers(self, records: np.ndarray, kinds: np.ndarray) -> pl.DataFrame:
+        """The cells whose styles have a meaning.
+
+        A record has its kind, size, row and column, then a style and a number, or a run of them.
+        """
+        is_number = np.isin(kinds, (_NUMBER, _FORMULA, _SHORT_NUMBER, _SHORT_NUMBERS))
+        records, kinds = records[is_number], kinds[is_number]
+        counts = np.where(kinds == _SHORT_NUMBERS, self._at(records + 2, "<i2") // 6 - 1, 1)
+        owner = np.repeat(np.arange(len(records)), counts)
+        step = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+        styles = records[owner] + 8 + 6 * step
+        kept = np.isin(self._at(styles, "<u2"), list(self.formats))
+        owner, step, styles = owner[kept], step[kept], styles[kept]
+        numbers = _unpacked(self._at(styles + 2, "<i4"))
+        is_long = np.isin(kinds[owner], (_NUMBER, _FORMULA))
+        numbers[is_long] = self._at(styles[is_long] + 2, "<f8")
+        return pl.DataFrame(
+            {
+                "column": self._at(records[owner] + 6, "<u2") + step,
+                "line": self._at(records[owner] + 4, "<u2").astype(np.int32) + 1,
+                "style": self._at(styles, "<u2"),
+                "number": numbers,
+            },
+            nan_to_null=True,  # A formula's result that is no number reads as NaN.
+        )
+
+
+def _unpacked(packed: np.ndarray) -> np.ndarray:
     """30 bits of a whole number or of a float, a bit to say which, and a bit for hundredths."""
-    number = packed >> 2 if packed & 2 else struct.unpack("<d", struct.pack("<4xi", packed & ~3))[0]
-    return number / (100 if packed & 1 else 1)
+    floats = ((packed & ~3).astype(np.int64) << 32).view(np.float64)
+    with np.errstate(invalid="ignore"):
+        return np.where(packed & 2, packed >> 2, floats) / np.where(packed & 1, 100, 1)
 
 
 def _text(body: bytes) -> str:

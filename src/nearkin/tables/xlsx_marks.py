@@ -11,7 +11,7 @@ from zipfile import ZipFile
 import polars as pl
 
 from nearkin.tables.number_formats import BUILT_IN, meaning_of
-from nearkin.tables.sheet_marks import SHORT_TEXT, Marks, Size, letters_of, long_text_in, whole_rows
+from nearkin.tables.sheet_marks import SHORT_TEXT, Marks, Size, letters_of, whole_rows
 
 _FILLED_COLUMN = re.compile(rb'<c r="([A-Z]{1,3})[^>/]*>(?!</c>)')
 _LAST_FILLED_LINE = re.compile(rb'(?s).*<c r="[A-Z]+(\d{1,9})"[^>/]*>(?!</c>)')
@@ -20,6 +20,7 @@ _FAILED_CELL = re.compile(
     rb'|(?: s="\d+")?(?: t="n")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>)'
 )
 _SHARED_TEXT = re.compile(rb't="s"[^>]*>\s*<v>(\d+)')
+_LONG_TEXT = re.compile(rb">([^<]{%d,})" % (SHORT_TEXT + 1))
 _MERGE = re.compile(rb'<mergeCell ref="([A-Z]{1,3})(\d{1,9}):[A-Z]+(\d{1,9})"')
 _NUMBER_IN_STYLES = (
     r'<c r="([A-Z]{{1,3}})(\d+)"(?: t="n")? s="({})"(?: t="n")?(?: [cv]m="\d+")*>'
@@ -53,7 +54,7 @@ def xlsx_marks(archive: ZipFile, sheet: str, name: str) -> Marks:
             if shared:
                 size.add_text(sum(filter(None, map(shared.get, _SHARED_TEXT.findall(piece)))))
             if b'tr"' in piece:  # cells of the types inlineStr and str have their own text
-                size.add_text(long_text_in(piece))
+                size.add_text(sum(map(len, _LONG_TEXT.findall(piece))))
             if b"<f" in piece or b't="e"' in piece:
                 marks.failed.update(_FAILED_CELL.findall(piece))
             for letters, top, bottom in _MERGE.findall(piece):
