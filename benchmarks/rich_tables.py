@@ -1,6 +1,6 @@
 """Skill and CPU time on tables with text, timestamps and units, on one thread.
 
-    python benchmarks/rich.py DATA_FOLDER [--methods NAME ...] [--tables NAME ...]
+    python benchmarks/rich_tables.py DATA_FOLDER [--methods NAME ...] [--tables NAME ...]
 
 The folder and the measure are those of accuracy.py. If it holds a peers.csv with the columns
 table and skill, the best skill recorded there is shown too.
