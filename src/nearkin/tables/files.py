@@ -5,6 +5,7 @@ import gzip
 import io
 import itertools
 import shutil
+import signal
 import sys
 import zipfile
 import zlib
@@ -54,6 +55,8 @@ class File:
 
     @classmethod
     def named(cls, name: str) -> "File":
+        if hasattr(signal, "siginterrupt"):  # Polars' handler lets a wait for a pipe outlast Ctrl-C
+            signal.siginterrupt(signal.SIGINT, True)
         if name == "-":
             return cls("standard input", sys.stdin.buffer.read())
         with _refusing_errors(name):
