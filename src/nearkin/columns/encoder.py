@@ -63,6 +63,11 @@ class Encoder(Part):
         """A main value in the user's own terms."""
         raise NotImplementedError
 
+    @property
+    def row_units(self) -> tuple[str, ...]:
+        """What is shown after the main value for each code of the second feature, if anything."""
+        return ()
+
     def differences(self, mine: pl.Series, theirs: pl.Series) -> pl.Series:
         """How pairs of shown cells differ, in words."""
         return mine + " vs " + theirs

@@ -13,6 +13,7 @@ from nearkin.columns.encoder import Column, Encoded
 from nearkin.columns.identifiers import is_unnamed, label_rank, why_not_compared
 from nearkin.columns.kinds import ENCODERS
 from nearkin.columns.personal import is_personal
+from nearkin.columns.refusals import map_all
 from nearkin.columns.schema import Schema
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
@@ -118,7 +119,7 @@ def _encode_all(
             return _unless_useless(cells, kinds.get(header), keeps_constants), notices
 
     with ThreadPoolExecutor(usable_threads(settings["threads"])) as pool:
-        outcomes = list((pool.map if len(table) >= _ROWS_WORTH_THREADS else map)(encode, headers))
+        outcomes = map_all(encode, headers, pool.map if len(table) >= _ROWS_WORTH_THREADS else map)
     for _, notices in outcomes:  # in the columns' order, whichever thread finished first
         for notice in notices:
             send(notice)

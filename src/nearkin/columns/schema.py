@@ -9,10 +9,12 @@ import polars as pl
 
 from nearkin.columns.cells import Cells, text_of
 from nearkin.columns.encoder import Column, Feature
+from nearkin.columns.refusals import map_all
 from nearkin.columns.words.wording import wording
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
+from nearkin.core.merging import merged_notices
 from nearkin.core.numeric import Floats, Integers
 from nearkin.core.parts import Part, require
 from nearkin.core.reading import AS_DETECTED, Reading
@@ -88,7 +90,9 @@ class Schema(Part, tag="schema"):
     def encode(self, table: Table, reading: Reading = AS_DETECTED) -> Floats:
         """New rows, read as the known rows were."""
         self.require_columns(table)
-        return self.joined([c.encoder.encode(_cells(c, table, reading)) for c in self.compared])
+        with merged_notices():
+            blocks = map_all(lambda c: c.encoder.encode(_cells(c, table, reading)), self.compared)
+        return self.joined(blocks)
 
     def texts(self, table: Table, reading: Reading) -> tuple[pl.Series, ...]:
         """The cells of each `worded` column."""

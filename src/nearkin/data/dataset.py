@@ -130,16 +130,21 @@ class Dataset(Part, tag="dataset"):
         """A row's compared cells, in the user's own terms."""
         pairs = zip(self.schema.compared, self.main_values[row].tolist(), strict=True)
         cells = {column.name: column.show(value) for column, value in pairs}
-        for place in self.schema.worded:
-            if self.schema.features[place].is_text:
-                cells[self.schema.order[place]] = self.text(place)[int(row)] or "blank"
+        for place, column in enumerate(self.schema.compared):
+            if self.schema.features[place].is_text or column.encoder.row_units:
+                cells[column.name] = self.take(np.array([row])).shown_column(place)[0]
         return cells
 
     def shown_column(self, place: int) -> pl.Series:
         """A compared column's cells, in the user's own terms."""
         if self.schema.features[place].is_text:
             return self.text(place).replace("", "blank")
-        return self.schema.compared[place].shown(self.values[:, place])
+        column, values = self.schema.compared[place], self.values[:, place]
+        if units := column.encoder.row_units:
+            codes = self.values[:, np.flatnonzero(self.schema.owners == place)[1]].astype(int)
+            units_shown = pl.Series([*units, ""]).gather(np.where(np.isnan(values), -1, codes))
+            return column.shown(values) + units_shown
+        return column.shown(values)
 
     def differences(self, place: int, others: "Dataset") -> pl.Series:
         """How each row differs from its fellow among the others in a compared column, in words."""

@@ -30,7 +30,7 @@ class DateEncoder(OrderedEncoder, tag="date"):
 
     @classmethod
     def fit(cls, cells: Cells, reason: str) -> Encoded:
-        return cls.from_parsed(parse_dates(cells, certain=True), reason, [])
+        return cls.from_parsed(parse_dates(cells, certain=True), reason)
 
     def description(self) -> str:
         return "dates" if self.whole else "times"
@@ -60,7 +60,7 @@ class DateEncoder(OrderedEncoder, tag="date"):
         return not self.whole and 0 <= self.low <= self.high < 1
 
     def encode(self, cells: Cells) -> Floats:
-        days = parse_dates(cells, certain=True).accept([])
+        days = self.accepted(parse_dates(cells, certain=True))
         if not self.cycles:
             return days
         return np.column_stack([days, *map(_phases(cells, days).get, self.cycles)])
