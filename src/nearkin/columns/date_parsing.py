@@ -1,9 +1,9 @@
 """A column's cells as dates and times, in days since 1970."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from nearkin.columns.cells import Cells, Parsed, Spellings, text_of
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
-from nearkin.core.text import fold
+from nearkin.core.text import fold, name_key
 from nearkin.tables.table import Table
 
 _MONTH = (
@@ -244,17 +244,21 @@ def _day_first(cells: Cells) -> bool | None:
     format = cells.reading["date_format"] or ""
     if order := re.search(r"%-?([dm]).*%-?[dm]", format):
         return order[1] == "d"
-    key, table = ("day first", cells.header), cells.table
-    if key not in table.settled:
-        orders = (_order_in(batch.column(cells.header)) for batch in _batches(cells))
+    if (own := _order_of(cells.table, cells.header)) is not None:
+        return own
+    # The other parts of a list settle it only if they agree.
+    key = ("day first", name_key(cells.header))
+    orders = set(cells.table.survey(key, lambda part: _order_of(part, cells.header))) - {None}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _order_of(table: Table, name: str) -> bool | None:
+    key, header = ("day first", name), table.match(name)
+    if header is not None and key not in table.settled:
+        batches = chain([table.first_batch], table.stream() if table.stream else ())
+        orders = (_order_in(batch.column(header)) for batch in batches)
         table.settled[key] = next((order for order in orders if order is not None), None)
-    return table.settled[key]
-
-
-def _batches(cells: Cells) -> Iterator[Table]:
-    yield cells.table.first_batch
-    if cells.table.stream:
-        yield from cells.table.stream()
+    return table.settled.get(key)
 
 
 def _order_in(cells: pl.Series) -> bool | None:
