@@ -93,6 +93,11 @@ def test_the_column_settles_the_mark_and_then_the_file_does(copies):
     assert values_of(["1,200"] * copies + ["7"], decimal=",")[0] == 1.2
 
 
+def test_a_careless_zero_settles_the_mark_only_if_nothing_else_does():
+    assert values_of(["0,000", "45,000", "1,200,000"]).tolist() == [0, 45_000, 1_200_000]
+    assert values_of(["0,000", "45,000"]).tolist() == [0, 45]
+
+
 def test_only_a_comma_taken_for_thousands_is_noted():
     for cell, count in ("1,200", 1), ("1.200", 0):
         with collect_notices() as notes:
@@ -122,6 +127,7 @@ def test_conflicting_signs_ask_for_the_mark():
         (["0,5", "90.000,5"], "80.000", 80_000),
         (["30,000.5", "130,000.5"], "80.000,25", 80_000.25),
         (["0", "1"], "Yes", 1),
+        (["$20", "$30"], "USD 25", 25),
         (["10%", "30%"], "0.15", 0.15),
         (["0.1", "0.3"], "15%", 0.15),
     ],
@@ -137,6 +143,8 @@ def test_a_second_file_is_settled_by_the_known_range(known, cell, value):
         (["10", "30"], "15%", "percent sign"),
         (["30.000", "130.000"], "80000", "--decimal ,"),
         (["1", "2"], "abc", 'the given row, column "X ": "abc" is not a number'),
+        (["$20", "$30"], "¥50", "is in ¥, but the known rows are in"),
+        (["US$20", "US$30"], "AU$25", "is in AU"),
         (["1", "2"], "-inf", "infinite"),
     ],
 )

@@ -18,6 +18,7 @@ from nearkin.tables.table import Table, as_text
 
 # Up to this many cells, plain Python is quicker than a call of Polars' string functions.
 FEW = 256
+_TOP = 16  # enough cells to show what a column is likely to hold
 LARGEST = 1e300  # Beyond this, the difference of two numbers can overflow.
 ENOUGH_VALUES = 100  # so many numbers or dates show what a column is, whatever else it holds
 _MOST_STRAY_WORDS = 20  # more, with no value among them, are values in some other spelling
@@ -78,18 +79,22 @@ class Cells:
     def typed(self) -> pl.Series:
         return self.table.column(self.header)
 
+    @cached_property
+    def dtype(self) -> pl.DataType:
+        return self.typed.dtype
+
     @property
     def are_single_values(self) -> bool:
-        return not (self.typed.dtype.is_nested() or self.typed.dtype in (pl.Binary, pl.Object))
+        return not (self.dtype.is_nested() or isinstance(self.dtype, pl.Binary | pl.Object))
 
     @property
     def are_declared_categories(self) -> bool:
-        is_typed_so = self.typed.dtype in (pl.Categorical, pl.Enum)
+        is_typed_so = isinstance(self.dtype, pl.Categorical | pl.Enum)
         return is_typed_so or self.header in self.table.categorical
 
     @cached_property
     def text(self) -> pl.Series:
-        return text_of(self.typed)
+        return self.typed if isinstance(self.dtype, pl.String) else text_of(self.typed)
 
     @cached_property
     def spellings(self) -> Spellings:
@@ -105,9 +110,14 @@ class Cells:
         return GAP_WORDS.union(SHEET_ERRORS, self.missing)
 
     @cached_property
+    def top(self) -> list[Any]:
+        """The first few cells as text, gaps and all."""
+        return self.text.slice(0, _TOP).to_list()
+
+    @cached_property
     def sample(self) -> list[str]:
         """Some cells from the top. They may choose a short cut, but never decide a result."""
-        top = self.text.drop_nulls().head(16).to_list()
+        top = self.top if None not in self.top else self.text.drop_nulls().head(_TOP).to_list()
         return [cell for cell in top if fold(cell) not in self.gap_words]
 
     @cached_property
@@ -172,8 +182,16 @@ class Parsed:
         return self.values[~is_gap] if is_gap.any() else self.values
 
     @cached_property
+    def ends(self) -> tuple[float, float]:
+        values = self.present if len(self.present) else np.zeros(1)
+        return float(values.min()) + 0.0, float(values.max()) + 0.0
+
+    @cached_property
     def are_whole(self) -> bool:
-        return all((part == np.rint(part)).all() for part in (self.present[:FEW], self.present))
+        present = self.present
+        return not len(present) or bool(
+            present[0] == np.rint(present[0]) and (present == np.rint(present)).all()
+        )
 
     def find_words(self) -> None:
         """Of the cells that have no value, those that do not mark a gap are words."""
@@ -245,7 +263,7 @@ class Parsed:
         return f"{said} Such cells are gaps."
 
     def _too_large(self) -> str | None:
-        if not len(self.present) or max(self.present.max(), -self.present.min()) <= LARGEST:
+        if self.ends[0] >= -LARGEST and self.ends[1] <= LARGEST:
             return None
         row = int(np.nanargmax(np.abs(self.values)))
         what = f"is past the limit of {LARGEST:g}"

@@ -20,6 +20,9 @@ _TEXT = "text"
 _LARGEST_EXACT = 2**53  # past this, a float cannot hold every whole number
 _FEW_WORDS = 0.1  # of the cells; rarer words among levels such as 1 to 5 stand for no answer
 _NOTABLE_NUMBERS = 0.2  # of the cells; text with fewer numbers is plainly text
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_LEADING_ZERO = r"(?m)^\s*0[0-9]+\s*$"
+_LEVEL = re.compile(r"\s*(?:\d.*|\w\w?)\s*")  # such as "5 or more", or K among the grades
 _CODE = re.compile(r"\s*(?=\S*\d)\S+\s*")  # one word with a digit in it, such as 12B
 
 
@@ -62,20 +65,20 @@ def ordered_values(cells: Cells) -> np.ndarray:
 
 
 def _read_values(cells: Cells) -> Parsed | str:
-    dtype = cells.typed.dtype
-    if dtype == pl.Boolean:
+    dtype = cells.dtype
+    if isinstance(dtype, pl.Boolean):
         return "yes or no"
     if cells.are_declared_categories:
         return "declared as categories"
-    if dtype in (pl.Date, pl.Datetime, pl.Time):
+    if isinstance(dtype, pl.Date | pl.Datetime | pl.Time):
         return parse_dates(cells)
     if cells.reading["date_format"] and not dtype.is_float():
         dates = parse_dates(cells)
         if len(dates.present) > len(dates.words):
             return dates
-    if dtype == pl.Duration:
-        return parse_numbers(cells)
-    if dtype != pl.String:
+    if isinstance(dtype, pl.Duration):
+        return read_as_numbers(cells)
+    if not isinstance(dtype, pl.String):
         numbers = parse_numbers(cells)
         return _why_codes(numbers) or numbers
     return _read_text(cells)
@@ -93,18 +96,24 @@ def read_as_numbers(cells: Cells) -> Parsed:
 def _read_text(cells: Cells) -> Parsed | str:
     """Numbers, dates or quantities: whichever leaves the fewest cells unread."""
     best = None
-    if any(map(spell, cells.sample)) or _any_matches(cells, MAY_BE_NUMBER):
+    if _may_hold_numbers(cells):
         best = parse_numbers(cells)
         if why := _why_codes(best):
             return why
     if _is_mostly_unread(best) and _any_matches(cells, MAY_BE_DATE):
         best = _better(best, parse_dates(cells))
     if best is None or len(best.words):
-        quantities = None
+        quantities = None if is_id_header(cells.header) else find_quantities(cells)
         # Some addresses and reference numbers have the shape of a quantity.
         if quantities and not _is_mostly_unread(quantities) and not is_personal_text(cells):
             best = _better(best, quantities)
     return _TEXT if best is None else _why_categories(best) or best
+
+
+def _may_hold_numbers(cells: Cells) -> bool:
+    if cells.top and _PLAIN.fullmatch(cells.top[0] or ""):
+        return True
+    return any(map(spell, cells.sample)) or _any_matches(cells, MAY_BE_NUMBER)
 
 
 def _is_mostly_unread(parsed: Parsed | None) -> bool:
@@ -128,6 +137,18 @@ def _any_matches(cells: Cells, pattern: str) -> bool:
     return bool(text.head(FEW).str.contains(pattern).any() or text.str.contains(pattern).any())
 
 
+def repeated_levels(parsed: Parsed) -> NotNumbers | None:
+    """Says so if the numbers and the words are a few levels, as 2, 4 and "more" are."""
+    counts = np.unique(parsed.present, return_counts=True)[1]
+    word_counts = np.array(list(parsed.word_counts.values()), dtype=int)
+    levels = len(counts) + len(word_counts)
+    # A word that occurs once is a slip, unless the column is half words anyway.
+    are_levels = (word_counts > 1).all() or len(parsed.words) >= len(parsed.present)
+    if levels <= _MOST_LEVELS and are_levels and repeats(np.concatenate([counts, word_counts])):
+        return NotNumbers(count_of(levels, "repeated level"))
+    return None
+
+
 def _why_categories(parsed: Parsed) -> str | None:
     """None if the column holds numbers or dates, and any word among them is a slip."""
     cells, values, words = parsed.cells, len(parsed.present), len(parsed.words)
@@ -136,20 +157,18 @@ def _why_categories(parsed: Parsed) -> str | None:
     if not values:
         return _TEXT
     counts = np.unique(parsed.present, return_counts=True)[1]
-    word_counts = np.array(list(parsed.word_counts.values()), dtype=int)
+    word_counts = parsed.word_counts
     is_mostly_values = values > words
     why = NotNumbers if parsed.kind == "number" and values > len(parsed.bounds) else str
-    if (levels := len(counts) + len(word_counts)) <= _MOST_LEVELS:
+    if len(counts) + len(word_counts) <= _MOST_LEVELS:
         if is_yes_or_no(cells):
             return "yes or no"
-        # A word that occurs once is a slip, unless the column is half words anyway.
-        are_levels = (word_counts > 1).all() or words >= values
         if isinstance(parsed, Quantities) and words and values < ENOUGH_VALUES:
             return why("a few labels")  # such as 2WD, 4WD and FWD
-        if values >= ENOUGH_VALUES and 0 < words < _FEW_WORDS * (values + words):
-            are_levels &= all(word.strip()[:1].isdigit() for word in parsed.word_counts)
-        if are_levels and repeats(np.concatenate([counts, word_counts])):
-            return why(count_of(levels, "repeated level"))
+        are_rare = values >= ENOUGH_VALUES and words < _FEW_WORDS * (values + words)
+        are_gaps = are_rare and not all(map(_LEVEL.fullmatch, word_counts))
+        if not are_gaps and (levels := repeated_levels(parsed)):
+            return why(levels)
     if words and is_id_header(cells.header):
         return _TEXT
     are_few = 4 * words < values or (words <= values and len(word_counts) <= 5)
@@ -157,7 +176,7 @@ def _why_categories(parsed: Parsed) -> str | None:
     if are_few or stand_for_none or (is_mostly_values and values >= ENOUGH_VALUES):
         return None
     # In a small table, many words such as 12B are codes, of which some are all digits.
-    if is_mostly_values and not all(map(_CODE.fullmatch, parsed.word_counts)):
+    if is_mostly_values and not all(map(_CODE.fullmatch, word_counts)):
         return None
     if values < _NOTABLE_NUMBERS * (values + words) or why is str:
         return _TEXT
@@ -166,7 +185,7 @@ def _why_categories(parsed: Parsed) -> str | None:
 
 def _why_codes(parsed: Parsed) -> str | None:
     """The reason, if reading these whole numbers as numbers would lose some of their digits."""
-    present, dtype = parsed.present, parsed.cells.typed.dtype
+    present, dtype = parsed.present, parsed.cells.dtype
     if not len(present) or parsed.prefix or parsed.suffix or dtype.is_float():
         return None
     if not parsed.are_whole:
@@ -183,7 +202,6 @@ def _why_codes(parsed: Parsed) -> str | None:
 
 def _has_zeros(cells: Cells) -> bool:
     text = cells.text
-    if len(text) <= FEW:
-        stripped = (cell.strip() for cell in text.drop_nulls().to_list())
-        return any(cell.startswith("0") and cell[1:].isdigit() for cell in stripped)
-    return bool(text.filter(text < "1").str.contains(r"^\s*0[0-9]+\s*$").any())
+    if len(text) <= 4 * FEW:
+        return bool(re.search(_LEADING_ZERO, "\n".join(filter(None, text.to_list()))))
+    return bool(text.filter(text < "1").str.contains(_LEADING_ZERO).any())

@@ -26,7 +26,7 @@ _POSITION_HEADER = re.compile(
     r"(?:.* )?(?:street|house|building|door|flat|apartment|apt|floor|room|day|week|month|year)"
     r" (?:no|nr|num|number|#)"
 )
-_UNNAMED_HEADER = re.compile(r"(?:unnamed(?: \d+b*)*)?")
+_UNNAMED_HEADER = re.compile(r"(?i)[\s_:.]*(?:unnamed(?:[\s_:.]+\d+b*)*[\s_:.]*)?")
 _PEOPLE = "customer|client|user|patient|employee|student|person|subject|participant|respondent"
 _CASES = "cust|emp|member|account|household|case|claim|policy|loan|order|ticket|session"
 _CASE_HEADER = re.compile(
@@ -38,9 +38,7 @@ _NAME_HEADER = re.compile(r"(?:.* |sur|first|last|full|user|nick)?name|(?:.* )?e
 
 
 def is_unnamed(header: str) -> bool:
-    return _UNNAMED_HEADER.fullmatch(header_words(header)) is not None and not re.search(
-        r"[^\w :.]", header
-    )
+    return _UNNAMED_HEADER.fullmatch(header) is not None
 
 
 def is_id_header(header: str) -> bool:
@@ -71,10 +69,10 @@ def label_rank(name: str) -> tuple[bool, bool, bool, str]:
 def why_numbered(numbers: Parsed) -> str | None:
     """The reason, if this column of numbers only tells rows or people apart."""
     header, present = numbers.cells.header, numbers.present
-    if len(present) < 2 or numbers.prefix or numbers.suffix:
+    if len(present) < 2 or numbers.prefix or numbers.suffix or not numbers.are_whole:
         return None
     is_id, may_be_personal = is_id_header(header), may_be_personal_numbers(header, present.max())
-    if not (is_id or may_be_personal) or not numbers.are_whole:
+    if not (is_id or may_be_personal):
         return None
     distinct = numbers.cells.typed.filter(~np.isnan(numbers.values)).unique()
     if is_id and _tells_apart(len(present), len(distinct), is_labelled=True):

@@ -21,27 +21,43 @@ if TYPE_CHECKING:
     from nearkin.columns.kinds.number import NumberEncoder
 
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)")
+_SURE_POINT = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")  # and so no thousands mark
 _SHAPE = re.compile(r"([^0-9.,]*)[0-9](?:.*[0-9])?([^0-9.,]*)")
 
 
 def parse_numbers(cells: Cells, known: "NumberEncoder | None" = None) -> Parsed:
     """`known` is the column as the known rows had it, if these cells are new."""
-    typed = cells.typed
-    if typed.dtype == pl.Duration:
-        typed = typed.dt.total_microseconds() / 1e6
-    elif typed.dtype == pl.String and cells.sample and cells.sample[0].isdigit():
-        whole = typed.cast(pl.Int64, strict=False)
-        typed = whole if whole.null_count() == typed.null_count() else typed
-    if typed.dtype.is_numeric():
-        parsed = Parsed(cells, "number", typed.cast(pl.Float64).to_numpy())
+    if isinstance(cells.dtype, pl.Duration):
+        parsed = Parsed(cells, "number", (cells.typed.dt.total_microseconds() / 1e6).to_numpy())
+    elif cells.dtype.is_numeric():
+        parsed = Parsed(cells, "number", cells.typed.cast(pl.Float64).to_numpy())
     else:
-        parsed = _TextNumbers(cells, known, settle_mark(cells, known)).parse()
+        parsed = (
+            _plain_numbers(cells, known)
+            or _TextNumbers(cells, known, settle_mark(cells, known)).parse()
+        )
     for text in cells.missing:
         # A stand-in such as -999 is a gap however it is spelled or typed.
         if (gap := _value_of(text, parsed.decimal or ".")) is not None:
             parsed.values = np.where(parsed.values == gap, np.nan, parsed.values)
     check_units(parsed, known)
     return parsed
+
+
+def _plain_numbers(cells: Cells, known: "NumberEncoder | None") -> Parsed | None:
+    """The short cut for text that a program wrote: all whole, or all with a plain decimal point."""
+    if not isinstance(cells.dtype, pl.String):
+        return None
+    top = [cell for cell in cells.top if cell]
+    # In new rows, an earlier batch may have shown a decimal comma.
+    has_point = known is None and any(map(_SURE_POINT.fullmatch, top))
+    if not has_point and not (top and top[0].lstrip("-").isdigit()):
+        return None
+    numbers = cells.typed.cast(pl.Float64 if has_point else pl.Int64, strict=False)
+    if numbers.null_count() > cells.typed.null_count():
+        return None
+    values = numbers.to_numpy().astype(float, copy=False)
+    return Parsed(cells, "number", values, decimal="." * has_point)
 
 
 def _value_of(text: str, mark: str) -> float | None:

@@ -7,7 +7,13 @@ import numpy as np
 import polars as pl
 
 from nearkin.columns.cells import SHEET_ERRORS, Cells, Parsed
-from nearkin.columns.detection import NotNumbers, read_as_numbers, read_values, repeats
+from nearkin.columns.detection import (
+    NotNumbers,
+    read_as_numbers,
+    read_values,
+    repeated_levels,
+    repeats,
+)
 from nearkin.columns.encoder import Column
 from nearkin.columns.identifiers import is_id_header, is_name_header, is_unnamed
 from nearkin.columns.inference import columns_left_out, infer_schema
@@ -190,6 +196,8 @@ def _read_target(cells: Cells, why: str, settings: Settings) -> tuple[Integers, 
         if isinstance(found, Parsed) and found.kind != NumberEncoder.kind:
             lengths = read_as_numbers(cells)  # 1:30:00 is no time of day here
             found = found if len(lengths.words) > len(lengths.present) else lengths
+        if isinstance(found, Parsed) and len(found.words):
+            found = repeated_levels(found) or found  # a rare class is a class all the same
     target: Target
     if isinstance(found, Parsed) and found.kind == NumberEncoder.kind:
         # Among numbers, NA and its like are gaps, and so mark rows to predict.

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from nearkin.columns.cells import SHEET_ERRORS, Cells, Parsed
 from nearkin.columns.detection import note_not_numbers, read_values
 from nearkin.columns.encoder import Column, Encoded, Encoder
@@ -48,7 +46,7 @@ class OrderedEncoder(Encoder):
         present, cells = parsed.present, parsed.cells
         is_chosen = bool(reason and len(present))
         values = parsed.accept(forgiving=is_chosen, as_target=as_target)
-        low, high = (float(end(present)) + 0.0 if len(present) else 0.0 for end in (np.min, np.max))
+        low, high = parsed.ends
         forgiving = is_chosen or bool(len(parsed.words))
         encoder = cls(low, high, parsed.are_whole, forgiving, **cls.style_of(parsed))
         gaps, reason = len(values) - len(present), reason or encoder.description()

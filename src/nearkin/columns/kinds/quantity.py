@@ -84,6 +84,11 @@ class QuantityEncoder(NumberEncoder, tag="quantity"):
         count = len(self.families)
         return (Feature(), Feature(count)) if count > 1 else (Feature(),)
 
+    @property
+    def row_units(self) -> tuple[str, ...]:
+        named = (name if name[:1] in "/" else f" {name}" for name in self.names)
+        return tuple(named) if len(self.families) > 1 else ()
+
     def description(self) -> str:
         if self._is_clock:
             return "durations in seconds"
@@ -99,7 +104,7 @@ class QuantityEncoder(NumberEncoder, tag="quantity"):
 
     def show(self, value: float) -> str:
         size, sign = abs(float(value)), "-" * bool(value < 0)
-        if len(self.families) > 1:  # the number alone does not say which unit it is in
+        if len(self.families) > 1:  # the second feature says which unit follows
             return super().show(value)
         if self._is_clock:
             return sign + _clock(size, has_hours=self._has_hours)
