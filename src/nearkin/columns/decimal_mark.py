@@ -12,7 +12,7 @@ import polars as pl
 from nearkin.columns.cells import FEW, Cells
 from nearkin.columns.number_spelling import OTHER_MARK, Spelled, spell
 from nearkin.core.advice import Option
-from nearkin.core.text import GAP_WORDS, fold, quote
+from nearkin.core.text import GAP_WORDS, fold, name_key, quote
 from nearkin.tables.table import Table
 
 if TYPE_CHECKING:
@@ -122,10 +122,24 @@ def _all_signs(table: Table) -> dict[str, _Signs]:
     return table.settled["signs"]
 
 
+def _parts_alike(table: Table) -> list[dict[str, _Signs]]:
+    """The signs in each part of the table's list, unless a column shows another mark there."""
+
+    def by_key(part: Table) -> dict[str, _Signs]:
+        return {name_key(header): signs for header, signs in _all_signs(part).items()}
+
+    own = by_key(table)
+    return [
+        part
+        for part in table.survey("signs", by_key)
+        if not any(key in own and {s.mark, own[key].mark} == {".", ","} for key, s in part.items())
+    ]
+
+
 def settle_mark(cells: Cells, known: "NumberEncoder | None") -> Mark:
     table, given = cells.table, cells.reading["decimal"]
     own = _first_signs(table, cells.header)
-    if not own.mark and table.stream:
+    if not own.mark and table.stream and cells.typed.dtype == pl.String:
         own = _all_signs(table).get(cells.header, own)
     if own.mark:
         return Mark(own.mark, is_shown=True)
@@ -133,6 +147,13 @@ def settle_mark(cells: Cells, known: "NumberEncoder | None") -> Mark:
         return Mark(given or ".", is_shown=bool(given))
     _all_signs(table)
     proofs = table.settled["proofs"]
+    if parts := _parts_alike(table):
+        same = [part.get(name_key(cells.header), _Signs()) for part in parts]
+        if len(marks := {signs.mark for signs in same} - {""}) == 1:
+            return Mark(marks.pop(), is_shown=True)
+        own = _Signs(ambiguous=_largest([c for signs in (own, *same) for c in signs.ambiguous]))
+        others = {s.mark: (name, s.proof) for part in parts for name, s in part.items() if s.mark}
+        proofs = proofs or others
     example = own.ambiguous[-1].strip()
     if len(proofs) == 1:
         return Mark(next(iter(proofs)), is_shown=True)
