@@ -14,7 +14,9 @@ _PIECE_BYTES = 1 << 23  # enough that the cost of each call to Polars is small
 _MOST_REPEATS = 2**31  # past any limit, and too few for a sum to overflow
 _AROUND_TEXT = len("<text:p></text:p></table:table-cell>")
 # A cell's text is kept as it is shown. This is a whole number with zeros, dashes or letters added.
-_CODE = r'office:value="([0-9]+)"[^>]*>\s*<text:p>((?:0|[A-Z(]+-?|[0-9]+[- ])[0-9][-0-9() ]*)<'
+_CODE_TEXT = r"<text:p>((?:0|[A-Z(]+-?|[0-9]+[- ])[0-9][-0-9() ]*)<"
+_CODE = rf'office:value="([0-9]+)"[^>]*>\s*{_CODE_TEXT}'
+_MAY_HAVE_MARK = f"rows-spanned|time-value|{_CODE_TEXT}"
 # LibreOffice writes some whole hours as PT922H0-1M59.999999999S.
 _TIME = r'time-value="(-?)P(?:0+Y)?(?:0+M)?(?:(\d+)D)?T?(?:(\d+)H)?(?:0?(-?\d+)M)?(?:([\d.]+)S)?"'
 _STYLE = re.compile(r"(?s)<style:style(\s[^>]*)>|<number:time-style(\s[^>]*)>(.*?)</number:time-s")
@@ -32,8 +34,8 @@ def ods_marks(archive: ZipFile, name: str) -> dict[str, Marks]:
     return scan.sheets
 
 
-def _are(tags: pl.Series, name: str) -> pl.Series:
-    return tags.str.starts_with(f"{name} ") | tags.str.starts_with(f"{name}>")
+def _places(name: str, tags: pl.Series) -> np.ndarray:
+    return tags.str.contains(rf"^{name}[\s/>]").arg_true().to_numpy()
 
 
 def _attribute(tags: pl.Series, name: str) -> pl.Series:
@@ -70,24 +72,25 @@ class _Scan:
         """Each of the `tags` is a sheet's, column's, row's or cell's, with what follows it."""
         tags = pl.Series([piece]).cast(pl.String).str.split("<table:")[0]
         self.read_styles(tags[0])
-        for start, end in pairwise([0, *_are(tags, "table").arg_true(), len(tags)]):
+        for start, end in pairwise([0, *_places("table", tags).tolist(), len(tags)]):
             if start:
                 self._begin_sheet(html.unescape(_attribute(tags.slice(start, 1), "name")[0] or ""))
-            self._read_rows(tags[start:end], has_times=b"time-value" in piece)
+            self._read_rows(tags[start:end])
 
-    def _read_rows(self, tags: pl.Series, has_times: bool) -> None:
+    def _read_rows(self, tags: pl.Series) -> None:
         counts = np.ones(len(tags), np.int64)
         repeated = tags.str.contains('-repeated="', literal=True).arg_true()
         repeats = tags[repeated].str.extract(r'^[^>]*-repeated="([0-9]+)"').cast(pl.Int64)
         counts[repeated] = repeats.fill_null(1).clip(1, _MOST_REPEATS).to_numpy()
-        is_row = (_are(tags, "table-row") | tags.str.starts_with("table-row/")).to_numpy()
-        is_cell = tags.str.starts_with("table-cell") | tags.str.starts_with("covered-table-cell")
+        is_row = np.zeros(len(tags), bool)
+        is_row[_places("table-row", tags)] = True
+        is_cell = tags.str.contains("^(?:covered-)?table-cell")
         row = np.maximum.accumulate(np.where(is_row, np.arange(len(tags)), 0))
         last_line = self.line + np.cumsum(counts * is_row)
         ends = np.cumsum(counts * is_cell.to_numpy())
-        self.line = int(last_line[-1])
-        if not self.duration_columns and self.duration_styles:
+        if not self.line and not self.duration_columns:
             self._read_columns(tags, counts)
+        self.line = int(last_line[-1])
         cells = pl.DataFrame(
             {
                 "tag": tags,
@@ -100,13 +103,13 @@ class _Scan:
         ).filter(is_cell & tags.str.contains("value-type=|:formula="))
         if cells.height:
             self._check_size(cells)
+        if (cells := cells.filter(cells["tag"].str.contains(_MAY_HAVE_MARK))).height:
             self._find_merges(cells)
             self._find_codes(cells)
-            if has_times:
-                self._find_times(cells, tags)
+            self._find_times(cells, tags)
 
     def _read_columns(self, tags: pl.Series, counts: np.ndarray) -> None:
-        at = (_are(tags, "table-column") | tags.str.starts_with("table-column/")).arg_true()
+        at = _places("table-column", tags)
         styles = _attribute(tags[at], "default-cell-style-name")
         runs = zip(pairwise([0, *np.cumsum(counts[at]).tolist()]), styles, strict=True)
         self.duration_columns = [run for run, style in runs if style in self.duration_styles]

@@ -32,13 +32,16 @@ def restore_types(
             continue
         is_number = column.str.contains(_PLAIN_NUMBER)
         is_doubtful = column.str.contains(_LIKE_THOUSANDS)
-        is_only_sign = (is_doubtful == column.str.contains(".", literal=True)).all()
-        if is_doubtful.any() and (has_commas or is_only_sign):
+        if is_doubtful.any() and (has_commas or (is_doubtful == _has_point(column)).all()):
             # The text 1.234 need not be the number 1.234. Only a number has a date.
             dates = cells_as("datetime") if dates is None else dates
             is_number &= ~is_doubtful | dates[column.name].is_not_null()
         columns.append(_typed(column, number, is_number, has_commas, has_decimal_commas))
     return columns
+
+
+def _has_point(text: pl.Series) -> pl.Series:
+    return text.str.contains(".", literal=True)
 
 
 def _as_clock(text: pl.Series, are_durations: bool) -> pl.Series | None:
@@ -70,13 +73,15 @@ def _typed(
             if text.str.starts_with("1899-12-3").all():
                 return moments.dt.time()
             return moments.dt.date() if text.str.ends_with(" 00:00:00").all() else moments
+    text = text.str.strip_prefix(_DAY_OF_TIMES).str.strip_suffix(" 00:00:00")
+    if not is_number.any():
+        return text
     exact = number.cast(pl.String).str.strip_suffix(".0")
     # Numbers that share a column with text are spelled so that they agree with it.
     if has_commas:
         exact = exact.str.replace(_LIKE_THOUSANDS, "${0}0")
-    shows_point = (text.str.contains(".", literal=True) & ~is_number).any()
+    shows_point = (_has_point(text) & ~is_number).any()
     follows_sheet = are_decimal and text.str.contains(_COMMA).any() and not shows_point
     if follows_sheet or text.str.contains(_DECIMAL_COMMA).any():
         exact = exact.str.replace(".", ",", literal=True)
-    text = text.str.strip_prefix(_DAY_OF_TIMES)
-    return exact.zip_with(is_number.fill_null(False), text.str.strip_suffix(" 00:00:00"))
+    return exact.zip_with(is_number.fill_null(False), text)

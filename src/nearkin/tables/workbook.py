@@ -39,6 +39,7 @@ _DAMAGE = (
     zlib.error,
     struct.error,
     ElementTree.ParseError,
+    pl.exceptions.ComputeError,
     pl.exceptions.InvalidOperationError,
     EOFError,
     LookupError,
