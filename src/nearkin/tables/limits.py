@@ -16,7 +16,10 @@ MOST_PACKED_CELLS = 500_000_000
 # Rounded up from the peaks of whole fits on a narrow table, a wide one and one of long texts.
 _MEMORY_PER_ROW = 400
 _MEMORY_PER_CELL = 60
-_MEMORY_PER_TEXT_BYTE = 4
+_MEMORY_PER_TEXT_BYTE = 5
+# What the libraries have yet to reserve for their threads. Only a large table is asked for all
+# of it, so that a small machine is not refused a small table.
+_MEMORY_FOR_LIBRARIES = 1.4e9
 
 
 def check_columns(count: int, place: str) -> None:
@@ -36,6 +39,7 @@ def check_memory(rows: float, columns: float, text_bytes: int, name: str) -> Non
     """Refuse a table that cannot be held whole, since Polars aborts when memory runs out."""
     need = rows * (_MEMORY_PER_ROW + columns * _MEMORY_PER_CELL)
     need += text_bytes * _MEMORY_PER_TEXT_BYTE
+    need += min(need, _MEMORY_FOR_LIBRARIES)
     try:
         np.empty(int(need), np.uint8)  # asks the system for the room, and touches none of it
     except (MemoryError, ValueError):
