@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-import numpy as np
-
 from nearkin.api.arguments import Data, FilePath, FitOptions, is_pandas
 from nearkin.api.model import Model
 from nearkin.core.advice import Option
@@ -16,7 +14,7 @@ from nearkin.core.options import checked, declarations, documented, refuse_unkno
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
 from nearkin.core.text import name_key
-from nearkin.data.target_column import read_known
+from nearkin.data.target_column import read_known, rows_to_predict
 from nearkin.learn.fitting import fit_model
 from nearkin.store.container import is_model
 from nearkin.store.saved import load_model
@@ -70,8 +68,7 @@ class Opened:
             if new is not None:  # a missing column is refused before the slow part
                 rows.schema.require_columns(new)
             core = fit_model(rows, target, settings)
-        unknown = np.delete(np.arange(len(table)), rows.row_numbers - 1)
-        asked = table.take(unknown) if len(unknown) else None
+        asked = rows_to_predict(table, rows, target, settings, self.reading)
         return Model(core, settings, self.reading, (*self.notices, *notices), self.inputs, asked)
 
 
