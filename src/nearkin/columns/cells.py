@@ -9,19 +9,16 @@ import numpy as np
 import polars as pl
 
 from nearkin.core.advice import Option
-from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
 from nearkin.core.notices import Notice, send
 from nearkin.core.reading import Reading
-from nearkin.core.text import GAP_WORDS, count_of, fold, quote, quote_some
+from nearkin.core.text import GAP_WORDS, fold, quote
 from nearkin.tables.table import Table, as_text
 
 # Up to this many cells, plain Python is quicker than a call of Polars' string functions.
 FEW = 256
 _TOP = 16  # enough cells to show what a column is likely to hold
 LARGEST = 1e300  # Beyond this, the difference of two numbers can overflow.
-ENOUGH_VALUES = 100  # so many numbers or dates show what a column is, whatever else it holds
-_MOST_STRAY_WORDS = 20  # more, with no value among them, are values in some other spelling
 # A spreadsheet saves these for a formula that failed. They are gaps in every kind of column.
 SHEET_ERRORS = frozenset(
     {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!"}
@@ -206,81 +203,3 @@ class Parsed:
         spellings = Spellings.of(self.cells.at(self.words))
         pairs = zip(spellings.texts, spellings.counts.tolist(), strict=True)
         return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
-
-    def accept(
-        self, _: object = None, *, forgiving: bool = False, as_target: bool = False
-    ) -> np.ndarray:
-        """The values, unless anything is wrong. Among enough of them, words are gaps.
-
-        They are so among any number, if it is `forgiving`.
-        """
-        cells = self.cells
-        # Kept with the source, so that its last few rows are read as the others were.
-        enough = ("enough", self.kind, cells.header)
-        if len(self.present) >= ENOUGH_VALUES:
-            cells.table.settled[enough] = True
-        faults = [self.doubt, self._too_large()]
-        if len(self.words):
-            is_all_words = not len(self.present) and len(self.word_counts) > _MOST_STRAY_WORDS
-            if is_all_words or not (forgiving or enough in cells.table.settled):
-                faults.append(self._refuse_words(as_target))
-        if any(faults):
-            raise InputError("\n".join(filter(None, faults)))
-        if len(self.words):
-            cells.note("words", self._note_words(as_target))
-        for code, text in self.notes.items():
-            cells.note(code, text)
-        return self.values
-
-    def _refuse_words(self, as_target: bool) -> str:
-        cells, count, more = self.cells, len(self.present), len(self.words) - 1
-        first = cells.text[int(self.words[0])]
-        others = "1 other cell is" if count == 1 else f"{count:,} other cells are"
-        said = f"{cells.describe(self.words[0])} is not a {self.kind}"
-        said += f", though {others}" if count else ""
-        if more:
-            rest = quote_some((word.strip() for word in self.word_counts if word != first), 4)
-            said += f" ({more:,} more {'is' if more == 1 else 'are'} not{rest and ': '}{rest})"
-        ways = ["Correct the cell", *self.fixes]
-        if as_target:
-            ways.append(f"pass {Option('unknown', first.strip())} if it marks a row to predict")
-        # Never the option `missing`, which would blank the word in every other column too.
-        effect = "leave out such rows" if as_target else "make such cells gaps"
-        ways.append(f"fit with {cells.as_kind(self.kind)} to {effect}")
-        other = Option("task", "category") if as_target else cells.as_kind("category")
-        return f"{said}. {', '.join(ways)}, or with {other}."
-
-    def _note_words(self, as_target: bool) -> str:
-        cells, words = self.cells, quote_some(map(str.strip, self.word_counts), 5)
-        # A streamed file is noted once, at its first batch with a word.
-        count = "at least " * bool(cells.table.stream) + count_of(len(self.words), "cell")
-        said = f"{cells.place} has {count} with no {self.kind} ({words})."
-        if as_target:
-            return (
-                f"{said} Such rows are left out. Pass {Option('unknown', 'TEXT')} if a word marks "
-                f"the rows to predict, or {Option('task', 'category')} if the words are classes."
-            )
-        return f"{said} Such cells are gaps."
-
-    def _too_large(self) -> str | None:
-        if self.ends[0] >= -LARGEST and self.ends[1] <= LARGEST:
-            return None
-        row = int(np.nanargmax(np.abs(self.values)))
-        what = f"is past the limit of {LARGEST:g}"
-        if np.isinf(self.values[row]):
-            what = "is infinite, so no distance to it can be measured"
-        text = self.cells.text[row].strip()
-        fix = f"pass {Option('missing', text)} to make it a gap"
-        if _is_a_value_elsewhere(text, self.cells):
-            fix = "leave it blank"
-        return f"{self.cells.describe(row)} {what}. Correct the cell, or {fix}."
-
-
-def _is_a_value_elsewhere(text: str, cells: Cells) -> bool:
-    """Whether a column that holds no finite number has this text, as a category may have inf."""
-    for column in cells.table.cells.select(pl.col(pl.String)):
-        stripped = column.alias("cell").str.strip_chars().str.to_lowercase()
-        has_numbers = stripped.cast(pl.Float64, strict=False).is_finite().any()
-        if column.name != cells.header and not has_numbers and (stripped == text.lower()).any():
-            return True
-    return False

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import polars as pl
 
+from nearkin.columns.acceptance import ENOUGH_VALUES, accept
 from nearkin.columns.category_keys import is_yes_or_no
-from nearkin.columns.cells import ENOUGH_VALUES, FEW, Cells, Parsed
+from nearkin.columns.cells import FEW, Cells, Parsed
 from nearkin.columns.date_parsing import MAY_BE_DATE, parse_dates
 from nearkin.columns.identifiers import is_id_header, is_personal_text
 from nearkin.columns.number_parsing import parse_numbers
@@ -61,7 +62,7 @@ def ordered_values(cells: Cells) -> np.ndarray:
                 f"{cells.describe(found.words[0])} is neither a number nor a date, so the rows "
                 "cannot be put in order by this column."
             )
-    return found.accept()
+    return accept(found)
 
 
 def _read_values(cells: Cells) -> Parsed | str:

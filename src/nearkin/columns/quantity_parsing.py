@@ -84,14 +84,17 @@ def _parts(table: Table, header: str) -> tuple[pl.Series, pl.Series]:
     return (figure + currency.fill_null("")).gather(spellings.codes), tail.gather(spellings.codes)
 
 
-def _with_figures(table: Table, header: str) -> Table:
+def _with_figures(table: Table, name: str) -> Table:
     """The same source without this column's units, so that all of it settles the decimal mark."""
-    convert, stream = partial(_with_figures, header=header), table.stream
+    convert, stream = partial(_with_figures, name=name), table.stream
+    if (header := table.match(name)) is None:  # another part of a list may lack it
+        return table
     return replace(
         table,
         cells=table.cells.with_columns(_parts(table, header)[0].alias(header)),
         origin=table.origin and convert(table.origin),
         stream=stream and (lambda: map(convert, stream())),
+        survey=lambda key, find: table.survey((key, header), lambda part: find(convert(part))),
         settled=table.settled.setdefault(("figures", header), {}),
     )
 

@@ -1,12 +1,11 @@
-"""The column to predict: which it is, which rows know it, and what it holds."""
+"""The column to predict: which rows know it, and what it holds."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from nearkin.columns.cells import SHEET_ERRORS, Cells, Parsed
+from nearkin.columns.cells import Cells, Parsed
 from nearkin.columns.detection import (
     NotNumbers,
     read_as_numbers,
@@ -15,7 +14,6 @@ from nearkin.columns.detection import (
     repeats,
 )
 from nearkin.columns.encoder import Column
-from nearkin.columns.identifiers import is_id_header, is_name_header, is_unnamed
 from nearkin.columns.inference import columns_left_out, infer_schema
 from nearkin.columns.kinds.category import CategoryEncoder, CodeEncoder
 from nearkin.columns.kinds.number import NumberEncoder
@@ -29,15 +27,14 @@ from nearkin.core.notices import collect_notices, note
 from nearkin.core.numeric import Integers
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
-from nearkin.core.text import GAP_WORDS, count_of, fold, header_words, quote, quote_some
+from nearkin.core.text import GAP_WORDS, count_of, fold, quote
 from nearkin.data.dataset import Dataset
 from nearkin.data.target import ClassTarget, NumberTarget, Target
+from nearkin.data.target_choice import choose_target, is_unknown
 from nearkin.tables.table import Table
 
 _MOST_WHOLE_CLASSES = 10  # enough for ratings and digits; more are usually counts
 _TASK_OF_KIND = {"category": "category", "code": "category", "number": "number"}
-_BLANK = rf"(?i)^\s*(?:[?？]|{'|'.join(map(re.escape, sorted(SHEET_ERRORS)))})?\s*$"
-_OUTCOME_HEADER = re.compile(r"(?:.* )?(?:class|target|label|outcome|result|response|y)")
 
 
 def read_known(
@@ -47,7 +44,7 @@ def read_known(
     if not len(table):
         raise InputError(f"{table.name} is empty: it has column names but no rows.")
     left_out = columns_left_out(table, settings)
-    header, why = _choose_target(table, settings, reading, new, set(left_out))
+    header, why = choose_target(table, settings, reading, new, set(left_out))
     if header in left_out:
         raise InputError(
             f"{quote(header)} is the column to predict, so it cannot be {left_out[header].reason}."
@@ -99,83 +96,6 @@ def read_truths(
     rows = np.flatnonzero(~is_unknown(Cells(table, header, reading, missing), unknown))
     values = target.encode(Cells(table.take(rows), header, reading, missing))
     return rows[~np.isnan(values)], replace(target, values=values[~np.isnan(values)])
-
-
-def is_unknown(cells: Cells, unknown: str | None) -> np.ndarray:
-    marks = {"", "?", fold(unknown or ""), *cells.missing}
-    if cells.typed.dtype.is_numeric():
-        numbers = cells.typed.cast(pl.Float64).to_numpy()
-        stand_ins = pl.Series(list(marks)).cast(pl.Float64, strict=False).drop_nulls().to_numpy()
-        return np.isnan(numbers) | np.isin(numbers, stand_ins)
-    if len(set(cells.sample)) > _MOST_WHOLE_CLASSES and marks == {"", "?"}:
-        return cells.text.str.contains(_BLANK).fill_null(True).to_numpy()
-    marks |= SHEET_ERRORS
-    return cells.spellings.spread((fold(text) in marks for text in cells.spellings.texts), bool)
-
-
-def _choose_target(
-    table: Table, settings: Settings, reading: Reading, new: Table | None, left_out: set[str]
-) -> tuple[str, str]:
-    """The target's header, and why it was chosen unless the user named it."""
-    if settings["target"] is not None:
-        return table.find(settings["target"]), ""
-    headers = [header for header in table.cells.columns if header not in left_out]
-    if not headers:
-        raise InputError(f"The options leave out every column of {table.name}.")
-    headers = [header for header in headers if not is_unnamed(header)] or headers
-    lacking = [] if new is None else _lacking(table, headers, new, settings, reading)
-    if new is None and (marked := _marked(table, headers, settings, reading)):
-        return marked, "the column with the marks for rows to predict"
-    if new is None or not lacking:
-        return headers[-1], "the last column"
-    if len(lacking) > 1:
-        raise InputError(
-            f"{new.name} lacks or leaves blank the columns {quote_some(lacking)}. "
-            f"Pass {Option('target')} to say which one to predict."
-        )
-    return lacking[0], "the column that the new rows lack or leave blank"
-
-
-def _marked(table: Table, headers: list[str], settings: Settings, reading: Reading) -> str | None:
-    """The only column with a ? in it, unless those are more likely its gaps."""
-    marks = list({"?", fold(settings["unknown"] or "?")}.difference(map(fold, reading["missing"])))
-    is_mark = pl.col(pl.String).str.strip_chars().str.to_lowercase().is_in(marks)
-    short = pl.col(pl.String).str.len_bytes().min() <= 2 + max(map(len, marks), default=0)
-    texts = table.cells.select(short).to_dicts() or [{}]
-    tried = pl.DataFrame([table.cells[name] for name in headers if texts[0].get(name)])
-    marked = [column for column in tried.select(is_mark.fill_null(False)) if column.any()]
-    last = headers[-1]
-    if len(marked) != 1 or marked[0].name == last or _OUTCOME_HEADER.fullmatch(header_words(last)):
-        return None
-    if marked[0].tail(int(marked[0].sum())).all():
-        return marked[0].name
-    # Marks among the rows are gaps in public data with no header, or if the last row asks too.
-    final = Cells(table.take([len(table) - 1]), last, reading)
-    is_settled = reading["no_header"] or is_unknown(final, settings["unknown"]).all()
-    return None if is_settled else marked[0].name
-
-
-def _lacking(
-    table: Table, headers: list[str], new: Table, settings: Settings, reading: Reading
-) -> list[str]:
-    def is_blank(rows: Table, header: str) -> bool:
-        name = rows.match(header)
-        if name is None or not len(rows):
-            return name is None
-        parts = (rows.take(np.arange(1)), rows)
-        return all(is_unknown(Cells(p, name, reading), settings["unknown"]).all() for p in parts)
-
-    def names_rows(header: str) -> bool:
-        cells = table.column(header)
-        return (is_id_header(header) or is_name_header(header)) and cells.n_unique() == len(cells)
-
-    lacking = [header for header in headers if is_blank(new, header)]
-    lacking = [header for header in lacking if not names_rows(header)]
-    lacking = [header for header in lacking if not is_blank(table, header)] or lacking[-1:]
-    if new.stream and any(new.match(header) for header in lacking):
-        for batch in new.all_batches():
-            lacking = [header for header in lacking if is_blank(batch, header)]
-    return lacking
 
 
 def _read_target(cells: Cells, why: str, settings: Settings) -> tuple[Integers, Target]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from nearkin.columns.acceptance import accept
 from nearkin.columns.cells import SHEET_ERRORS, Cells, Parsed
 from nearkin.columns.detection import note_not_numbers, read_values
 from nearkin.columns.encoder import Column, Encoded, Encoder
@@ -39,13 +40,11 @@ class OrderedEncoder(Encoder):
         return parsed.kind == cls.kind
 
     @classmethod
-    def from_parsed(
-        cls, parsed: Parsed, reason: str = "", _: object = None, *, as_target: bool = False
-    ) -> Encoded:
+    def from_parsed(cls, parsed: Parsed, reason: str = "", *, as_target: bool = False) -> Encoded:
         """A `reason` says that the user chose this kind, and so that words are gaps."""
         present, cells = parsed.present, parsed.cells
         is_chosen = bool(reason and len(present))
-        values = parsed.accept(forgiving=is_chosen, as_target=as_target)
+        values = accept(parsed, forgiving=is_chosen, as_target=as_target)
         low, high = parsed.ends
         forgiving = is_chosen or bool(len(parsed.words))
         encoder = cls(low, high, parsed.are_whole, forgiving, **cls.style_of(parsed))
@@ -59,7 +58,7 @@ class OrderedEncoder(Encoder):
 
     def accepted(self, parsed: Parsed) -> Floats:
         """The values of new rows."""
-        return parsed.accept(forgiving=self.forgiving)
+        return accept(parsed, forgiving=self.forgiving)
 
     def description(self) -> str:
         raise NotImplementedError

@@ -44,9 +44,7 @@ class QuantityEncoder(NumberEncoder, tag="quantity"):
         return encode_numbers(read_as_numbers(cells), reason)
 
     @classmethod
-    def from_parsed(
-        cls, parsed: Parsed, reason: str = "", _: object = None, *, as_target: bool = False
-    ) -> Encoded:
+    def from_parsed(cls, parsed: Parsed, reason: str = "", *, as_target: bool = False) -> Encoded:
         assert isinstance(parsed, Quantities)
         if len(parsed.families) > 1 and as_target:
             parsed = parsed.in_first_family()
