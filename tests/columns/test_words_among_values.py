@@ -5,11 +5,15 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from reading import encode, known_rows
+from reading import encode, known_rows, reading
 
 import nearkin
 from nearkin import InputError
 from nearkin.core.notices import collect_notices
+from nearkin.core.options import checked
+from nearkin.core.settings import Settings
+from nearkin.data.target_column import read_known
+from nearkin.tables import read_table
 
 NUMBERS = [str(7 * number) for number in range(100)]
 DATES = [str(date(2024, 1, 1) + timedelta(days)) for days in range(100)]
@@ -106,18 +110,20 @@ def test_missing_is_advised_only_where_it_harms_no_other_column():
 
 
 @pytest.mark.parametrize(
-    ("changes", "target"),
+    ("changes", "to_fit", "to_predict"),
     [
-        ({}, "buys"),
-        ({"buys": ["no", "?", "yes", "no"]}, "buys"),
-        ({"age": ["?", "2", "3", "4"]}, "pay"),
-        ({"buys": ["no", "?", "yes", "no"], "pay": ["1", "2", "3", ""]}, "pay"),
-        ({"class": [*"abab"]}, "class"),
+        ({}, "buys", "buys"),
+        ({"buys": ["no", "?", "yes", "no"]}, "pay", "buys"),
+        ({"age": ["?", "2", "3", "4"]}, "pay", "pay"),
+        ({"buys": ["no", "?", "yes", "no"], "pay": ["1", "2", "3", ""]}, "pay", "pay"),
+        ({"class": [*"abab"]}, "class", "class"),
     ],
 )
-def test_the_column_with_the_marks_is_the_target_if_nothing_else_tells(changes, target):
-    table = {"age": [*"1234"], "buys": ["no", "no", "yes", " ? "], "pay": ["1", "", "3", "4"]}
-    assert known_rows(table | changes).target.name == target
+def test_the_column_with_the_marks_is_the_target_if_nothing_else_tells(changes, to_fit, to_predict):
+    cells = {"age": [*"1234"], "buys": ["no", "no", "yes", " ? "], "pay": ["1", "", "3", "4"]}
+    table = read_table(cells | changes)
+    for asks, name in (False, to_fit), (True, to_predict):
+        assert read_known(table, checked(Settings), reading(), asks=asks)[1].name == name
 
 
 def test_a_remark_under_the_target_is_no_class():

@@ -32,7 +32,12 @@ def is_unknown(cells: Cells, unknown: str | None) -> np.ndarray:
 
 
 def choose_target(
-    table: Table, settings: Settings, reading: Reading, new: Table | None, left_out: set[str]
+    table: Table,
+    settings: Settings,
+    reading: Reading,
+    new: Table | None,
+    left_out: set[str],
+    asks: bool,
 ) -> tuple[str, str]:
     """The target's header, and why it was chosen unless the user named it."""
     if settings["target"] is not None:
@@ -42,7 +47,7 @@ def choose_target(
         raise InputError(f"The options leave out every column of {table.name}.")
     headers = [header for header in headers if not is_unnamed(header)] or headers
     lacking = [] if new is None else _lacking(table, headers, new, settings, reading)
-    if new is None and (marked := _marked(table, headers, settings, reading)):
+    if new is None and (marked := _marked(table, headers, settings, reading, asks)):
         return marked, "the column with the marks for rows to predict"
     if new is None or not lacking:
         return headers[-1], "the last column"
@@ -54,23 +59,29 @@ def choose_target(
     return lacking[0], "the column that the new rows lack or leave blank"
 
 
-def _marked(table: Table, headers: list[str], settings: Settings, reading: Reading) -> str | None:
-    """The only column with a ? in it, unless those are more likely its gaps."""
+def _marked(
+    table: Table, headers: list[str], settings: Settings, reading: Reading, asks: bool
+) -> str | None:
+    """The only column with a ? in it, unless those are more likely its gaps.
+
+    Marks above the last rows are gaps, unless the job `asks` for rows of this table to predict.
+    """
     marks = list({"?", fold(settings["unknown"] or "?")}.difference(map(fold, reading["missing"])))
-    is_mark = pl.col(pl.String).str.strip_chars().str.to_lowercase().is_in(marks)
-    has_marks = pl.col(pl.String).str.contains_any(marks, ascii_case_insensitive=True).any()
-    found = table.cells.select(has_marks).to_dicts() or [{}]
-    tried = pl.DataFrame([table.cells[name] for name in headers if found[0].get(name)])
-    marked = [column for column in tried.select(is_mark.fill_null(False)) if column.any()]
-    last = headers[-1]
-    if len(marked) != 1 or marked[0].name == last or _OUTCOME_HEADER.fullmatch(header_words(last)):
+    last, final = headers[-1], table.take([len(table) - 1])
+    ends_marked = any(
+        isinstance(cell, str) and cell.strip().lower() in marks for cell in final.cells.row(0)
+    )
+    if not (asks or ends_marked) or _OUTCOME_HEADER.fullmatch(header_words(last)):
+        return None
+    is_mark = pl.col(pl.String).str.strip_chars().str.to_lowercase().is_in(marks).fill_null(False)
+    names = set(headers)
+    marked = [one for one in table.cells.select(is_mark) if one.name in names and one.any()]
+    if len(marked) != 1 or marked[0].name == last:
         return None
     if marked[0].tail(int(marked[0].sum())).all():
         return marked[0].name
-    # Marks among the rows are gaps in public data with no header, or if the last row asks too.
-    final = Cells(table.take([len(table) - 1]), last, reading)
-    is_settled = reading["no_header"] or is_unknown(final, settings["unknown"]).all()
-    return None if is_settled else marked[0].name
+    last_asks = is_unknown(Cells(final, last, reading), settings["unknown"]).all()
+    return marked[0].name if asks and not last_asks and not reading["no_header"] else None
 
 
 def _lacking(

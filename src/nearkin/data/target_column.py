@@ -38,13 +38,21 @@ _TASK_OF_KIND = {"category": "category", "code": "category", "number": "number"}
 
 
 def read_known(
-    table: Table, settings: Settings, reading: Reading, new: Table | None = None
+    table: Table,
+    settings: Settings,
+    reading: Reading,
+    new: Table | None = None,
+    *,
+    asks: bool = False,
 ) -> tuple[Dataset, Target]:
-    """The rows that have a target. `new` holds the rows to predict, and helps to choose it."""
+    """The rows that have a target. `new` holds the rows to predict, and helps to choose it.
+
+    A job `asks` if it has come to predict rows of this same table.
+    """
     if not len(table):
         raise InputError(f"{table.name} is empty: it has column names but no rows.")
     left_out = columns_left_out(table, settings)
-    header, why = choose_target(table, settings, reading, new, set(left_out))
+    header, why = choose_target(table, settings, reading, new, set(left_out), asks)
     if header in left_out:
         raise InputError(
             f"{quote(header)} is the column to predict, so it cannot be {left_out[header].reason}."
