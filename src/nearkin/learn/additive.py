@@ -7,9 +7,9 @@ import numpy as np
 from nearkin.core.numeric import Float32s, Floats
 from nearkin.learn.bases import Basis
 from nearkin.learn.objective import Objective, logarithmic_objectives
+from nearkin.space.members.terms import Terms
 
 PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1)  # finer steps gain nothing
-VALUE_PENALTIES = (100, 30, 10, 3, 1, 0.3)  # for a category of many values
 OVERFITTED = 1.001  # penalties weaken until the held-out loss is this many times its least
 ROWS_FOR_A_COLUMN = 10  # with fewer, short lists of the strongest columns are tried too
 SHORTLISTS = (2, 8, 32)  # one of them is within a factor of two of any short list
@@ -23,6 +23,12 @@ class Additive:
     intercepts: Floats  # models × outputs
     terms: list[Floats]  # for each column, models × outputs × places
     scores: Float32s
+
+    def member(self, model: int, share: float = 1.0) -> Terms:
+        """One model, with that share of its difference from the prior."""
+        prior = self.objective.prior()
+        intercept = prior + share * (self.intercepts[model] - prior)
+        return Terms(intercept, tuple(share * term[model] for term in self.terms))
 
 
 @dataclass(frozen=True)
@@ -103,11 +109,7 @@ def _fit_objective(bases: list[Basis], design: _Design, objective: Objective) ->
     fit = min(fits, key=lambda each: objective.loss(each.scores))
 
     intercepts = fit.coefficients[..., 0].astype(float)
-    model = Additive(objective, intercepts, design.terms(fit.coefficients), fit.scores)
-    for index, basis in enumerate(bases):
-        if basis.has_many_values:
-            model = _with_value_terms(model, index, basis)
-    return model
+    return Additive(objective, intercepts, design.terms(fit.coefficients), fit.scores)
 
 
 def _prior_fit(design: _Design, objective: Objective) -> _Fit:
@@ -178,21 +180,3 @@ def _bend(
 
 def _dot(left: Float32s, right: Float32s) -> Float32s:
     return np.einsum("mij,mij->m", left, right)[:, None, None]
-
-
-def _with_value_terms(model: Additive, index: int, basis: Basis) -> Additive:
-    """Give each value of a category its rows' mean residual, shrunk as far as helps."""
-    places, size = basis.located.places, basis.grid.size
-    residuals, curvature = (
-        np.array([[np.bincount(places, output, size) for output in outputs] for outputs in slopes])
-        for slopes in model.objective.gradients(model.scores)
-    )
-
-    def shrunk(penalty: float) -> Additive:
-        term = basis.centred(residuals / (curvature + penalty))
-        terms = [*model.terms[:index], term, *model.terms[index + 1 :]]
-        scores = model.scores + basis.located.read(term.astype(np.float32))
-        return replace(model, terms=terms, scores=scores)
-
-    best = min(map(shrunk, VALUE_PENALTIES), key=lambda each: model.objective.loss(each.scores))
-    return best if model.objective.is_gain(model.scores, best.scores, margin=2) else model

@@ -70,6 +70,10 @@ def feature_bases(rows: Dataset) -> list[Basis]:
     return bases
 
 
+def derived_basis(values: Floats) -> Basis:
+    return _number(values, ramps=1)
+
+
 def _category(codes: Floats, levels: int) -> Basis:
     counts = np.bincount(codes[codes >= 0].astype(np.int64), minlength=levels)
     # Equally common values go by their first row, which does not depend on how they are coded.

@@ -25,14 +25,14 @@ class Group:
 class Coordinates:
     """For each column its shape, which is its additive term, and its plain coordinates.
 
-    Last comes the overall score. Shapes and the score differ from model to model.
+    Last comes the overall score. Shapes differ from model to model, and `scores` are held out.
     """
 
     def __init__(
         self, bases: list[Basis], terms: list[Floats], scores: Float32s, score_start: float
     ) -> None:
         self.bases, self.scores = bases, scores
-        covariance = np.atleast_2d(np.cov(scores[-1]))
+        covariance = np.atleast_2d(np.cov(scores))
         deviation = np.sqrt(covariance.trace()) + 1e-6
         self.directions = _principal(covariance, SCORE_DIRECTIONS)[1] / deviation
         least = LEAST_PLAIN * min(1, np.sqrt(MANY_COLUMNS / len(bases)))
@@ -43,7 +43,7 @@ class Coordinates:
             self.groups.append(Group(index, shapes, START))
             start = START * (least + float(basis.deviation(shapes[-1])))
             for table in basis.plain:
-                same = np.broadcast_to(table, (len(scores), *table.shape))
+                same = np.broadcast_to(table, (len(term), *table.shape))
                 self.groups.append(Group(index, same, start))
         widths = [*(group.tables.shape[1] for group in self.groups), len(self.directions)]
         self.group_of_coordinate = np.repeat(np.arange(len(widths)), widths)
@@ -53,7 +53,7 @@ class Coordinates:
         """Rows × coordinates."""
         located = [basis.located.take(rows) for basis in self.bases]
         own = [located[g.column].read(g.tables[model].astype(np.float32)) for g in self.groups]
-        score = self.directions @ self.scores[model][:, rows]
+        score = self.directions @ self.scores[:, rows]
         return np.vstack(
             [*own, score - score.mean(axis=1, keepdims=True)], dtype=np.float32
         ).T.copy()

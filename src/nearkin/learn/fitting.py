@@ -13,8 +13,10 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.groups import arrange
 from nearkin.data.target import Target
 from nearkin.learn.held_out import HeldOut
-from nearkin.learn.metric import learn_spaces
-from nearkin.learn.tuning import best_of_ks, search_vote
+from nearkin.learn.metric import learn_metric
+from nearkin.core.threads import usable_threads
+from nearkin.neighbours.placement import Placement
+from nearkin.learn.tuning import best_of_ks, search_vote, with_rest_share
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.neighbours.vote import Vote
@@ -57,11 +59,13 @@ def fit_arranged(
     needs_interval, is_long = calibrated and not target.classes, len(rows) >= ENOUGH_ROWS
     if learns:
         with progress("Learning", total=1) as advance:
-            fold_of_row, (*fold_spaces, space) = learn_spaces(rows, target, advance)
-            index = NeighbourIndex(rows, space, threads=threads)
+            metric = learn_metric(rows, target, usable_threads(threads), advance)
+            index = NeighbourIndex(rows, metric.space, Placement.of(metric.placed), threads)
             if is_long:
-                held_out = HeldOut.by_folds(index, target, fold_spaces, fold_of_row)
+                held_out = HeldOut.by_folds(index, target, metric)
                 vote = search_vote(held_out, vote, len(rows), keeps_k=k is not None)
+                if target.classes and vote.weighing == "kernel":
+                    vote = with_rest_share(held_out, vote, len(rows))
     else:
         scale = "minmax" if settings["scale"] in ("auto", "learned") else settings["scale"]
         scaled = ScaledSpace.fit(rows, scale, settings["metric"])

@@ -1,6 +1,7 @@
 """The one scorer of votes on held-out rows, for every space. One search serves all its trials."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from nearkin.data.tallies import Predictions
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,7 +14,12 @@ from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.neighbours.ties import Neighbours
 from nearkin.neighbours.vote import Vote
-from nearkin.space.base import Space
+from nearkin.data.folds import FOLDS
+from nearkin.learn.metric import Metric
+from nearkin.neighbours.placement import Placement
+from nearkin.space.base import Placed
+from nearkin.space.grids import Gridded
+from nearkin.space.learned import feature_coordinates
 
 # More held-out rows seldom change the choice. Folds take more, since they tune a width too.
 ASKED_ROWS, ASKED_ROWS_OF_FOLDS = 3000, 4000
@@ -27,21 +33,25 @@ class Trial:
     model: NeighbourModel
     rows: Dataset
     truths: Target
+    placed: Placed | None = None  # the rows, unless the model's space is to place them
     searched: int = 0
     blocks: list[Neighbours] = field(default_factory=list)
 
     def search(self, k: int) -> None:
         if k > self.searched:
-            self.searched, self.blocks = k, list(self.model.index.nearest(self.rows, k))
+            self.searched, self.blocks = k, list(self.model.index.nearest(self.rows, k, placed=self.placed))
+
+    def predictions(self, vote: Vote) -> Iterator[tuple[Integers, Predictions]]:
+        self.search(vote.k)
+        for block in self.blocks:
+            yield block.rows, self.model.count(block.narrowed(vote.k), vote).predictions
 
     def outcomes(self, vote: Vote) -> Floats:
         """Each row's squared error, its answer, and the spread of its voters."""
-        self.search(vote.k)
         outcomes = np.empty((3, len(self.rows)))
-        for block in self.blocks:
-            found = self.model.count(block.narrowed(vote.k), vote).predictions
-            errors = self.truths.take(block.rows).squared_errors(found.estimates)
-            outcomes[:, block.rows] = errors, found.answers, found.spreads
+        for rows, found in self.predictions(vote):
+            errors = self.truths.take(rows).squared_errors(found.estimates)
+            outcomes[:, rows] = errors, found.answers, found.spreads
         return outcomes
 
 
@@ -59,17 +69,23 @@ class HeldOut:
         )
 
     @classmethod
-    def by_folds(
-        cls, index: NeighbourIndex, target: Target, spaces: Sequence[Space], fold_of_row: Integers
-    ) -> "HeldOut":
-        """`spaces[i]` was learned without fold i."""
+    def by_folds(cls, index: NeighbourIndex, target: Target, metric: Metric) -> "HeldOut":
+        """For a learned space: each fold's rows are placed by what was learned without them."""
         rows, target, trials = index.rows, target.without_outliers(), []
-        for fold, space in enumerate(spaces):
-            asked = _some(fold_of_row == fold, ASKED_ROWS_OF_FOLDS // len(spaces))
-            voting = _some(fold_of_row != fold, MOST_VOTING_ROWS)
-            others = NeighbourIndex(rows.take(voting), space, threads=index.threads)
+        (points, baselines), space = metric.placed, metric.space
+        for fold, tables in enumerate(metric.fold_tables):
+            asked = _some(metric.fold_of_row == fold, ASKED_ROWS_OF_FOLDS // FOLDS)
+            voting = _some(metric.fold_of_row != fold, MOST_VOTING_ROWS)
+
+            def placed(some: Integers, tables: tuple[Floats, ...] = tables) -> Placed:
+                own = feature_coordinates(tables, Gridded.of(rows.take(some), space.grids))
+                score = points[some, -space.widths[-1] :].T
+                return Placed(np.vstack([*own, score]).T.copy(), None if baselines is None else baselines[some])
+
+            placement = Placement.of(placed(voting))
+            others = NeighbourIndex(rows.take(voting), replace(space, tables=tables), placement, index.threads)
             model = NeighbourModel(others, target.take(voting), Vote(1, "equal"))
-            trials.append(Trial(model, rows.take(asked), target.take(asked)))
+            trials.append(Trial(model, rows.take(asked), target.take(asked), placed(asked)))
         return cls(trials)
 
     def search(self, k: int) -> None:
@@ -80,6 +96,17 @@ class HeldOut:
     def errors(self, vote: Vote) -> Floats:
         """Each held-out row's squared error."""
         return np.hstack([trial.outcomes(vote)[0] for trial in self.trials])
+
+    def true_chances(self, vote: Vote) -> tuple[Floats, Floats]:
+        """The chance that each held-out row's class gets from the vote, and from the class's size."""
+        chances, usual = [], []
+        for trial in self.trials:
+            sizes = np.bincount(trial.model.target.values, minlength=len(trial.truths.classes)) + 1
+            for rows, found in trial.predictions(vote):
+                truths = trial.truths.values[rows]
+                chances.append(found.probabilities[np.arange(len(rows)), truths])
+                usual.append(sizes[truths] / sizes.sum())
+        return np.hstack(chances), np.hstack(usual)
 
     def interval(self, vote: Vote) -> Interval:
         _, answers, spreads = np.hstack([trial.outcomes(vote) for trial in self.trials])

@@ -1,93 +1,115 @@
 """Metric learning: a score, the coordinates that a space may have, and their weights."""
 
-import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nearkin.core.notices import Advance
 from nearkin.core.numeric import Floats, Integers, sample_rows
+from nearkin.core.threads import share
 from nearkin.data.dataset import Dataset
 from nearkin.data.folds import FOLDS, split_folds
 from nearkin.data.target import Target
 from nearkin.learn.additive import fit_additive
 from nearkin.learn.bases import Basis, feature_bases
-from nearkin.learn.boosting import fit_scores
+from nearkin.learn.blending import DEBUG, Blend, learn_blend
 from nearkin.learn.coordinates import Coordinates
 from nearkin.learn.objective import Objective, count_outputs, objective_of
 from nearkin.learn.weights import fit_weights
+from nearkin.space.base import Placed
 from nearkin.space.grids import Gridded
 from nearkin.space.learned import LearnedSpace
+import time
 
-ENOUGH_HELD_OUT = 6000  # rows; a long table reaches that with fewer folds
 # The sample of a long table. Past it, the score gains little, and all rows still vote.
 FEWEST_ROWS, MOST_ROWS = 5000, 60_000
 MOST_CELLS, MOST_SCORES = 2_400_000, 500_000  # rows × features and rows × outputs: a few seconds
 NEGLIGIBLE = 0.03  # of a voter's squared distance, which dropped coordinates may add up to
+PLACED_AT_ONCE = 16_384  # rows; enough for a thread's turn
 
 
-def learn_spaces(
-    rows: Dataset, target: Target, advance: Advance
-) -> tuple[Integers, list[LearnedSpace]]:
-    """Each row's fold; and a space without each of the first folds, then the one for all rows."""
-    few_groups = len(np.unique(rows.group_of_row)) < FOLDS
-    fold_of_row = split_folds(np.arange(len(rows)) if few_groups else rows.group_of_row, FOLDS)
+@dataclass(frozen=True)
+class Metric:
+    space: LearnedSpace
+    placed: Placed  # the known rows, each with the score of the model that did not see it
+    fold_of_row: Integers
+    fold_tables: list[tuple[Floats, ...]]  # the features' coordinates, learned without each fold
+
+
+def learn_metric(rows: Dataset, target: Target, threads: int, advance: Advance) -> Metric:
+    groups = rows.group_of_row
+    groups = np.arange(len(rows)) if len(np.unique(groups[:: len(rows) // 10_000 + 1])) < FOLDS else groups
+    fold_of_row = split_folds(groups, FOLDS, target.values if target.classes else None)
     affordable = min(MOST_CELLS // rows.values.shape[1], MOST_SCORES // count_outputs(target))
     picked = sample_rows(len(rows), min(max(affordable, FEWEST_ROWS), MOST_ROWS))
-    held_out = min(int(fold_of_row.max()) + 1, math.ceil(ENOUGH_HELD_OUT * FOLDS / len(picked)))
     sample = rows.take(picked)
-    objective = objective_of(sample, target.take(picked), fold_of_row[picked], held_out)
+    objective = objective_of(sample, target.take(picked), fold_of_row[picked])
     # BLAS adds up in another order on more threads, and the answer must not depend on them.
     with threadpool_limits(1, "blas"):
-        return fold_of_row, _fit(sample, objective, advance)
+        space, blend, fold_tables = _fit(sample, objective, threads, advance)
+        t = time.process_time()
+        placed = _placed(rows, [replace(space, score=own) for own in blend.by_fold], fold_of_row, threads)
+        DEBUG["t_place"] = time.process_time() - t
+    return Metric(space, placed, fold_of_row, fold_tables)
 
 
-def _fit(rows: Dataset, objective: Objective, advance: Advance) -> list[LearnedSpace]:
+def _placed(rows: Dataset, spaces: list[LearnedSpace], fold_of_row: Integers, threads: int) -> Placed:
+    points, baselines = np.empty((len(rows), sum(spaces[0].widths))), np.empty(len(rows))
+    folds = [np.flatnonzero(fold_of_row % len(spaces) == fold) for fold in range(len(spaces))]
+    blocks = [
+        (space, own[start : start + PLACED_AT_ONCE])
+        for space, own in zip(spaces, folds, strict=True)
+        for start in range(0, len(own), PLACED_AT_ONCE)
+    ]
+
+    def place(block: int, stop: int) -> None:
+        space, some = blocks[block]
+        points[some], own = space.place(rows.take(some))
+        baselines[some] = 0 if own is None else own
+
+    share(place, range(len(blocks)), threads)
+    return Placed(points, baselines if spaces[0].adjustment else None)
+
+
+def _fit(
+    rows: Dataset, objective: Objective, threads: int, advance: Advance
+) -> tuple[LearnedSpace, Blend, list[tuple[Floats, ...]]]:
+    t = time.process_time()
     bases = feature_bases(rows)
     additive = fit_additive(bases, objective)
-    advance(0.25)
-    scores, scored = fit_scores(bases, additive)
-    advance(0.3)
+    DEBUG["t_add"] = time.process_time() - t
+    advance(0.15)
+    blend = learn_blend(rows, bases, additive, threads)
+    advance(0.5)
+    t = time.process_time()
     link = additive.objective.link
     # A number's score already acts through the adjustment, so it starts lighter.
-    coordinates = Coordinates(bases, additive.terms, scored, 1.0 if link else 2.0)
-    baselines = link.numbers(scored) if link else np.zeros_like(scored[:, :1])
+    coordinates = Coordinates(bases, additive.terms, blend.held_out, 1.0 if link else 2.0)
+    baselines = link.numbers(blend.held_out) if link else np.zeros_like(blend.held_out[:1])
     weighing = fit_weights(coordinates, objective, baselines)
-    advance(0.2)
+    advance(0.1)
 
     adjustment = None
     if link and weighing.adjustment:
         unit = weighing.adjustment * objective.unit
         adjustment = replace(link, unit=unit * link.unit, origin=unit * link.origin)
     negligible = NEGLIGIBLE * weighing.voter_distance
+    *fold_tables, tables = (
+        coordinates.tables(model, weighing.weights, rows.schema.weights, negligible)
+        for model in range(objective.folds + 1)
+    )
     directions = weighing.weights[-1] * coordinates.directions
-    spaces = [
-        LearnedSpace(
-            metric="euclidean",
-            grids=tuple(basis.grid for basis in bases),
-            tables=coordinates.tables(model, weighing.weights, rows.schema.weights, negligible),
-            score=score,
-            directions=directions,
-            origin=directions @ scored[model].mean(axis=1),
-            towards=objective.towards,
-            shares=np.zeros(len(bases)),  # worked out below for the one space that is kept
-            adjustment=adjustment,
-        )
-        for model, score in enumerate(scores)
-    ]
-    shares = _shares(spaces[-1], bases, rows, weighing.adjustment if link else 0)
-    return [*spaces[:-1], replace(spaces[-1], shares=shares)]
-
-
-def _shares(space: LearnedSpace, bases: list[Basis], rows: Dataset, adjustment: float) -> Floats:
-    """Each feature's share of the spread of the points, its part of the score's spread included."""
-    own = np.array([basis.deviation(t) for basis, t in zip(bases, space.tables, strict=True)])
-    sample = Gridded.of(rows.take(sample_rows(len(rows), 2000)), space.grids)
-    variances = sum(space.score.parts(sample, way).var(axis=1) for way in space.directions)
-    parts = np.sqrt(variances) * rows.schema.weights
-    if not parts.any():
-        return own / own.sum() if own.any() else np.full(len(own), 1 / len(own))
-    # Where the score adjusts the voters' numbers, it counts even if it weighs little in distances.
-    score_share = max(parts.sum() / (parts.sum() + own.sum()), adjustment)
-    return score_share * parts / parts.sum() + (1 - score_share) * own / (own.sum() or 1)
+    space = LearnedSpace(
+        metric="euclidean",
+        grids=tuple(basis.grid for basis in bases),
+        tables=tables,
+        score=blend.whole,
+        directions=directions,
+        origin=directions @ blend.held_out.mean(axis=1),
+        towards=objective.towards,
+        shares=np.zeros(len(bases)),
+        adjustment=adjustment,
+    )
+    DEBUG["t_wts"] = time.process_time() - t
+    return replace(space, shares=np.full(len(bases), 1 / len(bases))), blend, fold_tables

@@ -21,6 +21,7 @@ MOST_OUTPUTS = 32  # rarer classes share the last output; in the vote they stay 
 class Objective:
     truth: Float32s  # outputs × rows: 0 or 1 for a class, a standard score for a number
     training: Float32s  # models × 1 × rows: 1 where the model may see the row
+    fold_of_row: Integers
     groups: Integers  # numbered from 0; a group's rows are one piece of evidence
     towards: Floats  # classes × outputs
     link: Link | None  # for a number: from a score to the target's own standard score
@@ -35,22 +36,39 @@ class Objective:
         odds = np.exp(np.maximum(scores - scores.max(axis=-2, keepdims=True), -30))
         return odds / odds.sum(axis=-2, keepdims=True)
 
-    def gradients(self, scores: Float32s) -> tuple[Float32s, Float32s]:
-        """Each training row's residual, and the curvature of its loss."""
-        expected = self.expected(scores)
-        curvature = self.training if self.link else expected * (1 - expected) * self.training
-        return (self.truth - expected) * self.training, curvature
+    @property
+    def folds(self) -> int:
+        return len(self.training) - 1
 
-    def errors(self, scores: Float32s) -> Float32s:
-        """Each row's squared error under the model that did not see it; 0 if there is none."""
-        misses = (self.expected(scores[:-1]) - self.truth) * (1 - self.training[:-1])
-        return np.einsum("mij,mij->j", misses, misses)
+    def gradients(self, scores: Float32s) -> tuple[Float32s, Float32s]:
+        """Each training row's residual, and the curvature of its loss, for the first models."""
+        expected, training = self.expected(scores), self.training[: len(scores)]
+        curvature = training if self.link else expected * (1 - expected) * training
+        return (self.truth - expected) * training, curvature
+
+    def held_out(self, scores: Float32s) -> Float32s:
+        """Outputs × rows: each row's score by the model that did not see it."""
+        return np.take_along_axis(scores, self.fold_of_row[None, None], axis=0)[0]
+
+    def errors(self, held_out: Float32s) -> Float32s:
+        """Each row's squared error."""
+        misses = self.expected(held_out) - self.truth
+        return np.einsum("ij,ij->j", misses, misses)
 
     def loss(self, scores: Float32s) -> float:
-        return float(self.errors(scores).sum())
+        """The squared error of several models' held-out rows."""
+        return float(self.errors(self.held_out(scores)).sum())
+
+    def deviance(self, held_out: Float32s) -> float:
+        """What the learners minimise: log loss for classes, and squared error for a number."""
+        if self.link:
+            return float(self.errors(held_out).sum())
+        chances = self.expected(held_out)
+        right = np.abs(1 - self.truth - chances) if len(chances) == 1 else (chances * self.truth).sum(axis=0)
+        return float(-np.log(right + 1e-6).sum())
 
     def is_gain(self, before: Float32s, after: Float32s, margin: float) -> bool:
-        """Whether the held-out error falls by more than `margin` standard errors."""
+        """Whether the error of held-out scores falls by more than `margin` standard errors."""
         gains = np.bincount(self.groups, self.errors(before) - self.errors(after))
         return bool(gains.sum() > margin * np.sqrt(gains @ gains))
 
@@ -68,15 +86,15 @@ def count_outputs(target: Target) -> int:
     return min(present, MOST_OUTPUTS) if present > 2 else 1
 
 
-def objective_of(rows: Dataset, target: Target, folds: Integers, held_out: int) -> Objective:
-    """The objective of a model for each of the first `held_out` folds, and of one for all rows."""
-    training = (folds != np.r_[np.arange(held_out), -1][:, None, None]).astype(np.float32)
+def objective_of(rows: Dataset, target: Target, folds: Integers) -> Objective:
+    """The objective of a model for each fold, and of one for all rows."""
+    training = (folds != np.r_[np.arange(folds.max() + 1), -1][:, None, None]).astype(np.float32)
     groups = np.unique(rows.group_of_row, return_inverse=True)[1]
     if not target.classes:
         truth, _, unit = standardised(target.without_outliers().values)
         link = Link(float(truth.min()), float(truth.max()), growth=0.0, unit=1.0, origin=0.0)
         return Objective(
-            truth[None].astype(np.float32), training, groups, np.ones((1, 1)), link, unit
+            truth[None].astype(np.float32), training, folds, groups, np.ones((1, 1)), link, unit
         )
 
     sizes = np.bincount(target.values, minlength=len(target.classes))
@@ -87,7 +105,7 @@ def objective_of(rows: Dataset, target: Target, folds: Integers, held_out: int) 
     if outputs == 2:  # one output says it all
         members, towards = members[:, 1:], 2 * members[:, 1:] - 1
     return Objective(
-        members.T.astype(np.float32).take(target.values, axis=1), training, groups, towards, None
+        members.T.astype(np.float32).take(target.values, axis=1), training, folds, groups, towards, None
     )
 
 

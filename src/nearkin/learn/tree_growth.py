@@ -12,6 +12,7 @@ def choose_splits(
     bins: np.ndarray,
     bin_counts: np.ndarray,
     candidates: np.ndarray,
+    luck: np.ndarray,
     sampled: np.ndarray,
     residuals: np.ndarray,
     curvature: np.ndarray,
@@ -48,9 +49,14 @@ def choose_splits(
                 cells[np.uint64(firsts[i] + column[counted[i]])] += slopes[i]
             _share_out(cells, sums[place], used, parents, side, level > 0)
             _add_gains(sums[place], 1 << level, used, penalty, gains)
+            best = np.uint64(0)
             for i in range(used):
-                if gains[i] > best_gain:
-                    best_gain, columns[level], thresholds[level] = gains[i], candidate, i
+                if gains[i] > gains[best]:
+                    best = i
+            # The last bin splits nothing, so its gain is that of the leaves as they are.
+            gain = (gains[best] - gains[used - np.uint64(1)]) * luck[level, place]
+            if gain > best_gain:
+                best_gain, columns[level], thresholds[level] = gain, candidate, best
 
         column, threshold, above = bins[columns[level]], thresholds[level], 0
         for row in range(rows):
@@ -100,8 +106,11 @@ def fit_leaves(
     rate: float,
     leaves: np.ndarray,
     scores: np.ndarray,
+    leaf_rows: np.ndarray,
 ) -> None:
     """Fill in a shortened Newton step for each output and leaf, and add it to the scores."""
+    for leaf in leaf_of_row:
+        leaf_rows[leaf] += 1
     for output in range(len(leaves)):
         pulls, masses = np.zeros(leaves.shape[1]), np.zeros(leaves.shape[1])
         for row, leaf in enumerate(leaf_of_row):

@@ -21,6 +21,7 @@ FEWEST_K, FIRST_K = (
 )  # under a kernel, spare voters cost no accuracy, so the search starts high
 MOST_K = 2048  # a voter's own noise then adds only 0.05% to the error
 STEEP_GAIN = 0.005  # k passes its usual limit only while a doubling gains this share of the loss
+REST_SHARES = np.array([0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1])
 LONG_TABLE = 100_000  # from here, the time that voters take matters more than the last gain
 
 
@@ -87,3 +88,12 @@ def _best_k(start: Vote, loss: Callable[[Vote], float], rows: int) -> Vote:
 
 def _usual_most_k(rows: int) -> int:
     return 512 if rows < LONG_TABLE else 256
+
+
+def with_rest_share(held_out: HeldOut, vote: Vote, rows: int) -> Vote:
+    """The share for all the known rows together that gives the least log loss."""
+    chances, usual = held_out.true_chances(vote)
+    # One imagined row that no voter foresaw keeps the share above 0 when no held-out row is missed.
+    chances, usual = np.r_[chances, 0], np.r_[usual, 1]
+    mixed = (1 - REST_SHARES[:, None]) * chances + REST_SHARES[:, None] * usual
+    return replace(vote, rest_share=float(REST_SHARES[np.log(mixed).sum(axis=1).argmax()]))

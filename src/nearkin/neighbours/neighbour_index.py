@@ -49,7 +49,7 @@ class NeighbourIndex(Part, tag="index"):
         return placed
 
     def nearest(
-        self, rows: Dataset, k: int, block_rows: int = BLOCK_ENTRIES
+        self, rows: Dataset, k: int, block_rows: int = BLOCK_ENTRIES, placed: Placed | None = None
     ) -> Iterator[Neighbours]:
         """Blocks that hold each row once. Rows with many ties come later, in wider blocks."""
         points = len(self.placement.points)
@@ -60,7 +60,9 @@ class NeighbourIndex(Part, tag="index"):
             asked, unfinished = min(asked, points), [pending[:0]]
             step = min(block_rows, BLOCK_ENTRIES // max(asked, sum(self.space.widths)))
             for some in slices(len(pending), step):
-                found = self._search(rows.take(pending[some]), pending[some], asked)
+                block = rows.take(pending[some])
+                queries = placed.take(pending[some]) if placed else self.place(block)
+                found = self._search(block, queries, pending[some], asked)
                 done = found.distances[:, -1] > found.kth_distance(k)
                 if asked == points or done.all():
                     yield found
@@ -84,8 +86,8 @@ class NeighbourIndex(Part, tag="index"):
         span = range(0, count, max(1, SLICE_ENTRIES // width))
         share(lambda start, stop: task(slice(start, stop)), span, usable_threads(self.threads))
 
-    def _search(self, rows: Dataset, positions: Integers, asked: int) -> Neighbours:
-        queries, baselines = self.place(rows)
+    def _search(self, rows: Dataset, placed: Placed, positions: Integers, asked: int) -> Neighbours:
+        queries, baselines = placed
         distances, points = self.search.query(queries, asked)
         counts, slack = np.empty_like(points), np.empty(len(rows))
         weights = counts if self._weights is None else self._weights.take(points)

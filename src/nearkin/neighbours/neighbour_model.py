@@ -28,6 +28,7 @@ class VoteResult:
 
     neighbours: Neighbours
     shares: Floats
+    rest_share: float  # what the shares leave, which is spread evenly over all the known rows
     predictions: Predictions
     baselines: Floats | None  # a voter's number is moved by this less the voter's own baseline
 
@@ -90,7 +91,7 @@ class NeighbourModel(Part, tag="neighbour model"):
         def count_some(some: slice) -> None:
             near = neighbours.take(some)
             shares[some] = vote.shares(near)
-            tally.count(self._voters(near, shares[some]), into=outcome.take(some))
+            tally.count(self._voters(near, shares[some], vote), into=outcome.take(some))
 
         self.index.in_slices(count_some, neighbours)
         baselines = neighbours.baselines
@@ -101,15 +102,15 @@ class NeighbourModel(Part, tag="neighbour model"):
         if self.interval:
             ends = self.interval.around(outcome.answers, outcome.spreads)
             outcome.low[:], outcome.high[:] = np.clip(ends, *self._likely_range)
-        return VoteResult(neighbours, shares, outcome, baselines)
+        return VoteResult(neighbours, shares, vote.rest_share, outcome, baselines)
 
-    def _voters(self, near: Neighbours, shares: Floats) -> Voters:
+    def _voters(self, near: Neighbours, shares: Floats, vote: Vote) -> Voters:
         left_out = None
         if (own := near.left_out) is not None:
             at_home = near.points == self.index.placement.point_of_row[own, None]
             share = shares.sum(axis=1, where=at_home) * (own >= 0)
             left_out = own, share if self.rows.weights is None else share * self.rows.weights[own]
-        return Voters(near.points, shares, near.distances, near.slack, left_out)
+        return Voters(near.points, shares, near.distances, near.slack, left_out, vote.rest_share)
 
     @cached_property
     def tally(self) -> Tally:

@@ -16,6 +16,8 @@ class Vote(Part, tag="vote"):
     # The kernel's width is `width` plus this share of the span from the nearest to the k-th.
     width: float = 0.0
     span_share: float = 1 / 3  # the k-th then counts a twentieth as much as the nearest
+    # The share that is spread evenly over all the known rows, so that no class is impossible.
+    rest_share: float = 0.0
 
     def shares(self, neighbours: Neighbours) -> Floats:
         """The share of the whole vote that each unit of weight at a point holds."""
@@ -39,9 +41,10 @@ class Vote(Part, tag="vote"):
                 exponents = np.minimum(nearest - distances, 0)
                 exponents /= np.where(width > 0, width, 1)
                 shares *= np.exp(exponents, out=exponents)
-        shares /= np.einsum("ij,ij->i", shares, neighbours.weights)[:, None]
+        shares /= np.einsum("ij,ij->i", shares, neighbours.weights)[:, None] / (1 - self.rest_share)
         return shares
 
     def check(self) -> None:
         require(self.weighing in ("equal", "distance", "kernel"), "its vote is of no known kind")
         require_within([self.width, self.span_share, self.k - 1], "vote's settings", low=0)
+        require_within(self.rest_share, "vote's settings", 0, 0.5)

@@ -16,6 +16,9 @@ class Placed(NamedTuple):
     # A number for each row. A voter's target is moved by the difference between the two rows'.
     baselines: Floats | None = None
 
+    def take(self, rows: Integers) -> "Placed":
+        return Placed(self.points[rows], None if self.baselines is None else self.baselines[rows])
+
 
 class Rounding(NamedTuple):
     """Bounds on the float64 error in a coordinate's difference between a row and a known row."""

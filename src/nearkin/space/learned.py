@@ -60,10 +60,9 @@ class LearnedSpace(Space, tag="learned space"):
     def place(self, rows: Dataset) -> Placed:
         points, scores = np.empty((len(rows), sum(self.widths))), np.empty(len(rows))
         for some in slices(len(rows), BLOCK_ROWS):
-            block = Gridded.of(rows.take(some), self.grids)
+            block = self.score.inputs(Gridded.of(rows.take(some), self.grids))
             totals = self.score.totals(block)
-            pairs = zip(self.tables, block.located, strict=True)
-            own = [located.read(table) for table, located in pairs if len(table)]
+            own = feature_coordinates(self.tables, block)
             points[some] = np.vstack([*own, self._score_coordinates(block, totals)]).T
             scores[some] = totals[0]
         return Placed(points, self.adjustment.numbers(scores) if self.adjustment else None)
@@ -96,7 +95,7 @@ class LearnedSpace(Space, tag="learned space"):
     def effects(self, rows: Dataset, class_index: int) -> Floats:
         effects = np.empty(rows.main_values.shape)
         for some in slices(len(rows), BLOCK_ROWS):
-            block = Gridded.of(rows.take(some), self.grids)
+            block = self.score.inputs(Gridded.of(rows.take(some), self.grids))
             parts = self.score.parts(block, self.towards[class_index])
             effects[some] = rows.schema.by_column(parts * rows.schema.weights[:, None]).T
         return effects
@@ -119,11 +118,16 @@ class LearnedSpace(Space, tag="learned space"):
         require_array(self.directions, "directions", (len(self.origin), outputs))
         require_array(self.origin, "directions", (len(self.origin),))
         require_array(self.shares, "columns' shares", (count,), 0, 1 + 1e-9)
-        for member in self.score.members:
-            member.check_against([grid.size for grid in self.grids], outputs)
+        self.score.check_against([grid.size for grid in self.grids], outputs)
 
     def check_against(self, rows: Dataset, classes: int) -> None:
         levels = [grid.levels for grid in self.grids]
         require(levels == rows.schema.levels.tolist(), "its grids do not match its columns")
         require_array(self.towards, "directions", (max(classes, 1), self.directions.shape[1]))
         require(not (classes and self.adjustment), "it adjusts a category")
+
+
+def feature_coordinates(tables: tuple[Floats, ...], rows: Gridded) -> list[Floats]:
+    """Coordinates × rows, for each feature that has any."""
+    pairs = zip(tables, rows.located, strict=False)
+    return [located.read(table) for table, located in pairs if len(table)]

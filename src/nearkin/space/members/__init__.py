@@ -1,6 +1,7 @@
 """The kinds of model that a score may blend. A model file can hold those listed here."""
 
+from nearkin.space.members.networks import Networks
 from nearkin.space.members.terms import Terms
 from nearkin.space.members.trees import Trees
 
-__all__ = ["Terms", "Trees"]
+__all__ = ["Networks", "Terms", "Trees"]

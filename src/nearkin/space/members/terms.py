@@ -18,16 +18,16 @@ class Terms(Member, tag="terms"):
 
     def totals(self, rows: Gridded) -> Floats:
         totals = np.repeat(self.intercept[:, None], len(rows.dataset), axis=1)
-        for term, located in zip(self.terms, rows.located, strict=True):
+        for term, located in zip(self.terms, rows.located, strict=False):
             totals += located.read(term)
         return totals
 
     def parts(self, rows: Gridded, direction: Floats) -> Floats:
-        pairs = zip(self.terms, rows.located, strict=True)
+        pairs = zip(self.terms, rows.located, strict=False)
         return np.array([located.read(direction @ term) for term, located in pairs])
 
     def check_against(self, sizes: Sequence[int], outputs: int) -> None:
         require_array(self.intercept, "intercepts", (outputs,))
-        require(len(self.terms) == len(sizes), "its terms do not match its columns")
-        for term, size in zip(self.terms, sizes, strict=True):
+        require(0 < len(self.terms) <= len(sizes), "its terms do not match its columns")
+        for term, size in zip(self.terms, sizes, strict=False):
             require_array(term, "terms", (outputs, size))

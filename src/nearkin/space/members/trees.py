@@ -1,7 +1,7 @@
 """Boosted oblivious trees, for what features do together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,9 @@ class Trees(Member, tag="trees"):
 
     def parts(self, rows: Gridded, direction: Floats) -> Floats:
         return self._add(rows, self.steps(direction), self.columns, len(rows.located))
+
+    def scaled(self, factor: float) -> "Trees":
+        return replace(self, leaves=factor * self.leaves)
 
     def steps(self, direction: Floats) -> Floats:
         """Trees × levels × leaves: how far each answer on the way moves the expected leaf."""
