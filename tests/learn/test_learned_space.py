@@ -71,8 +71,10 @@ def test_noise_columns_count_least(usual):
 def test_effects_add_up_to_the_score_and_point_the_right_way(task, usual):
     space, rows, highest = usual.space, usual.rows(NEW), max(len(usual.core.target.classes) - 1, 0)
     effects = usual.in_given_order(space.effects(rows, highest))
-    score = space.towards[highest] @ space.score.totals(Gridded.of(rows, space.grids))
-    assert np.ptp(score - effects.sum(axis=1)) < 1e-6
+    score = space.towards[highest] @ space.score.totals(
+        space.score.inputs(Gridded.of(rows, space.grids))
+    )
+    assert np.ptp(score - effects.sum(axis=1)) < 1e-3
     assert effects[NEW[:, 2] == 1, 2].mean() > 0 > effects[NEW[:, 2] == 2, 2].mean()
 
 

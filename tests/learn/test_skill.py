@@ -62,7 +62,6 @@ def test_columns_that_multiply_are_learned_from_few_rows():
 
 def test_a_long_table_is_learned_from_a_sample(monkeypatch):
     monkeypatch.setattr("nearkin.learn.metric.MOST_ROWS", 1000)
-    monkeypatch.setattr("nearkin.learn.metric.ENOUGH_HELD_OUT", 200)
     monkeypatch.setattr("nearkin.learn.held_out.MOST_VOTING_ROWS", 2000)
     values, levels, signal = mixed(6000)
     targets = target_of(signal, "number")

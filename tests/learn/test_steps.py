@@ -28,11 +28,11 @@ def test_each_folds_additive_model_is_scikit_learns(task, classes, monkeypatch):
     rows = dataset(values, levels)
     design, objective = (
         additive._Design(feature_bases(rows)),
-        objective_of(rows, target(targets), folds, 2),
+        objective_of(rows, target(targets), folds),
     )
-    found = objective.expected(additive._walk_penalties(design, objective, np.ones((3, 6))).scores)
+    found = objective.expected(additive._walk_penalties(design, objective, np.ones((4, 6))).scores)
     basis = design.matrix[1:].T.astype(float)
-    for model, taught in zip(found, [folds != 0, folds != 1, folds >= 0], strict=True):
+    for model, taught in zip(found, [folds != 0, folds != 1, folds != 2, folds >= 0], strict=True):
         if classes:
             labels = objective.truth.argmax(axis=0) if classes > 2 else objective.truth[0]
             reference = LogisticRegression(C=0.1, tol=1e-8).fit(basis[taught], labels[taught])
@@ -68,7 +68,16 @@ def test_each_level_of_a_tree_asks_the_best_question(seed, rows):
     slopes = residuals.astype(np.float32), curvature.astype(np.float32)
     room = np.full((3, 8, 2, 20), np.nan, np.float32)
     found = choose_splits(
-        bins, counts, offered, sampled, *slopes, np.float32(2), columns, thresholds, room
+        bins,
+        counts,
+        offered,
+        np.ones((4, 3)),
+        sampled,
+        *slopes,
+        np.float32(2),
+        columns,
+        thresholds,
+        room,
     )
 
     def gain(leaves):

@@ -93,7 +93,7 @@ class Model:
         refuse_unknown(options, ExplainOptions)
         job, show = Prediction(self.core, checked(Listing, options)), _show(options)
         results = job.gather(job.batches(self._source(rows, options)))
-        explained = [one for part in results for one in explain_rows(job.model, part, show)]
+        explained = [one for part in results for one in explain_rows(job.model, part, show, job.positive)]
         return Explanation(job.model, explained)
 
     @documented(ExplainOptions)

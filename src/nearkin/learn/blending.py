@@ -13,17 +13,27 @@ from nearkin.learn.bases import Basis
 from nearkin.learn.boosting import learn_trees
 from nearkin.learn.network import learn_networks
 from nearkin.learn.objective import Objective
-from nearkin.learn.problem import DerivedInput, Learned, Problem
+from nearkin.learn.problem import DerivedInput, Effort, Learned, Problem
 from nearkin.learn.ratios import telling_ratios
 from nearkin.learn.statistics import target_statistics
-from nearkin.space.score import Score
-import os, time
-E = lambda n, d: type(d)(os.environ.get(n, d))
-DEBUG = {}
+from nearkin.space.score import Member, Score
 
 FEWEST_ROWS = 300  # with fewer, only the additive model helps, and nobody waits for a compiler
 DERIVERS = (target_statistics, telling_ratios)
-LEARNERS: tuple[Callable[[Problem], Learned | None], ...] = (learn_trees, learn_networks)
+
+
+def learn_terms(problem: Problem) -> Learned:
+    additive, objective = problem.additive, problem.objective
+    by_fold: list[list[Member]] = [[additive.member(fold)] for fold in range(objective.folds)]
+    return Learned(by_fold, [additive.member(-1)], objective.held_out(additive.scores))
+
+
+# A short table gets only the first, and a quick fit the first two.
+LEARNERS: tuple[Callable[[Problem], Learned | None], ...] = (
+    learn_terms,
+    learn_trees,
+    learn_networks,
+)
 
 
 @dataclass(frozen=True)
@@ -33,39 +43,40 @@ class Blend:
     held_out: Float32s  # outputs × rows
 
 
-def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, threads: int) -> Blend:
-    objective = additive.objective
-    folds = range(objective.folds)
-    terms = Learned([[additive.member(i)] for i in folds], [additive.member(-1)], objective.held_out(additive.scores))
-    derived, found = [], [terms]
-    if len(rows) >= FEWEST_ROWS:
-        t = time.process_time()
-        derived = derived_inputs(rows, bases, additive)
-        DEBUG["n"] = len(derived); DEBUG["t_der"] = time.process_time() - t
-        problem = Problem(rows, bases, derived, additive)
-        for learner in LEARNERS:
-            t = time.process_time()
-            found.append(learner(problem))
-            DEBUG["t_" + learner.__name__[6:]] = time.process_time() - t
-    weights = blend_weights([one.held_out for one in found], objective)
-    DEBUG.update(found=found, weights=weights, derived=derived, objective=objective)
-    kept = [(one, weight) for one, weight in zip(found, weights, strict=True) if weight]
+def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: Effort) -> Blend:
+    objective, folds = additive.objective, range(additive.objective.folds)
+    is_long = len(rows) >= FEWEST_ROWS
+    learners = LEARNERS[: None if is_long and not effort.is_quick else 1 + is_long]
+    derived = derived_inputs(rows, bases, additive) if is_long else []
+    problem, found = Problem(rows, bases, derived, additive, effort.is_quick), {}
 
-    def score(members: list[list], inputs: list) -> Score:
-        each = [(m, weight) for own, (_, weight) in zip(members, kept, strict=True) for m in own]
-        return Score(tuple(m for m, _ in each), np.array([w for _, w in each]), tuple(inputs))
+    def learn(place: int, stop: int) -> None:
+        found[place] = learners[place](problem)
 
-    return Blend(
-        [score([one.by_fold[i] for one, _ in kept], [d.by_fold[i] for d in derived]) for i in folds],
-        score([one.whole for one, _ in kept], [d.whole for d in derived]),
-        sum(np.float32(weight) * one.held_out for one, weight in kept),
-    )
+    share(learn, range(len(learners)), effort.threads)
+    models = [model for _, model in sorted(found.items()) if model]
+    weights = blend_weights([model.held_out for model in models], objective)
+    kept = [(model, weight) for model, weight in zip(models, weights, strict=True) if weight]
+    derived = derived if len(kept) > (weights[0] > 0) else []  # the additive model uses none
+
+    def score(fold: int | None) -> Score:
+        members, weights = [], []
+        for model, weight in kept:
+            members += (own := model.whole if fold is None else model.by_fold[fold])
+            weights += [weight] * len(own)
+        inputs = (one.whole if fold is None else one.by_fold[fold] for one in derived)
+        return Score(tuple(members), np.array(weights), tuple(inputs))
+
+    held_out = np.sum([np.float32(weight) * model.held_out for model, weight in kept], axis=0)
+    return Blend(list(map(score, folds)), score(None), held_out)
 
 
 def derived_inputs(rows: Dataset, bases: list[Basis], additive: Additive) -> list[DerivedInput]:
     """Those that tell something of what the additive model missed."""
     objective = additive.objective
-    residuals = (objective.truth - objective.expected(objective.held_out(additive.scores))).astype(float)
+    residuals = (objective.truth - objective.expected(objective.held_out(additive.scores))).astype(
+        float
+    )
     return [one for find in DERIVERS for one in find(rows, bases, objective, residuals)]
 
 

@@ -5,21 +5,20 @@ import numpy as np
 from nearkin.core.numeric import Bytes, Floats
 from nearkin.learn.bases import Basis
 from nearkin.learn.problem import Learned, Problem
-from nearkin.space.members.terms import Terms
 from nearkin.space.members.trees import Trees, bin_rows
-import os
-E = lambda n, d: type(d)(os.environ.get(n, d))
 
-DEPTH = E("DEPTH", 6)
-RATE = E("RATE", 0.1)
-LEAF_PENALTY = E("LP", 4.0)
-MOST_TREES = E("MT", 600)
-MOST_LEAF_UPDATES = E("MLU", 20_000_000)  # trees × outputs × rows
-PATIENCE = E("PAT", 20)  # trees without a gain
-WORTHWHILE = E("WW", 0.9995)
+DEPTH = 6
+RATE = 0.1
+LEAF_PENALTY = 1.5
+MOST_TREES = 600
+MOST_LEAF_UPDATES = 20_000_000  # trees × outputs × rows
+PATIENCE = 20  # trees without a gain
+WORTHWHILE = 0.9995
 # Trees start from this share of the additive model: in full, they spend themselves undoing it.
-KEPT_SHARE = E("KEPT", 0.4)
-ROW_SHARE, COLUMN_SHARE = E("RS", 0.7), E("CS", 0.4)  # what each tree may choose its questions from
+KEPT_SHARE = 0.4
+ROW_SHARE, COLUMN_SHARE = 0.7, 0.4  # what each tree may choose its questions from
+LUCK = 0.3
+ROWS_FOR_A_BIN = 16
 MOST_OFFERED = 32  # inputs
 
 
@@ -30,12 +29,15 @@ def learn_trees(problem: Problem) -> Learned:
     folds, (outputs, rows) = objective.folds, objective.truth.shape
     pairs = list(zip(problem.bases, additive.terms, strict=True))
     derived = tuple(_bins(one.basis, None, rows) for one in problem.derived)
-    bin_of_place = [(*(_bins(b, term[i], rows) for b, term in pairs), *derived) for i in range(folds)]
+    bin_of_place = [
+        (*(_bins(b, term[i], rows) for b, term in pairs), *derived) for i in range(folds)
+    ]
     bins = [bin_rows(each, problem.located(fold)) for fold, each in enumerate(bin_of_place)]
     bin_counts = [each.max(axis=1).astype(np.int64) + 1 for each in bins]
     usable = np.flatnonzero(np.max(bin_counts, axis=0) > 1)
 
     most = min(MOST_TREES, MOST_LEAF_UPDATES // (outputs * rows))
+    most, rate = (most // 12, 2.5 * RATE) if problem.is_quick else (most, RATE)
     columns = np.zeros((folds, most, DEPTH), np.int64)
     thresholds = np.zeros((folds, most, DEPTH), np.uint8)
     leaves = np.zeros((folds, most, outputs, 2**DEPTH))
@@ -56,7 +58,7 @@ def learn_trees(problem: Problem) -> Learned:
                 bins[i],
                 bin_counts[i],
                 offered,
-                np.exp(E("NOISE", 0.0) * random.normal(size=(DEPTH, len(offered)))),
+                np.exp(LUCK * random.normal(size=(DEPTH, len(offered)))),
                 draws[start : start + rows],
                 residuals[i, output],
                 curvature[i, output],
@@ -66,7 +68,14 @@ def learn_trees(problem: Problem) -> Learned:
                 room,
             )
             fit_leaves(
-                leaf_of_row, residuals[i], curvature[i], penalty, RATE, leaves[i, tree], scores[i], leaf_rows[i, tree]
+                leaf_of_row,
+                residuals[i],
+                curvature[i],
+                penalty,
+                rate,
+                leaves[i, tree],
+                scores[i],
+                leaf_rows[i, tree],
             )
         held_out = objective.held_out(scores)
         loss = objective.deviance(held_out)
@@ -89,4 +98,4 @@ def _bins(basis: Basis, term: Floats | None, rows: int) -> Bytes:
         main_direction = np.linalg.eigh(basis.covariance(term))[1][:, -1]
         ranks = np.unique(main_direction @ term, return_inverse=True)[1]
     count = ranks.max() + 1
-    return (ranks * min(count, np.clip(rows // E("RB", 16), 32, 128)) // count).astype(np.uint8)
+    return (ranks * min(count, np.clip(rows // ROWS_FOR_A_BIN, 32, 128)) // count).astype(np.uint8)

@@ -4,46 +4,60 @@ from dataclasses import replace
 
 import numpy as np
 
+from nearkin.columns.inference import ENOUGH_ROWS, learns_space
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.notices import progress
 from nearkin.core.numeric import hash_rows
 from nearkin.core.settings import Settings
+from nearkin.core.threads import usable_threads
+from nearkin.data.column_order import in_column_order
 from nearkin.data.dataset import Dataset
 from nearkin.data.groups import arrange
 from nearkin.data.target import Target
 from nearkin.learn.held_out import HeldOut
 from nearkin.learn.metric import learn_metric
-from nearkin.core.threads import usable_threads
-from nearkin.neighbours.placement import Placement
+from nearkin.learn.problem import Effort
 from nearkin.learn.tuning import best_of_ks, search_vote, with_rest_share
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.neighbours.placement import Placement
 from nearkin.neighbours.vote import Vote
 from nearkin.space.scaled import ScaledSpace
 
-ENOUGH_ROWS = 20  # with fewer, nothing is tuned: held-out rows would measure only noise
-
 
 def fit_model(
-    rows: Dataset, target: Target, settings: Settings, *, calibrated: bool = True
+    rows: Dataset,
+    target: Target,
+    settings: Settings,
+    *,
+    calibrated: bool = True,
+    quick: bool = False,
 ) -> NeighbourModel:
-    """Fit on rows in any order. A calibrated model also has its interval and its reach."""
+    """Fit on rows in any order. A calibrated model also has its interval and its reach.
+
+    A quick one learns for a fraction of the time, and is a little less accurate.
+    """
     target.check_limits()
-    if calibrated or settings["k"] is None or _learns_space(len(rows), settings):
-        rows, order = arrange(rows, target.values)
+    if calibrated or settings["k"] is None or learns_space(len(rows), settings):
+        rows, order = arrange(in_column_order(rows, target.values), target.values)
     else:
         # No row is held out, so the order only settles how sums round, and a cheaper one will do.
         order = np.argsort(hash_rows(rows.values) + hash_rows(target.values[:, None] + 0.0))
         rows = rows.take(order)
-    model = fit_arranged(rows, target.take(order), settings, calibrated=calibrated)
+    model = fit_arranged(rows, target.take(order), settings, calibrated=calibrated, quick=quick)
     if calibrated and len(rows) >= ENOUGH_ROWS:
         return replace(model, reach=model.index.usual_reach())
     return model
 
 
 def fit_arranged(
-    rows: Dataset, target: Target, settings: Settings, *, calibrated: bool = True
+    rows: Dataset,
+    target: Target,
+    settings: Settings,
+    *,
+    calibrated: bool = True,
+    quick: bool = False,
 ) -> NeighbourModel:
     """Fit on rows that are in content order and have their groups."""
     k, threads = settings["k"], settings["threads"]
@@ -53,13 +67,13 @@ def fit_arranged(
             f"Pass a k from 1 to {len(rows)}."
         )
     # From a target that never varies there is nothing to learn.
-    learns = _learns_space(len(rows), settings) and target.varies
+    learns = learns_space(len(rows), settings) and target.varies
     weighing = "kernel" if learns else "equal"
     vote = Vote(k or 1, weighing if settings["vote"] == "auto" else settings["vote"])
     needs_interval, is_long = calibrated and not target.classes, len(rows) >= ENOUGH_ROWS
     if learns:
         with progress("Learning", total=1) as advance:
-            metric = learn_metric(rows, target, usable_threads(threads), advance)
+            metric = learn_metric(rows, target, Effort(usable_threads(threads), quick), advance)
             index = NeighbourIndex(rows, metric.space, Placement.of(metric.placed), threads)
             if is_long:
                 held_out = HeldOut.by_folds(index, target, metric)
@@ -75,8 +89,3 @@ def fit_arranged(
             vote = best_of_ks(held_out, vote, rows)
     interval = held_out.interval(vote) if is_long and needs_interval else None
     return NeighbourModel(index, target, vote, interval)
-
-
-def _learns_space(count: int, settings: Settings) -> bool:
-    by_default = count >= ENOUGH_ROWS and settings["metric"] == "euclidean"
-    return settings["scale"] == "learned" or (settings["scale"] == "auto" and by_default)

@@ -1,22 +1,22 @@
 """The one scorer of votes on held-out rows, for every space. One search serves all its trials."""
 
 from collections.abc import Iterator
-from nearkin.data.tallies import Predictions
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nearkin.core.numeric import Floats, Integers, sample_rows
 from nearkin.data.dataset import Dataset
+from nearkin.data.folds import FOLDS
+from nearkin.data.tallies import Predictions
 from nearkin.data.target import Target
+from nearkin.learn.metric import Metric
 from nearkin.neighbours.interval import Interval
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.neighbours.placement import Placement
 from nearkin.neighbours.ties import Neighbours
 from nearkin.neighbours.vote import Vote
-from nearkin.data.folds import FOLDS
-from nearkin.learn.metric import Metric
-from nearkin.neighbours.placement import Placement
 from nearkin.space.base import Placed
 from nearkin.space.grids import Gridded
 from nearkin.space.learned import feature_coordinates
@@ -39,7 +39,10 @@ class Trial:
 
     def search(self, k: int) -> None:
         if k > self.searched:
-            self.searched, self.blocks = k, list(self.model.index.nearest(self.rows, k, placed=self.placed))
+            self.searched, self.blocks = (
+                k,
+                list(self.model.index.nearest(self.rows, k, placed=self.placed)),
+            )
 
     def predictions(self, vote: Vote) -> Iterator[tuple[Integers, Predictions]]:
         self.search(vote.k)
@@ -80,10 +83,15 @@ class HeldOut:
             def placed(some: Integers, tables: tuple[Floats, ...] = tables) -> Placed:
                 own = feature_coordinates(tables, Gridded.of(rows.take(some), space.grids))
                 score = points[some, -space.widths[-1] :].T
-                return Placed(np.vstack([*own, score]).T.copy(), None if baselines is None else baselines[some])
+                return Placed(
+                    np.vstack([*own, score]).T.copy(),
+                    None if baselines is None else baselines[some],
+                )
 
             placement = Placement.of(placed(voting))
-            others = NeighbourIndex(rows.take(voting), replace(space, tables=tables), placement, index.threads)
+            others = NeighbourIndex(
+                rows.take(voting), replace(space, tables=tables), placement, index.threads
+            )
             model = NeighbourModel(others, target.take(voting), Vote(1, "equal"))
             trials.append(Trial(model, rows.take(asked), target.take(asked), placed(asked)))
         return cls(trials)

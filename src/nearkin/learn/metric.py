@@ -12,15 +12,16 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.folds import FOLDS, split_folds
 from nearkin.data.target import Target
 from nearkin.learn.additive import fit_additive
-from nearkin.learn.bases import Basis, feature_bases
-from nearkin.learn.blending import DEBUG, Blend, learn_blend
+from nearkin.learn.bases import feature_bases
+from nearkin.learn.blending import Blend, learn_blend
 from nearkin.learn.coordinates import Coordinates
+from nearkin.learn.importance import skill_shares
 from nearkin.learn.objective import Objective, count_outputs, objective_of
+from nearkin.learn.problem import Effort
 from nearkin.learn.weights import fit_weights
 from nearkin.space.base import Placed
 from nearkin.space.grids import Gridded
 from nearkin.space.learned import LearnedSpace
-import time
 
 # The sample of a long table. Past it, the score gains little, and all rows still vote.
 FEWEST_ROWS, MOST_ROWS = 5000, 60_000
@@ -37,9 +38,13 @@ class Metric:
     fold_tables: list[tuple[Floats, ...]]  # the features' coordinates, learned without each fold
 
 
-def learn_metric(rows: Dataset, target: Target, threads: int, advance: Advance) -> Metric:
+def learn_metric(rows: Dataset, target: Target, effort: Effort, advance: Advance) -> Metric:
     groups = rows.group_of_row
-    groups = np.arange(len(rows)) if len(np.unique(groups[:: len(rows) // 10_000 + 1])) < FOLDS else groups
+    groups = (
+        np.arange(len(rows))
+        if len(np.unique(groups[:: len(rows) // 10_000 + 1])) < FOLDS
+        else groups
+    )
     fold_of_row = split_folds(groups, FOLDS, target.values if target.classes else None)
     affordable = min(MOST_CELLS // rows.values.shape[1], MOST_SCORES // count_outputs(target))
     picked = sample_rows(len(rows), min(max(affordable, FEWEST_ROWS), MOST_ROWS))
@@ -47,14 +52,16 @@ def learn_metric(rows: Dataset, target: Target, threads: int, advance: Advance) 
     objective = objective_of(sample, target.take(picked), fold_of_row[picked])
     # BLAS adds up in another order on more threads, and the answer must not depend on them.
     with threadpool_limits(1, "blas"):
-        space, blend, fold_tables = _fit(sample, objective, threads, advance)
-        t = time.process_time()
-        placed = _placed(rows, [replace(space, score=own) for own in blend.by_fold], fold_of_row, threads)
-        DEBUG["t_place"] = time.process_time() - t
+        space, blend, fold_tables = _fit(sample, objective, effort, advance)
+        placed = _placed(
+            rows, [replace(space, score=own) for own in blend.by_fold], fold_of_row, effort.threads
+        )
     return Metric(space, placed, fold_of_row, fold_tables)
 
 
-def _placed(rows: Dataset, spaces: list[LearnedSpace], fold_of_row: Integers, threads: int) -> Placed:
+def _placed(
+    rows: Dataset, spaces: list[LearnedSpace], fold_of_row: Integers, threads: int
+) -> Placed:
     points, baselines = np.empty((len(rows), sum(spaces[0].widths))), np.empty(len(rows))
     folds = [np.flatnonzero(fold_of_row % len(spaces) == fold) for fold in range(len(spaces))]
     blocks = [
@@ -73,21 +80,18 @@ def _placed(rows: Dataset, spaces: list[LearnedSpace], fold_of_row: Integers, th
 
 
 def _fit(
-    rows: Dataset, objective: Objective, threads: int, advance: Advance
+    rows: Dataset, objective: Objective, effort: Effort, advance: Advance
 ) -> tuple[LearnedSpace, Blend, list[tuple[Floats, ...]]]:
-    t = time.process_time()
     bases = feature_bases(rows)
     additive = fit_additive(bases, objective)
-    DEBUG["t_add"] = time.process_time() - t
     advance(0.15)
-    blend = learn_blend(rows, bases, additive, threads)
+    blend = learn_blend(rows, bases, additive, effort)
     advance(0.5)
-    t = time.process_time()
     link = additive.objective.link
     # A number's score already acts through the adjustment, so it starts lighter.
     coordinates = Coordinates(bases, additive.terms, blend.held_out, 1.0 if link else 2.0)
     baselines = link.numbers(blend.held_out) if link else np.zeros_like(blend.held_out[:1])
-    weighing = fit_weights(coordinates, objective, baselines)
+    weighing = fit_weights(coordinates, objective, baselines, effort.is_quick)
     advance(0.1)
 
     adjustment = None
@@ -100,6 +104,7 @@ def _fit(
         for model in range(objective.folds + 1)
     )
     directions = weighing.weights[-1] * coordinates.directions
+    gridded = Gridded(rows, [basis.located for basis in bases])
     space = LearnedSpace(
         metric="euclidean",
         grids=tuple(basis.grid for basis in bases),
@@ -108,8 +113,7 @@ def _fit(
         directions=directions,
         origin=directions @ blend.held_out.mean(axis=1),
         towards=objective.towards,
-        shares=np.zeros(len(bases)),
+        shares=skill_shares(gridded, blend, objective, coordinates.directions),
         adjustment=adjustment,
     )
-    DEBUG["t_wts"] = time.process_time() - t
-    return replace(space, shares=np.full(len(bases), 1 / len(bases))), blend, fold_tables
+    return space, blend, fold_tables

@@ -9,14 +9,16 @@ from nearkin.learn.bases import Basis
 from nearkin.learn.objective import Objective
 from nearkin.learn.problem import Learned, Problem
 from nearkin.space.members.networks import Networks, stepped
-import os
-E = lambda n, d: type(d)(os.environ.get(n, d))
 
-UNITS = E("U1", 128), E("U2", 64)
-RATE = E("LR", 0.005)
-DECAY = E("WD", 0.05)
-MOST_STEPS = E("STEPS", 1500)
-DROP = E("DROP", 0.0)
+UNITS = 128, 64
+RATE = 0.005
+DECAY = 0.05
+MOST_STEPS = 1500
+DROP = 0.0
+NOISE = 0.0
+AVERAGING = 6.0
+BATCHES = 24
+CATS = RMP = INIT = 1.0
 
 
 def learn_networks(problem: Problem) -> Learned:
@@ -28,33 +30,46 @@ def learn_networks(problem: Problem) -> Learned:
     design = _Design(problem, functions)
     layers = _Layers([design.width, *UNITS, outputs], folds)
     for weights in layers.weights[:-1]:
-        weights[:] = random.normal(size=weights.shape) * E("INIT", 1.0) / np.sqrt(weights.shape[1])
+        weights[:] = random.normal(size=weights.shape) * INIT / np.sqrt(weights.shape[1])
     layers.biases[-1][:] = objective.prior()
     slopes, average, kept = (layers.like() for _ in range(3))
     average.flat[:] = layers.flat
     moments = np.zeros((2, len(layers.flat)), np.float32)
 
-    batch = int(np.clip(2 ** round(np.log2(rows / E("BD", 24))), 32, 256))
+    batch = int(np.clip(2 ** round(np.log2(rows / BATCHES)), 32, 256))
     training = [np.flatnonzero(objective.fold_of_row != fold) for fold in range(folds)]
     truth, epoch = objective.truth.T.copy(), max(1, len(training[0]) // batch)
     every = min(max(epoch, 20), 60)
-    masks = (random.random(2 * folds * batch * design.width, np.float32) >= DROP) / np.float32(1 - DROP)
-    noise = random.standard_normal(len(masks), np.float32) * np.float32(E("NZ", 0.0))
+    masks = (random.random(2 * folds * batch * design.width, np.float32) >= DROP) / np.float32(
+        1 - DROP
+    )
+    noise = random.standard_normal(len(masks), np.float32) * np.float32(NOISE)
     kept_loss, kept_step, queue = np.inf, 0, np.empty((folds, 0), np.int64)
     for step in range(1, MOST_STEPS + 1):
         if queue.shape[1] < batch:
-            queue = np.array([np.resize(random.permutation(own), epoch * batch) for own in training])
+            queue = np.array(
+                [np.resize(random.permutation(own), epoch * batch) for own in training]
+            )
         some, queue = queue[:, :batch], queue[:, batch:]
         inputs = design.rows(some)
         if DROP:
             start = random.integers(len(masks) - inputs.size)
             inputs *= masks[start : start + inputs.size].reshape(inputs.shape)
-        if E("NZ", 0.0):
+        if NOISE:
             start = random.integers(len(masks) - inputs.size)
             inputs += noise[start : start + inputs.size].reshape(inputs.shape)
         _backpropagate(layers, inputs, truth[some], objective, slopes)
         rate = RATE * min(1, step / 10, 2.05 - 2 * step / MOST_STEPS)
-        adam_step(layers.flat, slopes.flat, moments, average.flat, step, rate, DECAY, min(1, E("EMA", 6.0) / (step + 1)))
+        adam_step(
+            layers.flat,
+            slopes.flat,
+            moments,
+            average.flat,
+            step,
+            rate,
+            DECAY,
+            min(1, AVERAGING / (step + 1)),
+        )
         if step % every == 0:
             held_out = design.held_out(average, objective)
             loss = objective.deviance(held_out)
@@ -65,20 +80,23 @@ def learn_networks(problem: Problem) -> Learned:
                 break
 
     def member(some: slice) -> Networks:
-        weights, biases = (tuple(stepped(a[some]) for a in each) for each in (kept.weights, kept.biases))
+        weights, biases = (
+            tuple(stepped(a[some]) for a in each) for each in (kept.weights, kept.biases)
+        )
         return Networks(tuple(functions), weights, biases)
 
-    if os.environ.get("V"): print(f"[net {kept_step} w{design.width}]", end=" ")
-    return Learned([[member(slice(i, i + 1))] for i in range(folds)], [member(slice(None))], kept_scores)
+    return Learned(
+        [[member(slice(i, i + 1))] for i in range(folds)], [member(slice(None))], kept_scores
+    )
 
 
 def _functions(basis: Basis) -> Floats:
     table = basis.centred(basis.functions)
     table = table[basis.deviation(table[:, None]) > 1e-6]
     if basis.grid.levels:
-        return table * E("CATS", 1.0)
+        return table * CATS
     plain = sum(len(p) for p in basis.plain[:2])
-    scale = np.where(np.arange(len(table)) < plain, E("PLS", 1.0), E("RMP", 1.0))
+    scale = np.where(np.arange(len(table)) < plain, 1.0, RMP)
     return table * scale[:, None]
 
 
@@ -93,7 +111,9 @@ class _Design:
 
         features, self.width = len(problem.bases), sum(map(len, functions))
         self.shared = read(0, slice(features))
-        self.own = np.array([read(i, slice(features, None)) for i in range(problem.objective.folds)])
+        self.own = np.array(
+            [read(i, slice(features, None)) for i in range(problem.objective.folds)]
+        )
 
     def rows(self, some: np.ndarray) -> Float32s:
         """Folds × rows × functions, given each fold's rows."""

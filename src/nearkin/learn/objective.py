@@ -64,7 +64,11 @@ class Objective:
         if self.link:
             return float(self.errors(held_out).sum())
         chances = self.expected(held_out)
-        right = np.abs(1 - self.truth - chances) if len(chances) == 1 else (chances * self.truth).sum(axis=0)
+        right = (
+            np.abs(1 - self.truth - chances)
+            if len(chances) == 1
+            else (chances * self.truth).sum(axis=0)
+        )
         return float(-np.log(right + 1e-6).sum())
 
     def is_gain(self, before: Float32s, after: Float32s, margin: float) -> bool:
@@ -105,7 +109,12 @@ def objective_of(rows: Dataset, target: Target, folds: Integers) -> Objective:
     if outputs == 2:  # one output says it all
         members, towards = members[:, 1:], 2 * members[:, 1:] - 1
     return Objective(
-        members.T.astype(np.float32).take(target.values, axis=1), training, folds, groups, towards, None
+        members.T.astype(np.float32).take(target.values, axis=1),
+        training,
+        folds,
+        groups,
+        towards,
+        None,
     )
 
 

@@ -13,6 +13,11 @@ from nearkin.space.grids import Located
 from nearkin.space.score import Member
 
 
+class Effort(NamedTuple):
+    threads: int
+    is_quick: bool = False  # for a job that fits many models: a few coarse trees, and no more
+
+
 class DerivedInput(NamedTuple):
     basis: Basis
     located: list[Located]  # for each fold's model, every row; no row's own target shows in it
@@ -26,6 +31,7 @@ class Problem:
     bases: list[Basis]  # of the features
     derived: list[DerivedInput]
     additive: Additive
+    is_quick: bool = False
 
     @property
     def objective(self) -> Objective:

@@ -16,15 +16,15 @@ MOST_ROWS, MOST_TRIED_CELLS = 5000, 10_000_000  # pairs × rows: about a quarter
 BINS = 16
 MOST_CHOSEN = 12  # each slows every later learner
 SIGNIFICANT = 6.0  # standard errors; thousands of pairs are tried, and residuals have long tails
-import os
-E = lambda n, d: type(d)(os.environ.get(n, d))
 
 
 def telling_ratios(
     rows: Dataset, bases: list[Basis], objective: Objective, residuals: Floats
 ) -> list[DerivedInput]:
     """Those whose bins best tell the held-out `residuals` (outputs × rows) apart."""
-    numbers = [i for i, one in enumerate(bases) if not one.grid.levels and one.grid.size > FEWEST_KNOTS]
+    numbers = [
+        i for i, one in enumerate(bases) if not one.grid.levels and one.grid.size > FEWEST_KNOTS
+    ]
     sample = sample_rows(len(rows), MOST_ROWS)
     values, left = rows.values.T[:, sample], residuals[:, sample]
     pairs = list(combinations(numbers, 2))
@@ -42,8 +42,8 @@ def telling_ratios(
     for place in np.argsort(-strengths, kind="stable")[: 4 * MOST_CHOSEN]:
         above, below = pairs[place]
         strength, fitted = fit(above, below)
-        if strength > E("RSIG", 6.0) and len(inputs) < MOST_CHOSEN:
-            left -= E("RSUB", 1.0) * fitted
+        if strength > SIGNIFICANT and len(inputs) < MOST_CHOSEN:
+            left -= fitted
             unit = units[above] / units[below]
             own = rounded_ratios(rows.values[:, above], rows.values[:, below], unit)
             basis = derived_basis(own)

@@ -21,10 +21,9 @@ MOST_CHOSEN = 24  # each slows every later learner
 MOST_TRIED_CELLS = 8_000_000  # combinations × rows: about a tenth of a second
 SIGNIFICANT = 2.5  # standard errors of gain; among hundreds of tries, few reach it by luck
 PENALTIES = np.array([1.0, 5.0, 25.0])  # in rows: how far a rare value's mean is shrunk
+EXPLAINED = 0.5  # the share of a chosen statistic that later ones may not claim again
 INNER_FOLDS = 10  # a training row's statistic then rests on nearly as many rows as a new row's
 MOST_DIRECTIONS = 3  # of a residual with many classes
-import os
-E = lambda n, d: type(d)(os.environ.get(n, d))
 
 
 class _Combination(NamedTuple):
@@ -73,13 +72,18 @@ def _chosen(
     def choose(candidates: list[_Combination]) -> None:
         sizes = np.array([_gain(one, objective, left).size for one in candidates])
         for place in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
-            if len(chosen) < MOST_CHOSEN and (gain := _gain(candidates[place], objective, left)).size:
+            if (
+                len(chosen) < MOST_CHOSEN
+                and (gain := _gain(candidates[place], objective, left)).size
+            ):
                 chosen.append((candidates[place], gain.penalty))
-                left[:] -= E("SUB", 0.5) * gain.fitted
+                left[:] -= EXPLAINED * gain.fitted
 
     choose([one for one in singles if one.codes.max() > 1])
     are_codes = {one.sources[0] for one, _ in chosen}
-    keyed = [one for one in singles if bases[one.sources[0]].grid.levels or one.sources[0] in are_codes]
+    keyed = [
+        one for one in singles if bases[one.sources[0]].grid.levels or one.sources[0] in are_codes
+    ]
     pairs = list(combinations(keyed, 2))
     choose([_joined(*pairs[i]) for i in sample_rows(len(pairs), MOST_TRIED_CELLS // len(rows))])
     return chosen
@@ -106,10 +110,9 @@ def _gain(combination: _Combination, objective: Objective, residuals: Floats) ->
     shrinks = 1 / (counts + PENALTIES[:, None])
     pulls, masses = shrinks @ agreement, shrinks**2 @ square + 1e-12
     best = int(np.argmax(pulls / np.sqrt(masses)))
-    # Two rows of one value vouch for each other, so their evidence is counted by value.
-    by_value = np.bincount(codes, shrinks[best] * agreement)
+    # Two rows of one value vouch for each other, so the sum holds each piece of evidence twice.
     by_row = shrinks[best] * agreement
-    is_significant = pulls[best] > E("SIG", 2.5) * np.sqrt(2 * by_row @ by_row)
+    is_significant = pulls[best] > SIGNIFICANT * np.sqrt(2 * by_row @ by_row)
     factor = pulls[best] / masses[best]
     size = float(factor * pulls[best]) if is_significant else 0.0
     return _Gain(size, float(PENALTIES[best]), min(factor, 1) * sums * shrinks[best])
@@ -131,8 +134,14 @@ def _lookups(
     counts = [np.bincount(codes, weights) for weights in seen]
     statistics = [
         (
-            [np.bincount(codes, w * output) / (n + penalty) for w, n in zip(seen, counts, strict=True)],
-            [_others(codes, inner, w * output) / (n + penalty) for w, n in zip(seen, others, strict=False)],
+            [
+                np.bincount(codes, w * output) / (n + penalty)
+                for w, n in zip(seen, counts, strict=True)
+            ],
+            [
+                _others(codes, inner, w * output) / (n + penalty)
+                for w, n in zip(seen, others, strict=False)
+            ],
         )
         for output in residuals
     ]
@@ -146,8 +155,12 @@ def _lookups(
         )
     inputs = []
     for tables, trained in statistics:
-        values = [np.where(w, own, t[codes]) for w, own, t in zip(seen, trained, tables, strict=False)]
+        values = [
+            np.where(w, own, t[codes]) for w, own, t in zip(seen, trained, tables, strict=False)
+        ]
         basis = derived_basis(values[0])
-        *by_fold, whole = (Lookup(sources, basis.grid, keys, table[codes[firsts]]) for table in tables)
+        *by_fold, whole = (
+            Lookup(sources, basis.grid, keys, table[codes[firsts]]) for table in tables
+        )
         inputs.append(DerivedInput(basis, list(map(basis.grid.locate, values)), by_fold, whole))
     return inputs

@@ -23,7 +23,9 @@ class Weighing:
     voter_distance: float  # the mean square, by share of the vote
 
 
-def fit_weights(coordinates: Coordinates, objective: Objective, baselines: Float32s) -> Weighing:
+def fit_weights(
+    coordinates: Coordinates, objective: Objective, baselines: Float32s, is_quick: bool
+) -> Weighing:
     """A step takes its asking rows from one fold and its voters from the others, placed by the
     model that never saw that fold, so that no row informs its own coordinates."""
     rows = sample_rows(objective.truth.shape[1], MOST_ROWS)
@@ -34,6 +36,7 @@ def fit_weights(coordinates: Coordinates, objective: Objective, baselines: Float
     ]
     pull = PULL * (1000 / objective.truth.shape[1]) ** 1.5
     steps = int(np.clip(len(rows) // ROWS_FOR_A_STEP, FEWEST_STEPS, MOST_STEPS))
+    steps //= 2 if is_quick else 1
     random = np.random.default_rng(0)
     # The logarithms of the groups' weights and of one overall scale, then the adjustment.
     moves = _Adam(len(coordinates.starts) + 2)

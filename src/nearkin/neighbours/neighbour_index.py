@@ -40,7 +40,7 @@ class NeighbourIndex(Part, tag="index"):
 
     def place(self, rows: Dataset) -> Placed:
         """Where rows lie. One that is a known row lies where that row does."""
-        placed = self.space.place(rows)
+        placed = self.space.place(rows.conformed(self.rows.schema))
         if rows.known_as is not None:
             known, own = rows.known_as >= 0, rows.known_as[rows.known_as >= 0]
             placed.points[known] = self.placement.points[self.placement.point_of_row[own]]
@@ -52,7 +52,7 @@ class NeighbourIndex(Part, tag="index"):
         self, rows: Dataset, k: int, block_rows: int = BLOCK_ENTRIES, placed: Placed | None = None
     ) -> Iterator[Neighbours]:
         """Blocks that hold each row once. Rows with many ties come later, in wider blocks."""
-        points = len(self.placement.points)
+        rows, points = rows.conformed(self.rows.schema), len(self.placement.points)
         # Where rows repeat, most have ties, and a few spare neighbours save searching twice.
         spare = 4 if points < 0.99 * len(self.rows) else 1
         pending, asked = np.arange(len(rows)), k + spare + (rows.known_as is not None)

@@ -93,3 +93,6 @@ class Gridded(NamedTuple):
     @classmethod
     def of(cls, rows: Dataset, grids: Sequence[NumberGrid | CategoryGrid]) -> "Gridded":
         return cls(rows, [grid.locate(v) for grid, v in zip(grids, rows.values.T, strict=True)])
+
+    def take(self, rows: Integers) -> "Gridded":
+        return Gridded(self.dataset.take(rows), [located.take(rows) for located in self.located])

@@ -46,7 +46,7 @@ class LearnedSpace(Space, tag="learned space"):
     directions: Floats  # the score's coordinates × its outputs
     origin: Floats  # of those coordinates
     towards: Floats  # classes × outputs: the direction in which that class, or the number, rises
-    shares: Floats  # how much each feature counts
+    shares: Floats  # each compared column's share of the held-out skill
     adjustment: Link | None = None  # from the score to a baseline
 
     @property
@@ -90,7 +90,7 @@ class LearnedSpace(Space, tag="learned space"):
         return Rounding(absolute, np.full(len(self._errors), 4 * EPSILON))
 
     def importance(self, schema: Schema) -> Floats:
-        return schema.by_column(self.shares)
+        return self.shares
 
     def effects(self, rows: Dataset, class_index: int) -> Floats:
         effects = np.empty(rows.main_values.shape)
@@ -106,7 +106,8 @@ class LearnedSpace(Space, tag="learned space"):
         return {name: points[:, owners == owner] for owner, name in names}
 
     def contrast(self, rows: Dataset) -> Space | None:
-        return None if len(self.grids) == 1 else ScaledSpace.fit(rows, "none", self.metric)
+        is_plain = len(rows.schema.order) > 1 and not rows.texts
+        return ScaledSpace.fit(rows, "none", self.metric) if is_plain else None
 
     def check(self) -> None:
         count, outputs = len(self.grids), self.directions.shape[-1]
@@ -117,12 +118,12 @@ class LearnedSpace(Space, tag="learned space"):
         require(self.origin.size and outputs, "its score has no coordinates")
         require_array(self.directions, "directions", (len(self.origin), outputs))
         require_array(self.origin, "directions", (len(self.origin),))
-        require_array(self.shares, "columns' shares", (count,), 0, 1 + 1e-9)
         self.score.check_against([grid.size for grid in self.grids], outputs)
 
     def check_against(self, rows: Dataset, classes: int) -> None:
         levels = [grid.levels for grid in self.grids]
         require(levels == rows.schema.levels.tolist(), "its grids do not match its columns")
+        require_array(self.shares, "columns' shares", (len(rows.schema.order),), 0, 1 + 1e-9)
         require_array(self.towards, "directions", (max(classes, 1), self.directions.shape[1]))
         require(not (classes and self.adjustment), "it adjusts a category")
 

@@ -13,6 +13,7 @@ from nearkin.core.notices import note
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings, Testing
 from nearkin.core.text import quote
+from nearkin.data.column_order import in_column_order
 from nearkin.data.dataset import Dataset, group_codes
 from nearkin.data.groups import arrange, content_order, find_groups
 from nearkin.data.target import Target
@@ -41,6 +42,7 @@ def score_table(table: Table, settings: Settings, reading: Reading, testing: Tes
     target.check_limits()
     known = table.take(rows.row_numbers - 1)
     codes = group_codes(Cells(known, group, reading).text.str.to_lowercase()) if group else None
+    rows = in_column_order(rows, target.values)
     rows, order = arrange(rows, target.values, *([] if codes is None else [codes]))
     target = target.take(order)
     if not time:
