@@ -14,6 +14,7 @@ from nearkin.core.settings import Testing
 from nearkin.report.evaluation_text import evaluation_text, has_skill, verdicts
 from nearkin.report.layout import text_width
 from nearkin.tables import read_table
+from nearkin.tables.formats import refuse_unused_choice
 from nearkin.tables.outputs import Inputs
 from nearkin.tasks.evaluation.measures import Measure
 from nearkin.tasks.evaluation.scorecard import Scorecard
@@ -97,6 +98,7 @@ def evaluate(
     `data`, fold by fold.
     """
     refuse_unknown(options, EvaluateOptions)
+    refuse_unused_choice(options, [data, test])
     testing = checked(Testing, options)
     return evaluate_opened(open_known(data, options), testing, test, checked(Reading, options))
 

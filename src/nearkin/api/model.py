@@ -29,6 +29,7 @@ from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report.inspection_text import model_summary
 from nearkin.report.preview import Preview
 from nearkin.store.saved import save_model
+from nearkin.tables.formats import refuse_unused_choice
 from nearkin.tables.outputs import Inputs
 from nearkin.tables.sources import Source
 from nearkin.tables.table import Table, stacked
@@ -93,7 +94,9 @@ class Model:
         refuse_unknown(options, ExplainOptions)
         job, show = Prediction(self.core, checked(Listing, options)), _show(options)
         results = job.gather(job.batches(self._source(rows, options)))
-        explained = [one for part in results for one in explain_rows(job.model, part, show, job.positive)]
+        explained = [
+            one for part in results for one in explain_rows(job.model, part, show, job.positive)
+        ]
         return Explanation(job.model, explained)
 
     @documented(ExplainOptions)
@@ -154,6 +157,7 @@ class Model:
 
     def _source(self, rows: Any, options: Mapping[str, Any]) -> Source:
         if rows is not None:
+            refuse_unused_choice(options, [rows])
             return Source(rows, checked(Reading, options))
         require_polars()
         if self.unknown is None:

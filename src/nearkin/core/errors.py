@@ -1,5 +1,6 @@
 """The one exception that refuses bad input."""
 
+from nearkin.core.addresses import hide_passwords
 from nearkin.core.advice import Option, options_in, spelt
 
 
@@ -7,6 +8,7 @@ class InputError(ValueError):
     """Bad input. The message names the place, the value and the fix."""
 
     def __init__(self, message: str) -> None:
+        message = hide_passwords(message)
         super().__init__(spelt(message))
         self.message = message  # with its options not yet spelt
 

@@ -12,12 +12,12 @@ from nearkin.core.notices import note, progress, progress_display
 from nearkin.core.numeric import Floats, Integers, slices
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Listing
-from nearkin.core.text import name_key, quote, quote_some
+from nearkin.core.text import name_key, quote
 from nearkin.data.dataset import Dataset
 from nearkin.data.tallies import Predictions
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.sources import Source
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, with_headers
 from nearkin.tasks.drift import ENOUGH_TO_JUDGE, DriftCounts, DriftReference, find_unusual
 from nearkin.tasks.ranking import Ranking
 from nearkin.tasks.reasons import EVIDENCE_WIDTH, gather_evidence
@@ -94,7 +94,7 @@ class Prediction:
         headers: list[str] = []
         for batch in batches:
             headers = headers or batch.result.cells.columns
-            yield _with_headers(batch, headers)
+            yield replace(batch.result, cells=with_headers(batch.result.cells, headers, batch.name))
             total = batch if total is None else _added(total, batch)
         if total is None:
             raise InputError("There are no rows to predict.")
@@ -131,23 +131,6 @@ def _without_ignored(model: NeighbourModel, names: Iterable[str]) -> NeighbourMo
 def _with_file(batch: Batch) -> Batch:
     files = pl.repeat(batch.name, len(batch.result), dtype=pl.String, eager=True)
     return replace(batch, result=batch.result.with_extras(file=files))
-
-
-def _with_headers(batch: Batch, headers: list[str]) -> Result:
-    """The result with the first part's columns, which other parts may order or spell otherwise."""
-    cells = batch.result.cells
-    if cells.columns == headers:
-        return batch.result
-    own = {name_key(name): name for name in cells.columns}
-    wanted = {name_key(name): name for name in headers}
-    if own.keys() != wanted.keys() or not len(own) == cells.width == len(headers):
-        odd = [(own | wanted)[key] for key in sorted(own.keys() ^ wanted.keys())]
-        raise InputError(
-            f"{batch.name} and the first part differ in their columns: "
-            f"{quote_some(odd or headers)}. Give every part the same ones."
-        )
-    columns = [cells[own[key]].alias(name) for key, name in wanted.items()]
-    return replace(batch.result, cells=pl.DataFrame(columns))
 
 
 def _added(total: Batch, batch: Batch) -> Batch:
