@@ -1,9 +1,11 @@
 """The page as its readers meet it, in the system's Chromium."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 from commands import flowed
 from playwright.sync_api import expect, sync_playwright
@@ -157,3 +159,106 @@ def test_a_report_works_inside_a_notebook(visit, model):
     frame = visit(model.report(prospects(3))._repr_html_()).frame_locator("iframe")
     frame.locator(".row button").first.click()
     expect(frame.locator(".beside:visible")).to_have_count(1)
+
+
+@pytest.fixture(scope="module")
+def contacts(model):
+    """A page whose rows have names, a telephone and many other columns, and those rows."""
+    number = pl.int_range(40).cast(pl.String)
+    rows = prospects(40).select(
+        *(pl.lit("none").alias(f"Note {n}") for n in range(45)),
+        pl.all(),
+        **{
+            "First name": "Ann" + number,
+            "Last name": pl.lit("Test"),
+            "Cars": pl.int_range(40) % 6 * 5,
+        },
+        Home=pl.Series(["Owner", "Non-owner", "", ">50K"] * 10),
+        Ring="07700 9003" + number.str.zfill(2),
+    )
+    rows = rows.select("Cars", "Home", pl.exclude("Cars", "Home"))
+    typed = rows.with_columns(income=pl.Series([f"£{n:,.0f}" for n in rows["income"]]))
+    return model.report(typed, positive="Yes").html, rows
+
+
+def test_a_search_finds_exactly_the_rows_that_it_describes(visit, contacts):
+    html, rows = contacts
+    page, income, column = visit(html), rows["income"][7], pl.col
+    searches = {
+        "Cars = 5": column("Cars") == 5,
+        "cars=0": column("Cars") == 0,
+        "Cars = 2": pl.lit(False),
+        "5": column("Cars") == 5,
+        "Home = Owner": column("Home") == "Owner",
+        "Home = blank": column("Home") == "",
+        "Home = >50K": column("Home") == ">50K",
+        "Home != owner and age >= 50": (column("Home") != "Owner") & (column("age") >= 50),
+        "test, first_name = Ann1": column("First name") == "Ann1",
+        "gold region = east": (column("plan") == "gold") & (column("region") == "east"),
+        "07700900305": column("Ring") == "07700 900305",
+        "Ring = +44 7700 900305": column("Ring") == "07700 900305",
+        "07700 90030": column("Ring") < "07700 90031",
+        f"£{income:,.0f}": column("income") == income,
+        f"income = {income:.0f}": column("income") == income,
+        "income < £40,000": column("income") < 40_000,
+        "est": column("region") == "est",
+    }
+    for search, condition in searches.items():
+        page.get_by_label("Search").fill(search)
+        assert set(names(page)) == set(rows.filter(condition)["customer"]), search
+    page.get_by_label("Search").fill("raised by plan = gold")
+    reasons = page.locator(f"{ROWS} .why").all_inner_texts()
+    assert reasons
+    assert all("plan = gold" in reason.partition("lowered")[0] for reason in reasons)
+    page.get_by_label("Search").fill("Car = 5")
+    expect(page.get_by_role("status")).to_have_text(
+        "Found 0 of 40 rows. No column is called “car”."
+    )
+
+
+def test_a_print_has_the_search_the_names_and_the_telephones(visit, contacts):
+    page = visit(contacts[0])
+    page.get_by_label("Search").fill("Cars = 25")
+    page.emulate_media(media="print")
+    printed = flowed(page.locator("#list").inner_text())
+    assert "Searched for: Cars = 25" in printed
+    assert "Ann5 Test 07700 900305" in printed
+    assert re.search("Left out of this page: Note 35, .* and Note 44[.]", printed)
+
+
+@pytest.fixture(scope="module")
+def awkwardly_long():
+    question = "How satisfied were you during the last twelve months with the {} at your branch?"
+    names = {"income": question.format("fees"), "age": question.format("staff")}
+    known = (
+        spenders(61)
+        .rename(names)
+        .with_columns(
+            pl.col("region") + "_Duplex_All_Styles_and_Ages", pl.col("plan") + " and so on" * 300
+        )
+    )
+    model = nearkin.fit(known[1:], "spend", kind={"plan": "category"}, scale="minmax", k=30)
+    return model.report(known[:1].drop("spend"), show=12).html, names.values()
+
+
+def test_every_neighbour_fits_a_sheet_of_paper_with_its_names_whole(visit, awkwardly_long):
+    html, questions = awkwardly_long
+    page = visit(html, viewport={"width": 688, "height": 1000})  # A4, less its margins
+    page.emulate_media(media="print")
+    heads = page.locator(".beside [scope=col]")
+    assert len(set(heads.all_inner_texts())) == 1 + 12
+    assert page.evaluate("document.documentElement.scrollWidth") == 688
+    assert page.evaluate(
+        "[...document.querySelectorAll('.scroll')].every(s => s.scrollWidth <= s.clientWidth + 1)"
+    )
+    assert set(questions) < set(page.locator(".beside [scope=row]").all_inner_texts())
+    assert page.locator("#plot img").evaluate("image => image.naturalWidth") > 500
+
+
+def test_on_a_phone_the_rows_own_column_stays_in_view(visit, awkwardly_long):
+    page = visit(awkwardly_long[0], viewport={"width": 360, "height": 700})
+    table = page.locator(".beside").first
+    table.evaluate("table => table.parentNode.scrollLeft = 9999")
+    own, last = (table.locator("[scope=col]").nth(n).bounding_box() for n in (0, 5))
+    assert 0 < own["x"] < own["x"] + own["width"] <= last["x"] < last["x"] + last["width"] <= 360
+    assert page.locator(".passage tr").first.bounding_box()["height"] < 250

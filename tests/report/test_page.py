@@ -1,3 +1,4 @@
+import base64
 import html
 import re
 from dataclasses import replace
@@ -11,6 +12,7 @@ from samples import customers, prospects, spenders
 
 import nearkin
 from nearkin.core.notices import Notice
+from nearkin.report import preview
 from nearkin.tasks import prediction
 
 QUICK = {"scale": "minmax", "k": 9}
@@ -178,3 +180,48 @@ def test_explanations_draw_themselves():
     many = nearkin.fit(customers(40), **QUICK).explain(prospects(50))._repr_html_()
     assert many.count("<details") == 20
     assert "30 more rows" in words(many)
+
+
+def test_the_textbook_page_has_the_plot_and_the_formulas():
+    page = nearkin.fit(EXAMPLE).report().html
+    assert "(50 - 20) / (52 - 20) = 0.9375" in words(page)
+    picture = base64.b64decode(re.search(r'<img src="data:image/svg\+xml;base64,([^"]*)', page)[1])
+    assert b"With no scaling: Non-owner" in picture
+
+
+def test_one_prospect_is_headed_by_the_chance_that_was_asked_for():
+    model, new = nearkin.fit(customers(19), k=10), prospects(1)
+    answer, *chances = model.predict(new).select("prediction", "^probability_.*$").row(0)
+    rival, chance = ("Yes", chances[1]) if answer == "No" else ("No", chances[0])
+    assert (
+        f"<h1>Chance of bought = {rival}: {chance:.0%}</h1>"
+        in model.report(new, positive=rival).html
+    )
+
+
+def test_a_cut_list_counts_only_the_unusual_rows_that_it_shows(monkeypatch):
+    monkeypatch.setattr(preview, "MOST_ROWS", 25)
+    new = prospects(29).with_columns(prospects(29)["age"].scatter([0, 26, 27], 200))
+    model = nearkin.fit(customers(100), **QUICK)
+    shown = model.predict(new)["unusual"][:25].sum()
+    assert f"Trust the {shown} row" in words(model.report(new).html)
+
+
+def test_a_profit_comes_with_its_value_and_cost_and_k_with_its_owner():
+    options = {"positive": "Yes", "value": 120, "cost": 15, "scale": "minmax"}
+    text = words(nearkin.evaluate(customers(80), **options).report().html)
+    pattern = (
+        r"It earns ([\d,]+): a value of 120 for each of its (\d+) .* of 15 for each of the (\d+)"
+    )
+    profit, found, listed = (int(one.replace(",", "")) for one in re.search(pattern, text).groups())
+    assert profit == 120 * found - 15 * listed
+    assert "The model uses" not in text
+    model = nearkin.fit(customers(80), scale="minmax")
+    assert f"The model uses k = {model.core.vote.k}." in nearkin.evaluate(model).report().html
+
+
+def test_a_miss_is_in_the_targets_currency():
+    known = spenders(40).with_columns(spend="$" + pl.col("spend").abs().cast(pl.String))
+    assert re.search(
+        r"\$[\d.]+ average miss", words(nearkin.evaluate(known, **QUICK).report().html)
+    )

@@ -136,3 +136,14 @@ def test_wrong_columns_are_refused(columns, message):
     named = [part for name in columns for part in ("--plot-column", name)]
     assert message in refusal("predict", EXAMPLE, "--plot", "a.png", *named)
     assert list(Path().iterdir()) == []
+
+
+def test_texts_are_plotted_as_their_own_words_and_never_along_an_axis():
+    notes = ["please refund the fee", "refund my fee now", "the card is lost", "lost my card today"]
+    known = pl.DataFrame({"note": notes, "team": ["billing", "billing", "cards", "cards"]})
+    model = nearkin.fit(known, kind={"note": "text"}, k=2)
+    said = texts(model.plot({"note": "refund the fee"}))
+    assert {"row 1: please refund the fee", "row 2: refund my fee now", "billing, 50%"} < set(said)
+    for options in ({}, {"rows": {"note": "fee"}, "columns": ["note"]}):
+        with pytest.raises(nearkin.InputError, match="no axis"):
+            model.plot(**options)

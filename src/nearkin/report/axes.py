@@ -7,10 +7,10 @@ import numpy as np
 
 from nearkin.columns.encoder import Column
 from nearkin.core.numeric import Floats
-from nearkin.report.layout import clipped
+from nearkin.report.layout import told_apart
 
-MOST_CATEGORIES = 12
-MOST_WHOLE_NUMBERS = 18
+MOST_CATEGORIES = 12  # more names do not fit along a side
+MOST_WHOLE_NUMBERS = 18  # which are shorter than names
 CROWD = 60  # rows, from which those with equal whole numbers would hide each other
 MARGIN = 0.07  # of the span, on each side
 OUTLIER_SHARE = 0.005  # of the known rows at each end, which would squash the rest into a corner
@@ -43,8 +43,8 @@ class SlotAxis:
         return [slot + 0.5 for slot in range(len(self.slots) - 1) if self.column.is_category]
 
     def ticks(self) -> Ticks:
-        labels = (clipped(self.column.show(value), LABEL_WIDTH) for value in self.slots.tolist())
-        return list(enumerate(labels))
+        labels = [self.column.show(value) for value in self.slots.tolist()]
+        return list(enumerate(told_apart(labels, LABEL_WIDTH)))
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ Axis = SlotAxis | RangeAxis
 
 
 def fit_axis(column: Column, known: Floats, needed: Floats) -> Axis:
-    """A axis for most of the known values and all the needed ones, the most needed first."""
+    """An axis for most of the known values and all the needed ones, the most needed first."""
     if column.is_category:
         codes, sizes = np.unique(known, return_counts=True)
         wanted = dict.fromkeys([*needed.tolist(), *codes[np.argsort(-sizes, kind="stable")]])

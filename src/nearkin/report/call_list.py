@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from nearkin.core.wording import percent
-from nearkin.report.comparison import compare
+from nearkin.report.comparison import LONGEST_CELL, compare
 from nearkin.report.markup import render
 from nearkin.report.page_columns import PageColumns
 from nearkin.report.preview import Preview
@@ -85,12 +85,13 @@ def _columns(
     ]
     for place in map(schema.order.index, list(model.importance)[: LEADING_COLUMNS - ranked]):
         column, values = schema.compared[place], result.rows.values[:, place].tolist()
-        is_ordered = column.encoder.ends is not None
+        is_ordered = schema.features[place].is_plain and not column.is_category
         keys = [value if is_ordered and not np.isnan(value) else None for value in values]
         entries = [
             Entry(one.cells[column.name], key) for one, key in zip(explanations, keys, strict=True)
         ]
-        columns.append((Heading(column.name, "value", is_ordered), entries))
+        is_long = any(len(entry.text) > LONGEST_CELL for entry in entries)
+        columns.append((Heading(column.name, "value" + " long" * is_long, is_ordered), entries))
     if ranked:
         support = support_sentences(model, result, preview.positive)
         reasons = [

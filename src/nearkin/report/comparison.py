@@ -103,7 +103,7 @@ class _Differences:
 
     def _differs(self, voter: Voter, name: str) -> bool:
         # Under cosine, equal cells can still add to the distance.
-        return voter.cells[name] != self.own[name] or (self.with_terms and voter.terms[name] > 0)
+        return name in voter.differs_in or (self.with_terms and voter.terms[name] > 0)
 
     def _size(self, name: str) -> float:
         if self.adjusts:
@@ -125,7 +125,8 @@ class _Differences:
     def _column(self, name: str) -> Line:
         own = self.own[name]
         cells = [
-            Cell(v.cells[name], v.cells[name] == own, self._note(v, [name])) for v in self.voters
+            Cell(v.cells[name], name not in v.differs_in, self._note(v, [name]))
+            for v in self.voters
         ]
         return Line(name, own, cells)
 

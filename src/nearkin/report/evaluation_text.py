@@ -6,7 +6,7 @@ from functools import partial
 from nearkin.core.advice import Option
 from nearkin.core.text import count_of, figure
 from nearkin.core.wording import percent
-from nearkin.report.layout import aligned, clipped, wrapped
+from nearkin.report.layout import WIDEST_CELL, aligned, told_apart, wrapped
 from nearkin.tasks.evaluation.measures import Measure
 from nearkin.tasks.evaluation.outcomes import SMALL_TABLE, TEXTBOOK_KS
 from nearkin.tasks.evaluation.scorecard import Scorecard
@@ -125,13 +125,15 @@ def score_rows(card: Scorecard) -> list[list[str]]:
 
 def confusion_rows(card: Scorecard) -> list[list[str]]:
     """The whole table, or with many classes its commonest mistakes."""
+    everyone = list({*card.classes, *card.confusion})
+    short = dict(zip(everyone, told_apart(everyone, WIDEST_CELL), strict=True))
     if len(card.classes) <= MOST_CLASSES_IN_A_TABLE:
-        rows = [["truth \\ predicted", *(clipped(name, 20) for name in card.classes)]]
+        rows = [["truth \\ predicted", *told_apart(card.classes, 20)]]
         for truth, counts in card.confusion.items():
-            rows.append([clipped(truth), *(f"{counts.get(name, 0):,}" for name in card.classes)])
+            rows.append([short[truth], *(f"{counts.get(name, 0):,}" for name in card.classes)])
         return rows
     mistakes = [
-        (rows, f"{clipped(truth)} taken for {clipped(answer)}")
+        (rows, f"{short[truth]} taken for {short[answer]}")
         for truth, counts in card.confusion.items()
         for answer, rows in counts.items()
         if answer != truth

@@ -3,7 +3,7 @@
 import shutil
 import textwrap
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -29,6 +29,29 @@ def distance_figure(distance: float) -> str:
 def clipped(text: str, width: int = WIDEST_CELL) -> str:
     text = printable(text)
     return text if cell_len(text) <= width else set_cell_size(text, width - 3) + "..."
+
+
+def told_apart(names: Sequence[str], width: int) -> list[str]:
+    """Clipped, except that names which would then read alike lose their common start instead."""
+    alike: dict[str, set[str]] = {}
+    for name in names:
+        alike.setdefault(clipped(name, width), set()).add(name)
+    shown = {}
+    for short, group in alike.items():
+        letters = zip(min(group), max(group), strict=False)
+        start = (
+            sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], letters))
+            if len(group) > 1
+            else 0
+        )
+        if start:  # go back to the start of the word, if it is near
+            start = min(group).rfind(" ", max(start - width // 3, 0), start) + 1 or start
+            ends = told_apart([name[start:] for name in group], width)
+            pairs = zip(group, ends, strict=True)
+            shown |= {name: "..." + end.removeprefix("...") for name, end in pairs}
+        else:
+            shown |= dict.fromkeys(group, short)
+    return [shown[name] for name in names]
 
 
 def column_widths(rows: Sequence[Sequence[str]]) -> list[int]:

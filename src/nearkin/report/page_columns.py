@@ -1,14 +1,15 @@
 """Where on a page each column of the predicted rows goes, and what a search may find in it."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
 
 from nearkin.columns.cells import Cells, text_of
 from nearkin.columns.identifiers import is_name_header
-from nearkin.columns.personal import is_personal
+from nearkin.columns.personal import is_contact
 from nearkin.core.reading import AS_DETECTED
-from nearkin.core.text import GAP_WORDS, fold, name_key, plain
+from nearkin.core.text import GAP_WORDS, fold, header_words, name_key, plain
 from nearkin.report.markup import LONGEST_TEXT, shortened
 from nearkin.report.preview import Preview
 from nearkin.tables.table import Table
@@ -17,6 +18,7 @@ from nearkin.tasks.explain import RowExplanation
 MOST_NAMES, MOST_CONTACTS = 3, 4  # first, middle and last; two telephones, an e-mail and an address
 FIRST_OTHERS = 2  # on the list where nothing names or reaches a row
 MOST_OTHERS = 40  # more would fill the page with cells that nobody reads
+_PERSONS_NAME = re.compile(r"(?:.* )?(?:first|middle|last|given|family|sur|fore|full) ?names?")
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,14 @@ class PageColumns:
         reaching = [
             header
             for header in free
-            if header not in categories and is_personal(Cells(table, header, AS_DETECTED))
+            if header not in categories and is_contact(Cells(table, header, AS_DETECTED))
         ]
         reaching.sort(key=lambda header: -_share_of_digits(texts[header]))  # telephones first
-        naming = [header for header in free if is_name_header(header) and header not in reaching]
+        # First names repeat, so they may be compared. So may a "Product name", which is nobody's.
+        naming = [header for header in free if _PERSONS_NAME.fullmatch(header_words(header))]
+        naming = naming or [
+            h for h in free if is_name_header(h) and h not in (*compared, *reaching)
+        ]
         others = [h for h in dict.fromkeys([*naming, *reaching, *free]) if h not in compared]
         left_out = others[MOST_OTHERS:]
         if target in texts and not GAP_WORDS.issuperset(map(fold, texts[target])):

@@ -17,6 +17,7 @@ from nearkin.tables import Table
 from nearkin.tasks.effects import column_effects
 
 COARSEST, FINEST = 32, 1024  # steps along each side
+# Three bounds on the work, so that the background adds seconds to a job and not minutes.
 MOST_PREDICTIONS = 40_000
 MOST_PAIRS = 1e10  # of a coordinate of a place with one of a known row
 MOST_VOTES = 3e6
@@ -35,23 +36,32 @@ def named_columns(model: NeighbourModel, names: Sequence[str]) -> list[int]:
                 f"Column {quote(name)} is not compared, so it cannot be plotted. "
                 f"Name one of {quote_some(compared)}."
             )
+        if compared.index(name) not in plain_columns(model):
+            raise InputError(
+                f"Column {quote(name)} holds texts or vectors, which lie along no axis. "
+                "Name a column of numbers, dates or categories."
+            )
     if len(set(found)) < len(found):
         raise InputError(f"The plot is given {quote(found[0])} twice. Name two columns.")
     return [compared.index(name) for name in found]
 
 
+def plain_columns(model: NeighbourModel) -> list[int]:
+    """The places of those that can lie along an axis, the one that counts most first."""
+    places = map(model.schema.order.index, model.importance)
+    return [place for place in places if model.schema.features[place].is_plain]
+
+
 def choose_columns(model: NeighbourModel, named: list[int], towards: int | None) -> list[int]:
     """The named columns, then those that count most. One alone if the table has no more."""
-    names = model.schema.order
-    if len(names) <= 2:
-        order = [names.index(one.name) for one in model.schema.columns if one.name in names]
-    else:
-        order = list(map(names.index, model.importance))
-        if len(named) < 2 and model.space.is_checkable:
-            # The weights are the user's, so see which columns move the prediction.
-            sample = model.rows.take(sample_rows(len(model.rows), 1000))
-            spreads = column_effects(model, towards).of(sample).std(axis=0)
-            order.sort(key=lambda place: -spreads[place])
+    order, in_table = plain_columns(model), [column.name for column in model.schema.columns]
+    if len(order) <= 2:
+        order.sort(key=lambda place: in_table.index(model.schema.order[place]))
+    elif len(named) < 2 and model.space.is_checkable:
+        # The weights are the user's, so see which columns move the prediction.
+        sample = model.rows.take(sample_rows(len(model.rows), 1000))
+        spreads = column_effects(model, towards).of(sample).std(axis=0)
+        order.sort(key=lambda place: -spreads[place])
     return list(dict.fromkeys([*named, *order]))[:2]
 
 

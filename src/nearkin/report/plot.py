@@ -18,17 +18,21 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from nearkin.core.errors import InputError
 from nearkin.core.notices import note, progress
 from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report import palette
-from nearkin.report.layout import clipped
+from nearkin.report.layout import clipped, told_apart
+from nearkin.report.plane import plain_columns
 from nearkin.report.plot_data import NAME_WIDTH, Panel, PlotData, plot_data
+from nearkin.report.vote_plot import draw_votes
 from nearkin.tables.outputs import Inputs, whole_file
 from nearkin.tasks.results import Result
 
 PLAIN_ROW = "#8fd0c3"
-TITLE_WIDTH = 44
+NARROW, WIDE = 8, 11.5  # inches, for one panel and for two
+TITLE_WIDTH = 44  # letters along an axis
 LETTERS_ALONG_THE_BOTTOM = 56
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # $x$ in a header is text
@@ -90,10 +94,24 @@ def draw_plot(
     inputs: Inputs = Plot.inputs,
 ) -> Plot:
     """The first of `rows` is joined to its neighbours, and lends the other columns its values."""
+    plain = [model.importance[model.schema.order[place]] for place in plain_columns(model)]
     with progress("Plotting"), style.context(["default", STYLE]):
-        plot = _Painter(model, plot_data(model, rows, columns, positive)).paint()
+        if rows and not columns and sum(plain) < 0.5:  # two axes would show little of the answer
+            plot = _blank(WIDE)
+            draw_votes(plot, model, rows, positive)
+        elif plain or columns:
+            plot = _Painter(model, plot_data(model, rows, columns, positive)).paint()
+        else:
+            raise InputError(
+                "Texts and vectors lie along no axis. Give a row to predict, and the plot shows "
+                "its nearest rows."
+            )
     plot.inputs = inputs
     return plot
+
+
+def _blank(width: float) -> Plot:
+    return Plot((width, 6.4), layout=ConstrainedLayoutEngine(w_pad=0.14, h_pad=0.1))
 
 
 class _Painter:
@@ -113,15 +131,15 @@ class _Painter:
 
     def paint(self) -> Plot:
         panels = self.data.panels
-        width = 11.5 if len(panels) > 1 else 8
-        plot = Plot((width, 6.4), layout=ConstrainedLayoutEngine(w_pad=0.14, h_pad=0.1))
+        width = WIDE if len(panels) > 1 else NARROW
+        plot = _blank(width)
         frames = plot.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, panel in zip(frames, panels, strict=True):
             self._regions(axes, panel)
             self._known_rows(axes)
             self._new_rows(axes, panel)
             self._frame(axes, panel)
-        frames[0].set_ylabel(clipped(self.data.plane.up.column.name, TITLE_WIDTH))
+        frames[0].set_ylabel(self._title(self.data.plane.up.column.name))
         if self.scale:
             self._colour_bar(plot, frames, self.scale)
         labels, keys = zip(*self._keys(), strict=True)
@@ -131,6 +149,11 @@ class _Painter:
         caption = textwrap.fill(self.data.caption, int(width * 14))
         plot.supxlabel(caption, x=0.012, ha="left", size=9, color=palette.MUTED, linespacing=1.4)
         return plot
+
+    def _title(self, name: str) -> str:
+        """A column's name, on up to about three lines."""
+        names = [column.name for column in self.model.schema.columns]
+        return textwrap.fill(told_apart(names, 3 * TITLE_WIDTH)[names.index(name)], TITLE_WIDTH)
 
     def _regions(self, axes: Axes, panel: Panel) -> None:
         plane, grid = self.data.plane, panel.grid
@@ -166,7 +189,7 @@ class _Painter:
         lines = [np.linspace(panel.new[0], voter, 64) for voter in places[panel.voters]]
         taken = np.vstack([places, panel.new, *lines])
         for choice, place in plane.heartlands(panel.grid, taken).items():
-            name = clipped(self.model.target.classes[choice], NAME_WIDTH // 2 + 4)
+            name = told_apart(self.model.target.classes, NAME_WIDTH // 2 + 4)[choice]
             if len(plane.columns) == 1:  # the true classes are named up the side
                 name = f"predicted\n{name}"
             axes.text(*place, name, transform=axes.transAxes, **REGION_NAME)
@@ -215,7 +238,7 @@ class _Painter:
             for place in side.dividers():
                 draw_line(place, color="white", lw=1.5, zorder=1)
         axes.set(xlim=across.limits, ylim=up.limits)
-        axes.set_xlabel(clipped(across.column.name, TITLE_WIDTH))
+        axes.set_xlabel(self._title(across.column.name))
         axes.set_title(panel.title, loc="left", weight="bold", pad=22 if panel.subtitle else 8)
         axes.annotate(
             panel.subtitle,
@@ -244,12 +267,10 @@ class _Painter:
 
         keys = [("known row", key(marker="o", mfc=PLAIN_ROW, mec=palette.INK))]
         if self.model.target.classes:
+            names = told_apart(list(self.styles.names.values()), NAME_WIDTH)
             keys = [
-                (
-                    clipped(name, NAME_WIDTH),
-                    key(marker=palette.MARKERS[ink], c=palette.COLOURS[ink]),
-                )
-                for ink, name in self.styles.names.items()
+                (name, key(marker=palette.MARKERS[ink], c=palette.COLOURS[ink]))
+                for ink, name in zip(self.styles.names, names, strict=True)
             ]
         elif len(self.data.plane.columns) == 1:
             keys.append(("prediction", key(ls="-", c=palette.INK)))

@@ -11,15 +11,13 @@ from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report.axes import fit_axis
 from nearkin.report.inspection_text import method_sentence
-from nearkin.report.layout import clipped, distance_figure
-from nearkin.report.plane import Plane, choose_columns, named_columns, typical_row
+from nearkin.report.layout import clipped, distance_figure, told_apart
+from nearkin.report.plane import Plane, choose_columns, named_columns, plain_columns, typical_row
 from nearkin.tasks.explain import RowExplanation, explain_rows
 from nearkin.tasks.results import Result
 
-MOST_KNOWN_ROWS = 1200
-MOST_NEW_ROWS = 30
-MOST_VOTERS = 10
-MOST_HELD_NAMED = 5
+# More of any of these would hide the rest of the figure.
+MOST_KNOWN_ROWS, MOST_NEW_ROWS, MOST_VOTERS, MOST_HELD_NAMED = 1200, 30, 10, 5
 NAME_WIDTH = 24
 
 
@@ -52,7 +50,7 @@ def plot_data(
     known, named = model.rows, named_columns(model, names)
     variants = [model, *filter(None, [model.contrast()])]
     # Where columns are held at one row's values, the regions say nothing of the other rows.
-    most = MOST_NEW_ROWS if len(known.schema.order) <= 2 else 1
+    most = MOST_NEW_ROWS if len(known.schema.order) == len(plain_columns(model)) <= 2 else 1
     new = rows.rows.take(slice(most)) if rows else known.take(slice(0))
     explanations = [
         explain_rows(one, rows.take(np.arange(1)), MOST_VOTERS)[0] for one in variants if rows
@@ -121,6 +119,9 @@ def _titles(
     if explanation is None:
         return title, ""
     answer = clipped(model.target.show(explanation.prediction), NAME_WIDTH)
+    if isinstance(explanation.prediction, str):
+        classes = model.target.classes
+        answer = told_apart(classes, NAME_WIDTH)[classes.index(explanation.prediction)]
     if chance_of is not None:
         shaded = model.target.classes[chance_of]
         chance = percent(explanation.probabilities.get(shaded, 0))
@@ -139,8 +140,8 @@ def _held(model: NeighbourModel, plane: Plane, explanations: list[RowExplanation
         return []
     cells = explanations[0].cells if explanations else plane.held.shown(0)
     values = [
-        f"{clipped(name, NAME_WIDTH)}\xa0=\xa0{clipped(cells[name], NAME_WIDTH)}"
-        for name in held[:MOST_HELD_NAMED]
+        f"{short}\xa0=\xa0{clipped(cells[name], NAME_WIDTH)}"
+        for name, short in zip(held[:MOST_HELD_NAMED], told_apart(held, NAME_WIDTH), strict=False)
     ]
     more = f" and {len(held) - len(values):,} more" if len(held) > len(values) else ""
     whose = (

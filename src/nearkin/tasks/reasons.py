@@ -12,6 +12,7 @@ from nearkin.tasks.results import Result
 
 SIMILAR_ROWS = NAMED_COLUMNS = 3  # as many as fit a cell that is read at a glance
 SMALLEST_NAMED_SHARE = 0.3  # of a row's largest effect; smaller ones are too easily outweighed
+LONGEST_VALUE = 100  # characters; a longer cell is read in its own column
 EVIDENCE_WIDTH = 3 + SIMILAR_ROWS
 
 
@@ -99,6 +100,8 @@ def _named_values(result: Result, effects: Floats) -> tuple[pl.Series, pl.Series
         here = matters & (named == place)
         phrase_of[here] = sum(map(len, phrases)) + np.arange(here.sum())
         values = cells.of(place, np.flatnonzero(here.any(axis=1)))
+        cut = values.str.head(LONGEST_VALUE - 3) + "..."
+        values = cut.zip_with(values.str.len_chars() > LONGEST_VALUE, values)
         phrases.append(f"{result.rows.schema.order[place]} = " + values)
     texts = pl.concat(phrases, rechunk=True)
 

@@ -25,6 +25,7 @@ class Voter:
     adjustment: float  # added to its number, for how it differs from the predicted row
     adjustments: dict[str, float]  # the part of that from each column in which they differ
     cells: dict[str, str]  # each compared column, in the user's own terms
+    differs_in: frozenset[str]  # the compared columns in which it differs from the predicted row
     terms: dict[str, float]  # what each column adds to the distance (Euclidean: to its square)
     values: Floats  # the compared columns as numbers and codes
 
@@ -58,10 +59,14 @@ def nearest_voters(
         adjustments = vote.baselines[beside] - placement.baselines[indices]
         items = itemise(model.space, rows, beside, known)
     columns = (own.beside(place, positions, known) for place in range(len(names)))
+    # All vectors are shown alike, so only their terms tell whether they differ.
+    features = zip(names, model.schema.features, terms.T, strict=False)
+    unseen = {n: own > 0 for n, main, own in features if not (main.is_plain or main.is_text)}
 
     voters: list[list[Voter]] = [[] for _ in neighbours.rows]
     for i, (name, *texts) in enumerate(zip(known.names(), *columns, strict=True)):
         theirs, ours = dict(zip(names, texts, strict=True)), cells[positions[i]]
+        unlike = {n for n in names if theirs[n] != ours[n]} | {n for n in unseen if unseen[n][i]}
         itemised = zip(names, items[i].tolist(), strict=False)
         voter = Voter(
             row=int(known.row_numbers[i]),
@@ -70,8 +75,9 @@ def nearest_voters(
             distance=float(neighbours.distances[beside[i], slots[i]]),
             share=float(shares[i]),
             adjustment=float(adjustments[i]),
-            adjustments={n: amount for n, amount in itemised if amount and theirs[n] != ours[n]},
+            adjustments={n: amount for n, amount in itemised if amount and n in unlike},
             cells=theirs,
+            differs_in=frozenset(unlike),
             terms=dict(zip(term_names, terms[i].tolist(), strict=False)),
             values=known.main_values[i],
         )
