@@ -188,7 +188,7 @@ def test_a_search_finds_exactly_the_rows_that_it_describes(visit, contacts):
         "Cars = 5": column("Cars") == 5,
         "cars=0": column("Cars") == 0,
         "Cars = 2": pl.lit(False),
-        "5": column("Cars") == 5,
+        "5": (column("Cars") == 5) | (column("First name") == "Ann5"),
         "Home = Owner": column("Home") == "Owner",
         "Home = blank": column("Home") == "",
         "Home = >50K": column("Home") == ">50K",

@@ -15,6 +15,7 @@ from nearkin.api.opening import open_known
 from nearkin.cli.options import pairs, second_file_reading
 from nearkin.cli.output import Drafts, drafts, table_format
 from nearkin.cluster import connect
+from nearkin.core.addresses import shown
 from nearkin.core.errors import InputError
 from nearkin.core.notices import Notice, collect_notices
 from nearkin.core.options import checked
@@ -83,7 +84,7 @@ def _check_combination(given: Given, rows: object) -> None:
 
 def _unknown_rows(model: Model, name: str, listing: Listing, format: str) -> Source:
     if model.unknown is None:
-        raise nothing_to_predict(model.core, name)
+        raise nothing_to_predict(model.core, shown(name))
     if format == "xlsx":
         check_fits([model.unknown], listing["top"])
     return Source(model.unknown, model.reading)

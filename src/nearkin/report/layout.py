@@ -36,7 +36,7 @@ def told_apart(names: Sequence[str], width: int) -> list[str]:
     alike: dict[str, set[str]] = {}
     for name in names:
         alike.setdefault(clipped(name, width), set()).add(name)
-    shown = {}
+    shown: dict[str, str] = {}
     for short, group in alike.items():
         letters = zip(min(group), max(group), strict=False)
         start = (

@@ -56,7 +56,7 @@ class PageColumns:
             for header in free
             if header not in categories and is_contact(Cells(table, header, AS_DETECTED))
         ]
-        reaching.sort(key=lambda header: -_share_of_digits(texts[header]))  # telephones first
+        reaching.sort(key=lambda header: not _is_mostly_digits(texts[header]))  # telephones first
         # First names repeat, so they may be compared. So may a "Product name", which is nobody's.
         naming = [header for header in free if _PERSONS_NAME.fullmatch(header_words(header))]
         naming = naming or [
@@ -101,5 +101,5 @@ class PageColumns:
         return "\t".join(cells)
 
 
-def _share_of_digits(cells: pl.Series) -> float:
-    return round(cells.str.count_matches(r"\d").sum() / max(cells.str.len_chars().sum(), 1))
+def _is_mostly_digits(cells: pl.Series) -> bool:
+    return bool(2 * cells.str.count_matches(r"\d").sum() > cells.str.len_chars().sum())

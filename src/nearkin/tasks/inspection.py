@@ -32,12 +32,12 @@ def describe_columns(model: NeighbourModel) -> pl.DataFrame:
 def scaled_table(model: NeighbourModel, cells: pl.DataFrame, rows: Dataset) -> pl.DataFrame:
     """The cells, with each compared column followed by what it is scaled to."""
     scaled, columns, taken = model.space.scaled_columns(rows), [], set(cells.columns)
-    for place, name in enumerate(rows.schema.order):
-        # What is derived from a cell, such as its words or its weekday, means nothing as a figure.
-        if name in scaled and len(rows.schema.compared[place].encoder.features) > 1:
-            scaled[name] = scaled[name][:, : model.space.widths[place]]
-        if not rows.schema.features[place].is_plain:
-            scaled.pop(name, None)
+    # What is derived from a cell, such as its words or its weekday, means nothing as a figure.
+    for column, main, width in zip(
+        rows.schema.order, rows.schema.features, model.space.widths, strict=False
+    ):
+        if column in scaled:
+            scaled[column] = scaled[column][:, : width * main.is_plain]
     for name in [*cells.columns, None]:
         columns += [] if name is None else [cells[name]]
         coordinates = scaled[name].T if name in scaled else np.empty((0, 0))
