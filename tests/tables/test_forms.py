@@ -79,6 +79,30 @@ FORMS = {
     "total with a remark": CLEAN + "Total,802000,11 people\n",
     "unlabelled total": CLEAN + "390,802000,\n",
     "index": "".join(f"{n - 1 if n else ''},{x}\n" for n, x in enumerate(CLEAN.splitlines())),
+    "units with one sign": below_header("-,$,-", CLEAN),
+    "units in phrases": below_header("(at last birthday),(1000 cents),(own or not)", CLEAN),
+    "second header": below_header("Your age,What you earn,Do you own a home?", CLEAN),
+    "comments": "# made on 2024-03-01, by hand, in haste\n# more\n" + below_header("# a, b", CLEAN),
+    "title as wide as the table": "Owners;2024;North\n" + text("{};{};{}"),
+    "title set apart": "Owners;Renters;North\n\n" + text("{};{};{}"),
+    "two spaced titles": "Owners, North, spring\nBy us, for you, at cost\n" + CLEAN,
+    "single spaces": text("{} {} {}"),
+    "spaces and thousands": text("{} {} {}", commas),
+    "aligned": text("{:>4}  {:>9}  {:<12}", commas),
+    "aligned under a comment": "# as printed in the book\n" + text("{:>4} {:>9} {}"),
+    "spaces, then a tab": text('{:<6}{}\t"{}"'),
+    "R's row names": "".join(
+        (f'"{n}" ' if n else "") + line + "\n"
+        for n, line in enumerate(text('"{}" "{}" "{}"').splitlines())
+    ),
+    "formulas": text('="{}",="{}",{}'),
+    "quoted formulas": text('{},"=""{}""",{}'),
+    "wrapped lines": text('"{},""{}"",{}"', commas),
+    "wrapped rows": "Age,Income,Status\n" + text('"{},""{}"",{}"', commas).split("\n", 1)[1],
+    "one spare delimiter": CLEAN.replace("Owner\n", "Owner,\n", 1),
+    "arff": "% a survey\n@RELATION homes\n@attribute 'Age' real\n@ATTRIBUTE Income numeric\n"
+    + "@attribute Status {a, b}\n\n@data\n% rows\n"
+    + text("{}, {},'{}' % one").split("\n", 1)[1],
     "json lines": "".join(json.dumps(dict(zip(HEADER, row, strict=True))) + "\n" for row in ROWS),
     "json array": json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=1),
 }
@@ -285,7 +309,7 @@ def test_what_is_left_out_is_noted_and_lines_count_as_in_an_editor(path):
     assert table.lines.tolist() == [5, 8, 9]
     assert table.take([2]).place(0, "y") == f'{path}, line 9, column "y"'
     assert '"Survey"' in str(notes[0])
-    assert 'line 10: left out 1 row below the table ("Total")' in str(notes[1])
+    assert 'line 10: left out 1 remark ("Total")' in str(notes[1])
     assert table.find(" LONG  name") == "long\nname"
 
 

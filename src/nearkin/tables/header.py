@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
@@ -17,13 +18,10 @@ _MOST_TITLE_ROWS = 40
 _FIGURE = re.compile(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
 _BAND = re.compile(r"\d{1,3} ?- ?\d{1,3}")
 _YEAR = r"(19|20)\d\d"
-_UNIT = re.compile(
-    r"[(\[][^\d()]+[)\]]|in \w+|[%$€£¥]|°[cf]|usd|eur|gbp|chf|years|yrs|months|weeks|days|hours|min"
-    r"|[kcm]?[gml][23]?(?:/[a-z]+)?|lbs?|ft"
-)
 _RULE = re.compile(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 
 Row = Sequence[str]
+Sample = list[tuple[int, list[str]]]  # the first rows that are not empty, each with its line
 
 
 def is_figure(cell: str) -> bool:
@@ -52,12 +50,20 @@ class Header:
     first_line: int
     width: int
     is_ruled: bool = False
+    is_declared: bool = False  # by the format, which then has no place for remarks or totals
+
+    @cached_property
+    def least(self) -> int:
+        """The fewest cells that a row may have: it need not have those after the last name."""
+        named = [position for position, name in enumerate(self.names, start=1) if name]
+        return named[-1] if named else self.width
 
 
 def find_header(sample: Sequence[tuple[int, Row]], place: str, *, no_header: bool) -> Header:
     """`sample` holds the first rows that are not empty; `place` precedes a line's number."""
     lines, rows = zip(*[row for row in sample if not is_rule(row[1])] or sample, strict=True)
-    start = _first_full_row(rows, no_header)
+    start = _past_comments(rows, no_header)
+    start += _first_full_row(rows[start:], no_header)
     if not no_header:
         start = _past_details(rows, lines, start)
         if start and _is_data(rows[start:]) and _is_wordy(rows[start - 1], at_least=2):
@@ -82,18 +88,49 @@ def find_header(sample: Sequence[tuple[int, Row]], place: str, *, no_header: boo
             f"Pass {Option('no_header', True)}, or put a word in each of these cells "
             "if they are names."
         )
-    _check_repeats(row, f"{place} {lines[start]}")
+    check_names(row, f"{place} {lines[start]}")
     first_line = lines[start] + 1
     after = [other for other in sample if other[0] > lines[start]]
     is_ruled = bool(after) and is_rule(after[0][1])
     if is_ruled:
         first_line = after[0][0] + 1
-    if body and _is_units(body[0], body[1:]):
-        units = list(filter(None, body[0]))
-        said = f"{place} {lines[start + 1]} holds units ({quote_some(units, 3)}), and is left out."
-        note("units", said, place, (), units)
-        first_line = lines[start + 1] + 1
     return Header(list(row), lines[start], first_line, _body_width(row, body), is_ruled)
+
+
+def with_titles_whole(sample: Sample, text: str) -> Sample:
+    """Join the cells of leading rows whose commas are spaced, unlike those of a header below."""
+    lines = text.split("\n", sample[-1][0])
+    rows = [row for _, row in sample]
+    start = next(
+        (at for at, (line, _) in enumerate(sample) if re.search(r",\S", lines[line - 1])), 0
+    )
+    if not 0 < start < len(rows) - 1 or ", " in lines[sample[start][0] - 1]:
+        return sample
+    is_header = _is_wordy(rows[start], len(rows[start]) - 1) and _is_new(rows[start:])
+    if is_header and _has_values(rows[start + 1 :]):
+        return [(line, [", ".join(row)]) for line, row in sample[:start]] + sample[start:]
+    return sample
+
+
+def with_row_names(sample: Sample, is_likely: bool) -> Sample:
+    """R gives its column of row names no cell in the header, so an empty one is put there.
+
+    Unless that `is_likely`, only a count of the rows tells them from a cell with a comma in it.
+    """
+    rows = [row for _, row in sample]
+    width = usual_width(rows)
+    start = next((at for at, row in enumerate(rows) if len(row) == width), 0)
+    names, body = rows[start - 1], [row for row in rows[start:] if len(row) == width]
+    if not start or len(names) != width - 1 or not _is_wordy(names, len(names)):
+        return sample
+    firsts = [row[0] for row in body]
+    are_counted = firsts in ([str(n + base) for n in range(len(body))] for base in (0, 1))
+    are_names = len(set(firsts)) == len(firsts) and any(row[-1] for row in body)
+    is_title = _is_wordy(body[0], 1) and not _is_data(body)
+    splits_number = all(re.fullmatch(r"\d{3}", row[1]) for row in body) and not is_likely
+    if is_title or not are_names or splits_number or not (is_likely or (are_counted and body[1:])):
+        return sample
+    return [*sample[: start - 1], (sample[start - 1][0], ["", *names]), *sample[start:]]
 
 
 def _filled(row: Row) -> int:
@@ -108,6 +145,20 @@ def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of cells, leaving aside rows of one cell unless all are."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _past_comments(rows: Sequence[Row], no_header: bool) -> int:
+    """Leading `#` lines are comments, but for the last if the rows below it need a header."""
+    start = next((at for at, row in enumerate(rows) if not row[0].startswith("#")), 0)
+    if start == 0 or no_header or len(rows[start - 1]) != usual_width(rows):
+        return 0 if no_header and not rows[0][0].startswith("# ") else start
+    is_header = _is_wordy(rows[start], 1) and len(rows) > start + 1 and not _is_data(rows[start:])
+    return start if is_header and _has_values(rows[start + 1 :]) else start - 1
+
+
+def _has_values(rows: Sequence[Row]) -> bool:
+    """Whether these rows begin with data, which shows that the row above them is the header."""
+    return any(map(is_figure, rows[0])) or _is_data(rows)
 
 
 def _first_full_row(rows: Sequence[Row], no_header: bool) -> int:
@@ -138,11 +189,21 @@ def _past_details(rows: Sequence[Row], lines: Sequence[int], start: int) -> int:
         is_apart = lines[position] > lines[position - 1] + 1
         has_figures = any(map(is_figure, rows[position + 1]))
         are_labels = all(other[0] and not is_figure(other[0]) for other in above)
+        # A title may be as wide as the table. Then a gap, a colon or a date gives it away.
+        is_titled = is_apart or all(
+            any(is_figure(cell) or cell.endswith(":") for cell in other) for other in above
+        )
+        is_whole_header = _is_wordy(row, width) and has_figures and _is_new(rows[position:])
         if (is_fuller and (has_figures or is_apart)) or (
-            is_apart and are_labels and is_figure(rows[position + 1][0]) and _is_wordy(row, width)
+            is_titled and are_labels and is_whole_header and (is_apart or position < 4)
         ):
             return position
     return start
+
+
+def _is_new(rows: Sequence[Row]) -> bool:
+    """Whether no cell of the first row occurs again in its column."""
+    return not any(a == b for row in rows[1:] for a, b in zip(rows[0], row, strict=False))
 
 
 def _holds_figures(body: Sequence[Row], position: int) -> bool:
@@ -187,15 +248,6 @@ def _is_numbered(header: Row, body: Sequence[Row], positions: list[int]) -> bool
     return (is_count or is_years) and (len(numbers) >= 4 or 4 * alike < 3 * len(below))
 
 
-def _is_units(row: Row, body: Sequence[Row]) -> bool:
-    """Only the usual units count. Any other word may be a slip in a row of data."""
-    filled = [position for position, cell in enumerate(row) if cell not in ("", "-")]
-    return len(filled) >= 2 and all(
-        _UNIT.fullmatch(fold(row[position])) and _holds_figures(body, position)
-        for position in filled
-    )
-
-
 def _body_width(header: Row, body: Sequence[Row]) -> int:
     """Rows may be wider than the header if nearly all of them end in a spare delimiter."""
     named, width = len(header), usual_width(body)
@@ -207,7 +259,8 @@ def _body_width(header: Row, body: Sequence[Row]) -> int:
     return named if splits_number else width
 
 
-def _check_repeats(names: Row, place: str) -> None:
+def check_names(names: Row, place: str) -> None:
+    limits.check_columns(len(names), place)
     seen: dict[str, int] = {}
     for position, name in enumerate(names, start=1):
         earlier = seen.setdefault(fold(name), position)

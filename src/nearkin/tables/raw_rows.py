@@ -1,21 +1,22 @@
 """From the cells below a header, in a text file or a sheet, to a table's rows and columns."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from nearkin.core.advice import Option
-from nearkin.core.errors import InputError
-from nearkin.core.notices import note
-from nearkin.core.text import count_of, name_key, quote, quote_some
-from nearkin.tables.footer import MOST_FOOTER_ROWS, find_footer
+from nearkin.core.reading import AS_DETECTED, Reading
+from nearkin.core.text import name_key
 from nearkin.tables.header import Header
+from nearkin.tables.left_out import LeftOut
+from nearkin.tables.row_fit import RowFit, Verdict
+from nearkin.tables.screening import END_ROWS, Screen, is_blank, rows_with_few_cells
+from nearkin.tables.totals import Totals
 
-
-def is_blank(cells: pl.Series) -> np.ndarray:
-    return ~cells.str.contains(r"^\s*\S").fill_null(False).to_numpy()
+# What the columns hold is learned from this many first rows; a wide table gets fewer.
+_MOST_PROFILE_ROWS, _LEAST_PROFILE_ROWS, _PROFILE_CELLS = 200, 8, 2000
+_EDGE_COLUMNS = 32  # Of a wide table, only so many at each side are screened.
 
 
 @dataclass(frozen=True)
@@ -25,67 +26,155 @@ class RawRows:
     cells: pl.DataFrame
     lines: np.ndarray
     widths: np.ndarray
+    # By line, the text of each row with too many or too few cells, and what parts them.
+    ragged: Mapping[int, str] = field(default_factory=dict)
+    delimiter: str = " "
 
     @classmethod
     def joined(cls, grids: Sequence["RawRows"]) -> "RawRows":
+        if len(grids) == 1:
+            return grids[0]
         return cls(
             pl.concat([grid.cells for grid in grids], rechunk=False),
             np.concatenate([grid.lines for grid in grids]),
             np.concatenate([grid.widths for grid in grids]),
+            {line: text for grid in grids for line, text in grid.ragged.items()},
+            grids[0].delimiter,
         )
 
     def where(self, keep: np.ndarray) -> "RawRows":
         if keep.all():
             return self
-        return RawRows(self.cells.filter(keep), self.lines[keep], self.widths[keep])
+        cells = self.cells.filter(keep)
+        return replace(self, cells=cells, lines=self.lines[keep], widths=self.widths[keep])
 
     def without_empty_rows(self) -> "RawRows":
+        keep = np.ones(len(self.lines), dtype=bool)
         # A row that lost cells to the parser is kept, to be refused.
-        empty = self.widths <= self.cells.width
-        for column in self.cells:
-            if not empty.any():
-                break
-            empty[empty] = is_blank(column if empty.all() else column.filter(empty))
-        return self.where(~empty)
+        whole = np.flatnonzero(self.widths <= self.cells.width)
+        keep[rows_with_few_cells(self.cells, whole, 0)] = False
+        return self.where(keep)
+
+    def fitting(self, header: Header, place: str, reading: Reading) -> "RawRows":
+        """As `fitting_rows`, for a table that is all here."""
+        [grid] = fitting_rows(lambda: iter([self]), header, place, reading)
+        return grid
 
     def without_footer(self, header: Header, place: str) -> "RawRows":
-        widths, lines = (part[-MOST_FOOTER_ROWS:].tolist() for part in (self.widths, self.lines))
-        footer = find_footer(self.cells, widths, lines, _least_width(header))
-        end = len(self.lines) - len(footer)
-        if remarks := [text for text in footer if text.strip("`+-=| ")]:
-            left_out = f"{count_of(len(remarks), 'row')} below the table ({quote_some(remarks, 2)})"
-            note("footer", f"{place} {self.lines[end]}: left out {left_out}.", place, (), remarks)
-        return RawRows(self.cells.head(end), self.lines[:end], self.widths[:end])
+        return self.fitting(header, place, AS_DETECTED)
 
-    def check_widths(self, header: Header, place: str, delimiter: str) -> None:
-        is_odd = has_odd_width(self.widths, header)
-        for spare in self.cells.get_columns()[len(header.names) :]:
-            is_odd |= ~is_blank(spare)
-        if not is_odd.any():
-            return
-        row = int(is_odd.argmax())
-        width, expected = int(self.widths[row]), len(header.names)
-        start = delimiter.join(cell or "" for cell in self.cells.row(row)[:width])
-        fix = (
-            f"Put quotes around any cell that holds {quote(delimiter)}"
-            if width > expected
-            else f"Add a {quote(delimiter)} for each empty cell"
+    def row(self, index: int) -> list[str]:
+        return [cell.strip() if cell else "" for cell in self.cells.row(index)]
+
+    def is_ragged(self, header: Header) -> np.ndarray:
+        is_odd = (self.widths < header.least) | (self.widths > header.width)
+        for spare in range(len(header.names), self.cells.width):
+            is_odd |= ~is_blank(self.cells.to_series(spare))
+        return is_odd
+
+
+def fitting_rows(
+    grids: Callable[[], Iterator[RawRows]],
+    header: Header,
+    place: str,
+    reading: Reading,
+    *,
+    streamed: bool = False,
+) -> Iterator[RawRows]:
+    """The grids without what is no row of the table. That is noted, or else refused, at the end.
+
+    `grids` gives them from the start each time. It is called again only if a total is suspected.
+    """
+    left_out = LeftOut(header, place, reading["skip_bad_rows"])
+    judge, total_lines = None, None
+    for grid, is_last in _regrouped(grids()):
+        judge = judge or _Judge(grid, header, reading)
+        verdicts = judge.verdicts(grid, is_last)
+        if total_lines is None and judge.totals.suspects(grid.cells, is_last):
+            again = ((one.cells, one.lines, last) for one, last in _regrouped(grids()))
+            total_lines = np.array(list(judge.totals.lines(again)), dtype=np.int64)
+        if total_lines is not None:
+            totals = np.flatnonzero(np.isin(grid.lines, total_lines))
+            verdicts |= dict.fromkeys(totals.tolist(), "total")
+        keep = np.ones(len(grid.lines), dtype=bool)
+        # Rows to predict are streamed or marked, and each of them must get its answer.
+        may_drop = not streamed and judge.is_large
+        for index, verdict in sorted(verdicts.items()):
+            keep[index], line, row = False, int(grid.lines[index]), grid.row(index)
+            text = grid.ragged.get(line) or grid.delimiter.join(row).strip(grid.delimiter)
+            left_out.add(verdict, line, text, int(grid.widths[index]), may_drop and "?" not in row)
+        if is_last or left_out.is_full:
+            left_out.tell(grid.delimiter, judge.rows)
+        if not left_out.is_refused:
+            yield grid.where(keep)
+
+
+def _regrouped(grids: Iterator[RawRows]) -> Iterator[tuple[RawRows, bool]]:
+    """Each grid and whether it is the last. None is too short to hold the first or last rows."""
+    waiting = next(grids)
+    for grid in grids:
+        if len(waiting.lines) >= _MOST_PROFILE_ROWS and len(grid.lines) > END_ROWS:
+            yield waiting, False
+            waiting = grid
+        else:
+            waiting = RawRows.joined([waiting, grid])
+    yield waiting, True
+
+
+class _Judge:
+    """Takes the grids of one table in order."""
+
+    def __init__(self, first: RawRows, header: Header, reading: Reading) -> None:
+        width = header.width
+        count = min(max(_PROFILE_CELLS // width, _LEAST_PROFILE_ROWS), _MOST_PROFILE_ROWS)
+        top = first.where(~first.is_ragged(header))
+        rows = [[cell.strip() if cell else "" for cell in row] for row in top.cells[:count].rows()]
+        self._header, self._fit = header, RowFit(header, rows, reading["missing"])
+        edges = [at for at in range(width) if min(at, width - 1 - at) < _EDGE_COLUMNS]
+        self._screen = Screen(self._fit, edges)
+        self.totals = Totals(self._fit, [] if header.is_declared else edges)
+        # An empty line sets a row apart only if the rows are not all spaced so.
+        self._is_spaced = 2 * (np.diff(top.lines[:count]) > 1).sum() > len(rows)
+        self.is_large = len(first.lines) >= LeftOut.LARGE_TABLE
+        self.rows = 0
+
+    def verdicts(self, grid: RawRows, is_last: bool) -> dict[int, Verdict]:
+        """By index, for the rows that do not fit."""
+        fit, header, count = self._fit, self._header, len(grid.lines)
+        is_ragged = grid.is_ragged(header)
+        suspects = set(np.flatnonzero(is_ragged).tolist()) | self._screen.suspects(
+            grid.cells, is_last
         )
-        raise InputError(
-            f"{place} {self.lines[row]} has {count_of(width, 'cell')} where the table has "
-            f"{count_of(expected, 'column')}: {quote(start)}. {fix}, or pass "
-            f"{Option('delimiter')} if another character separates the cells."
-        )
-
-
-def _least_width(header: Header) -> int:
-    """A row need not have the empty cells that follow the last name."""
-    named = [position for position, name in enumerate(header.names, start=1) if name]
-    return named[-1] if named else header.width
-
-
-def has_odd_width(widths: np.ndarray, header: Header) -> np.ndarray:
-    return (widths < _least_width(header)) | (widths > header.width)
+        found: dict[int, Verdict] = {} if self.rows else {-1: "header"}
+        suspects |= {0} if found and count else set()
+        for index in sorted(suspects):
+            row, line, width = grid.row(index), int(grid.lines[index]), int(grid.widths[index])
+            above = found.get(index - 1)
+            after_gap = index > 0 and line > grid.lines[index - 1] + 1 and not self._is_spaced
+            if is_ragged[index] and width > header.width:
+                extra = grid.ragged[line].split(grid.delimiter)[header.width - width :]
+                is_spare = not "".join([*extra, *row[len(header.names) :]]).strip(' "')
+                width = header.width if is_spare and fit.only_ends_in_delimiters(row) else width
+            elif is_ragged[index] and width >= header.least:
+                width = header.width + 1  # It fills a cell that has no name above it.
+            apart = bool(after_gap or above == "remark")
+            verdict = fit.verdict(
+                row, width, under_header=above in ("header", "units"), apart=apart
+            )
+            if verdict != "row":
+                found[index] = verdict
+        for index in sorted(found, reverse=True):
+            below = found[index]
+            while index > 0 and below in ("header", "remark"):
+                index -= 1
+                if found.get(index, "ragged") != "ragged" or not fit.may_head(
+                    grid.row(index), below
+                ):
+                    break
+                found[index] = "remark"
+        found.pop(-1, None)
+        self.rows += count
+        return found
 
 
 def name_columns(header: Header, grids: Iterable[RawRows]) -> dict[int, str]:

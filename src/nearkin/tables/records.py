@@ -5,6 +5,7 @@ Polars parses the cells, but pads short rows silently and knows nothing of lines
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,15 +13,21 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nearkin.core.errors import InputError
 from nearkin.tables import limits
 
 _QUOTE, _LINE_FEED = b'"\n'
+# Stands for a quote that is never closed. Unicode sets this noncharacter aside for such use.
+OPEN_QUOTE = "\ufdd3"
+_FORMULA = re.compile(rb'(?<![^\n,;|\t])(?:="([^"\n]*)"|"=""([^"\n]*)""")(?=[\n,;|\t])')
+_WRAPPED = re.compile(r'"((?:[^"]|"")*+)"[,;]*\s*')
 
 
 @dataclass(frozen=True)
 class Records:
-    """Complete records with regular quoting. `ends` are offsets just past each one."""
+    """Complete records with regular quoting. `ends` are offsets just past each one.
+
+    A record that had an open quote has a width of 0.
+    """
 
     data: bytes
     ends: np.ndarray
@@ -54,6 +61,8 @@ class Records:
 
 def sample_rows(text: str, delimiter: str, most: int) -> list[tuple[int, list[str]]]:
     """The first rows that hold anything, each with its line. Lenient, and only for sniffing."""
+    if '="' in text or '\\"' in text:
+        text = _unescaped(text.encode(errors="replace"), delimiter).decode()
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != " ")
     rows: list[tuple[int, list[str]]] = []
     line = 1
@@ -69,25 +78,38 @@ def sample_rows(text: str, delimiter: str, most: int) -> list[tuple[int, list[st
     return rows
 
 
-def read_records(blocks: Iterable[str], delimiter: str, name: str, line: int) -> Iterator[Records]:
+def unwrapped(line: str) -> str | None:
+    """What is inside, if Excel has taken the whole line for one cell and quoted it."""
+    wrapped = _WRAPPED.fullmatch(line)
+    return wrapped and wrapped[1].replace('""', '"')
+
+
+def read_records(blocks: Iterable[str], delimiter: str, line: int) -> Iterator[Records]:
     """Cut blocks of text that start at `line`. An open quote carries over to the next block."""
     rest = b""
-    for block in blocks:
-        data, unclosed = rest + block.encode(errors="replace"), b""
-        if not _has_regular_quotes(data, delimiter):
-            data, unclosed = _requote(data, delimiter)
+    for block in itertools.chain(blocks, [""]):
+        data, unclosed = rest + _unescaped(block.encode(errors="replace"), delimiter), b""
+        may_go_on = bool(block) and len(rest) <= limits.MOST_ROW_BYTES
+        if not _has_regular_quotes(data, delimiter, may_go_on):
+            data, unclosed = _requote(data, delimiter, may_go_on)
         records = _cut(data, delimiter, line)
         rest = data[len(records.data) :] + unclosed
         if len(records.ends):
             line = int(records.lines[-1]) + records.text_of(len(records.ends) - 1).count(b"\n")
             yield records
-        if len(rest) > limits.MOST_ROW_BYTES:
-            break
-    if rest:
-        raise InputError(
-            f'{name}, line {line}: a quote (") opens a cell and is never closed. Close it at '
-            'the end of the cell, and write a quote within a quoted cell twice ("").'
-        )
+
+
+def _unescaped(data: bytes, delimiter: str) -> bytes:
+    r"""Excel's ="007" as "007", and a database's \" as "", unless that quote can end its cell."""
+    if b'"' not in data:
+        return data
+    if b"=" in data:
+        data = _FORMULA.sub(rb'"\1\2"', data)
+    if b"\\" in data and b'\\"' in data and not _has_regular_quotes(data, delimiter, False):
+        doubled = re.sub(rb'\\\\|\\"', lambda pair: b'""' if b'"' in pair[0] else b"\\", data)
+        if _has_regular_quotes(doubled, delimiter, True):
+            return doubled
+    return data
 
 
 def _cut(data: bytes, delimiter: str, first_line: int) -> Records:
@@ -102,6 +124,9 @@ def _cut(data: bytes, delimiter: str, first_line: int) -> Records:
         delimiters &= ~_between_pairs(quotes)
     ends = feeds[ends_record] + 1
     widths = np.diff(_count_before(delimiters, ends - 1), prepend=0) + 1
+    if len(ends) and not data.isascii():
+        marks = [mark.start() for mark in re.finditer(OPEN_QUOTE.encode(), data[: ends[-1]])]
+        widths[np.searchsorted(ends, marks, "right")] = 0
     lines = first_line + np.concatenate([[0], ends_record + 1])[:-1]
     return Records(data[: ends[-1] if len(ends) else 0], ends, widths, lines)
 
@@ -128,26 +153,29 @@ def _between_pairs(bits: np.ndarray) -> np.ndarray:
     return inside
 
 
-def _has_regular_quotes(data: bytes, delimiter: str) -> bool:
+def _has_regular_quotes(data: bytes, delimiter: str, may_go_on: bool) -> bool:
     """Whether quotes stand only at the edges of cells, or doubled within them."""
     if b'"' not in data:
         return True
     chars = np.frombuffer(data, np.uint8)
     quotes = np.flatnonzero(chars == _QUOTE)
+    if len(quotes) % 2 and not may_go_on:
+        return False
     is_edge = np.zeros(256, dtype=bool)
     is_edge[[_QUOTE, _LINE_FEED, ord(delimiter)]] = True
     # The data ends in a line feed, so index -1 serves as what precedes the first byte.
     return bool(is_edge[chars[quotes[0::2] - 1]].all() and is_edge[chars[quotes[1::2] + 1]].all())
 
 
-def _requote(data: bytes, delimiter: str) -> tuple[bytes, bytes]:
-    """Mend `5" nail` and spaces around a quoted cell. Also returns all from an unclosed quote."""
+def _requote(data: bytes, delimiter: str, may_go_on: bool) -> tuple[bytes, bytes]:
+    """Mend `5" nail` and spaces around a quoted cell. Also returns a last cell that may go on."""
     edge = re.escape(delimiter) + r"\n"
     pad = "" if delimiter == " " else " *+"
     cell_with_quote = re.compile(
         rf"""(?<![^{edge}])(?:
             (?-x:{pad})(?P<quoted>"(?:[^"]++|"")*+")(?-x:{pad})(?=[{edge}])
-          | (?P<unclosed>(?-x:{pad})"(?:[^"{edge}]++|"")*+[{edge}](?s:.*))
+          | (?P<unclosed>{"" if may_go_on else "(?!)"}(?-x:{pad})"(?:[^"]++|"")*+\Z)
+          | (?P<open>(?-x:{pad})"(?:[^"{edge}]++|"")*+(?=[{edge}]).*)
           | (?P<stray>[^"{edge}]*+"[^{edge}]*+)
         )""".encode(),
         re.VERBOSE,
@@ -158,6 +186,8 @@ def _requote(data: bytes, delimiter: str) -> tuple[bytes, bytes]:
         nonlocal unclosed
         if match["stray"]:
             return b'"' + match["stray"].replace(b'"', b'""') + b'"'
+        if match["open"]:
+            return match["open"].replace(b'"', OPEN_QUOTE.encode())
         unclosed = match["unclosed"] or b""
         return match["quoted"] or b""
 

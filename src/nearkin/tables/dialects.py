@@ -1,0 +1,128 @@
+"""What separates the cells of a text file. Forms that are not CSV are rewritten, line for line."""
+
+import itertools
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.text import quote
+from nearkin.tables.header import SAMPLE_ROWS, Row, is_figure, usual_width
+from nearkin.tables.records import sample_rows, unwrapped
+
+# In order of preference, since a comma is the likeliest to stand inside a cell.
+DELIMITERS = "\t;|,"
+_NO_DELIMITER = "\x1f"
+_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+# Any spaces, or else only wide gaps, which let a cell of an aligned table hold single spaces.
+_ANY_GAP, _WIDE_GAP = re.compile(r"[ \t]+"), re.compile(r"[ \t]{2,}|\t")
+_QUOTED_CELL = re.compile(r'((?<!\S)"(?:[^"\n]|(?<=\\)"|"")*"(?!\S))')
+# One value with a space in it: 50 000, or a date and a time.
+_SPACED_VALUE = re.compile(r"\W?\d{1,3}( \d{3})+([.,]\d+)?|\S+ \d\d?:\d\d\S*( \S+)?")
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    rewrite: Callable[[str], str] = str  # of any whole lines
+
+    def rows(self, head: str) -> list[list[str]]:
+        return [row for _, row in sample_rows(self.rewrite(head), self.delimiter, SAMPLE_ROWS)]
+
+
+def given_dialect(text: str, head: str) -> Dialect:
+    delimiter = _NAMES.get(text.lower(), text)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+        raise InputError(
+            f"{Option('delimiter')} takes one ASCII character, 'tab' or 'space', not {quote(text)}."
+        )
+    if delimiter != " ":
+        return Dialect(delimiter)
+    # Two spaces in a row hold an empty cell only if nothing is aligned.
+    is_aligned = re.match(r"\n*(?: |.*  )", head)
+    choices = _SPACED if is_aligned else [Dialect(" "), *_SPACED]
+    return max(choices, key=lambda dialect: _share_that_fits(dialect.rows(head)))
+
+
+def sniff_dialect(head: str) -> Dialect:
+    lines = [line.strip() for line in head.split("\n", SAMPLE_ROWS)[:-1] if line.strip()]
+    choices = [Dialect(delimiter) for delimiter in DELIMITERS if delimiter in head]
+    if lines and lines[0][0] == lines[0][-1] == '"' and lines[0].count('"') % 4 == 2:
+        choices += [Dialect(plain.delimiter, _unwrap_lines) for plain in choices]
+    if lines and not set(lines[0]) & set(DELIMITERS) and all(map(_is_one_number, lines[1:])):
+        choices = []
+    scored = [(_score(rows := one.rows(head), one.delimiter), rows, one) for one in choices]
+    score, rows, best = max(scored, key=lambda one: one[0], default=(0, [], None))
+    share = _share_that_fits(rows) if score else 0
+    # Numbers aligned by spaces, then a tab before a name, do not make two columns.
+    if best and best.delimiter == "\t" and all(re.search(r"\d  +\d", row[0]) for row in rows[1:]):
+        share = min(share, 0.5)
+    for spaced in _SPACED if share < 1 and " " in head else ():
+        rows = spaced.rows(head)
+        if (fitting := _share_that_fits(rows)) > share and _are_columns(rows, head):
+            best, score, share = spaced, 1, fitting
+    return best if best and score else Dialect(_NO_DELIMITER)
+
+
+def _gaps_as_tabs(gap: re.Pattern[str], text: str) -> str:
+    parts = _QUOTED_CELL.split(text) if '"' in text else [text]
+    parts[::2] = [gap.sub("\t", part) for part in parts[::2]]
+    # NumPy marks its header as a comment.
+    lines = (line.strip(" \t") for line in "".join(parts).split("\n"))
+    return "\n".join(line.replace("#\t", "# ", line.startswith("#\t")) for line in lines)
+
+
+_SPACED = [Dialect("\t", partial(_gaps_as_tabs, gap)) for gap in (_ANY_GAP, _WIDE_GAP)]
+
+
+def _unwrap_lines(text: str) -> str:
+    return "\n".join(unwrapped(line) or line for line in text.split("\n"))
+
+
+def _is_one_number(text: str) -> bool:
+    return is_figure(text) and "\t" not in text and not re.search(r",(?!\d{3}).*,", text)
+
+
+def _share_that_fits(rows: list[list[str]]) -> float:
+    rows = [row for row in rows if not row[0].startswith("#")] or rows
+    width = usual_width(rows)
+    return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0
+
+
+def _is_clean(cell: str, delimiter: str) -> bool:
+    return set(DELIMITERS).intersection(cell) <= {delimiter} or _is_one_number(cell)
+
+
+def _score(rows: list[list[str]], delimiter: str) -> float:
+    """High if the rows come out equally long, and the cells free of the other delimiters."""
+    width = usual_width(rows)
+    fits = [len(row) == width for row in rows]
+    if width == 1 or not (len(rows[0]) > 1 or any(map(all, itertools.pairwise(fits)))):
+        return 0
+    cells = [cell for row in itertools.compress(rows, fits) for cell in row[:10]]
+    return (
+        sum(fits) / len(rows) + sum(_is_clean(cell, delimiter) for cell in cells) / len(cells) / 2
+    )
+
+
+def _are_columns(rows: list[list[str]], head: str) -> bool:
+    """Whether spaces part cells here, rather than the words of names, sentences or amounts."""
+    width = usual_width(rows)
+    full: list[Row] = [row for row in rows if len(row) == width]
+    cells = (cell for row in full for cell in row[:10])
+    if 3 * len(full) < 2 * len(rows) or not all(
+        _is_clean(cell, "\t") or f'"{cell}"' in head for cell in cells
+    ):
+        return False
+    if "  " in head or '" "' in head:
+        return True
+    body = full[1:] or full
+    if len(rows[0]) == 1 and full[0] == rows[1] and any(map(is_figure, full[0])):
+        return False  # One name, above values such as `800 cc`.
+    if all(_SPACED_VALUE.fullmatch(" ".join(row)) for row in body):
+        return False
+    if not any(is_figure(cell) for row in body for cell in row):
+        return width > 2 and len(full) == len(rows) > 3
+    has_one_unit = width == 2 and len({row[1] for row in body}) == 1 and not is_figure(body[0][1])
+    return not has_one_unit

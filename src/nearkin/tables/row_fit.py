@@ -1,0 +1,280 @@
+"""Whether a row fits the table's columns, judged by what the first rows hold."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from nearkin.core.text import GAP_WORDS, fold
+from nearkin.tables.header import Header, Row, is_figure, is_rule
+
+Verdict = Literal[
+    "row", "rule", "header", "units", "remark", "total", "slid", "reordered", "ragged"
+]
+
+FIGURE_START = r"^\s*[-+−(<>$€£¥₹ ]*[.,]?[0-9]"
+MEAN_WORDS = "average|avg|mean"
+_SUM_WORDS = "(?:sub|grand)?totals?|sum|(?:zwischen)?summe|(?:ins)?gesamt|totale|totaal|all|overall"
+TOTAL_LABEL = rf"(?i)\b(?:{_SUM_WORDS}|{MEAN_WORDS})\b"
+_FIGURE_START = re.compile(FIGURE_START)
+_UNIT = re.compile(
+    r"[(\[](?:.*[^\W\d].*|\W+)[)\]]|in \w+|[%$€£¥]|°[cf]|usd|eur|gbp|chf|dollars|euros|percent"
+    r"|years|yrs|months|weeks|days|hours|min|[kcm]?[gml][23]?(?:/[a-z]+)?|lbs?|ft"
+)
+# As a comment, a footnote or a database's count of rows begins. #7 and #N/A are cells.
+_MARK = re.compile(
+    r"#(?!\d|[a-z/0]+[!?]$|n/a$)|[*†‡©]|\(\d+ rows?\)|\[?\d[)\]] \w"
+    r"|(?P<label>(?:data )?(?:sources?|notes?|footnotes?|quelle|n\.?b\.?) ?:)"
+)
+_SLIDES = (1, -1, 2, -2, 3, -3)  # A row seldom loses or gains more cells than this.
+
+
+@lru_cache(maxsize=1 << 12)
+def is_amount(cell: str) -> bool:
+    """A figure, perhaps with a unit."""
+    return bool(_FIGURE_START.match(cell)) and (cell.count(" ") < 2 or is_figure(cell))
+
+
+def _word_count(cell: str) -> int:
+    return len(cell.split())
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What one column holds in the first rows, gaps aside."""
+
+    values: Counter[str]
+
+    @cached_property
+    def _figures_and_words(self) -> tuple[int, int]:
+        # Thirty cells tell the two kinds apart, and keep a small file quick.
+        cells = list(
+            itertools.islice(self.values.elements(), 0, None, self.values.total() // 30 + 1)
+        )
+        figures = sum(map(is_amount, cells))
+        return figures, len(cells) - figures
+
+    @property
+    def holds_figures(self) -> bool:
+        figures, words = self._figures_and_words
+        return words < figures and words <= max(2, figures // 4)
+
+    @property
+    def holds_words(self) -> bool:
+        figures, words = self._figures_and_words
+        return figures < words and figures <= max(1, words // 10)
+
+    @property
+    def repeats(self) -> bool:
+        return 3 * len(self.values) <= 2 * self.values.total()
+
+    @cached_property
+    def most_words(self) -> int:
+        return max((_word_count(cell) for cell in self.values if not is_amount(cell)), default=0)
+
+    @cached_property
+    def is_marked(self) -> bool:
+        """Whether cells that begin as footnotes do are usual here, as hashtags would be."""
+        marked = sum(count for cell, count in self.values.items() if _MARK.match(fold(cell)))
+        return marked > 1 and 4 * marked >= self.values.total()
+
+
+class RowFit:
+    def __init__(self, header: Header, top: Iterable[Row], missing: Iterable[str]) -> None:
+        """`top` holds the first rows that have the right number of cells."""
+        self.header = header
+        self.gap_words = GAP_WORDS.union(map(fold, missing))
+        rows = [row for row in top if fold(row[header.least - 1]) != self.last_name]
+        # Remarks among these rows must not pass for what the columns hold.
+        self.are_sparse = 2 * sum(map(_is_lone, rows)) >= len(rows)
+        rows = rows if self.are_sparse else list(itertools.filterfalse(_is_lone, rows))
+        amounts = [len(list(itertools.islice(filter(is_amount, row), 2))) for row in rows]
+        if 2 * amounts.count(2) > len(rows):
+            rows = list(itertools.compress(rows, amounts))
+        self._rows = rows
+        self._profiles: dict[int, Profile] = {}
+
+    @cached_property
+    def last_name(self) -> str | None:
+        return fold(self.header.names[self.header.least - 1]) or None
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [fold(name) for name in self.header.names if name]
+
+    @cached_property
+    def _sampled(self) -> set[tuple[str, ...]]:
+        return set(map(tuple, self._rows))
+
+    def __getitem__(self, position: int) -> Profile:
+        if position not in self._profiles:
+            values = Counter(row[position] for row in self._rows)
+            for gap in [cell for cell in values if cell.casefold() in self.gap_words]:
+                del values[gap]
+            self._profiles[position] = Profile(values)
+        return self._profiles[position]
+
+    def share_filled(self, position: int) -> float:
+        return self[position].values.total() / max(1, len(self._rows))
+
+    def verdict(self, row: Row, width: int, *, under_header: bool, apart: bool) -> Verdict:
+        """`row` has a cell for each column, and `width` counts those that its line had.
+
+        It stands `apart` if it follows an empty line or a remark.
+        """
+        is_ragged = not self.header.least <= width <= self.header.width
+        otherwise: Verdict = "ragged" if is_ragged else "row"
+        if self.header.is_declared or not width or not any(row):
+            return otherwise
+        if (is_rule(row) and max(map(len, row)) > 2) or row[0] == "```":
+            return "rule"
+        names = [fold(cell.strip('"')) for cell in row if cell]
+        if names == self._names:
+            return "header"
+        if len(names) > 1 and sorted(names) == sorted(self._names):
+            return "reordered"
+        if "?" not in row:
+            if under_header and not is_ragged and self._is_units(row):
+                return "units"
+            if self._is_remark(row, is_ragged, apart):
+                return "remark"
+            # A label where the first figure belongs needs no sum to prove it.
+            if (
+                re.search(TOTAL_LABEL, row[0])
+                and row[0].count(" ") < 2
+                and self._is_word_among_figures(row, 0)
+            ):
+                return "total"
+        return "slid" if not is_ragged and self._has_slid(row) else otherwise
+
+    def may_head(self, row: Row, below: Verdict) -> bool:
+        """Whether a row that would pass alone belongs with the remark or the header below it."""
+        if "?" in row or self._has_data(row):
+            return False
+        if below == "header":
+            return bool(self._misfits(row)) or (self.header.least > 2 and not row[-1])
+        # With so many columns blank, there would be nothing to learn or to predict from.
+        return _is_lone(row) and self.header.least > 3
+
+    def only_ends_in_delimiters(self, row: Row) -> bool:
+        """For a row whose extra cells are empty: whether no cell of it can have been cut in two."""
+        for position, (cell, following) in enumerate(itertools.pairwise(row)):
+            if re.fullmatch(r"\D?\d{1,3},\d{3}(\.\d+)?", f"{cell},{following}"):
+                digits = (re.sub(r"\D|[.]\d*$", "", value) for value in self[position].values)
+                if following[0] == "0" or max(map(len, digits), default=4) > 3:
+                    return False
+        return not self._misfits(row)
+
+    def _is_seen(self, row: Row, position: int, column: int) -> bool:
+        """Whether another row has this cell in that column."""
+        is_own = position == column and tuple(row) in self._sampled
+        return self[column].values[row[position]] > is_own
+
+    def _is_word_among_figures(self, row: Row, at: int) -> bool:
+        return self[at].holds_figures and not (is_amount(row[at]) or self._is_seen(row, at, at))
+
+    def _filled(self, row: Row) -> list[int]:
+        return [at for at, cell in enumerate(row) if cell and cell.casefold() not in self.gap_words]
+
+    def _has_data(self, row: Row) -> bool:
+        return any(
+            (is_amount(row[at]) and not self[at].holds_words) or self._is_seen(row, at, at)
+            for at in self._filled(row)
+        )
+
+    def _clashes(self, cell: str, column: int) -> bool:
+        profile = self[column]
+        clashes = profile.holds_words if is_amount(cell) else profile.holds_figures
+        return clashes and profile.values[cell] <= 2  # More often, and it is one of the values.
+
+    def _misfits(self, row: Row) -> list[int]:
+        """The positions of words among figures, figures among words, and a neighbour's values."""
+
+        def is_neighbours(at: int, other: int) -> bool:
+            if not (0 <= other < len(row) and self[at].repeats and self[other].repeats):
+                return False
+            shared = self[at].values.keys() & self[other].values.keys()
+            return self[other].values[row[at]] > 1 and shared <= {row[at]}
+
+        return [
+            at
+            for at in self._filled(row)
+            if self._clashes(row[at], at)
+            or (
+                not (is_amount(row[at]) or self._is_seen(row, at, at))
+                and (is_neighbours(at, at - 1) or is_neighbours(at, at + 1))
+            )
+        ]
+
+    def _has_slid(self, row: Row) -> bool:
+        """Whether the cells would all fit if, from the first that does not, they were moved."""
+        misfits = self._misfits(row)
+        moved = [at for at in self._filled(row) if at >= misfits[0]] if misfits else []
+        for slide in _SLIDES if misfits else ():
+            if not all(0 <= at + slide < len(row) for at in moved) or any(
+                self._clashes(row[at], at + slide) for at in moved
+            ):
+                continue
+            known = [at for at in misfits if self._is_seen(row, at, at + slide)]
+            if len(misfits) > 1 and (known or any(is_amount(row[at]) for at in misfits)):
+                return True
+            # One odd cell is a slip, unless it is a word of the next column and leaves a gap.
+            if known and slide == 1 and self[known[0]].holds_figures:
+                return True
+        return False
+
+    def _is_units(self, row: Row) -> bool:
+        filled = self._filled(row)
+        units = [at for at in filled if _UNIT.fullmatch(fold(row[at]))]
+        over_figures = sum(self[at].holds_figures for at in units)
+        if len(units) == len(filled):
+            return over_figures > 0 or (len(units) > 1 and not self._has_data(row))
+        return over_figures > 1 and not self._has_data(row)
+
+    def _is_remark(self, row: Row, is_ragged: bool, apart: bool) -> bool:
+        if not (filled := self._filled(row)):
+            return False
+        first, column, columns = row[filled[0]], self[filled[0]], self.header.least
+        is_lone, has_data, misfits = _is_lone(row), self._has_data(row), self._misfits(row)
+        if (mark := _MARK.match(fold(first))) and not column.is_marked:
+            is_comment = first.startswith("#") or mark["label"]
+            if is_lone or not has_data or (is_comment and (is_ragged or filled[0] in misfits)):
+                return bool(is_lone or is_comment or is_ragged or misfits)
+        words = _word_count(first)
+        if self._is_word_among_figures(row, filled[0]):
+            # Unlike a remark, `about 5` may be a slip in a row to predict.
+            has_digit = any(map(str.isdigit, first))
+            if (is_lone or is_ragged) and words > max(column.most_words, 1 + has_digit):
+                return True
+            if is_lone and (is_ragged or apart or (columns > 2 and not has_digit)):
+                return True
+        if has_data:
+            return False
+        if is_lone:
+            is_prose = not column.holds_figures and self._is_prose(first, filled[0], is_ragged)
+            return is_prose or (apart and columns > 2)
+        # Words scattered below the table, or a line of them as wide as it is.
+        clashes = [row[at] for at in misfits if self[at].holds_figures]
+        is_scattered = is_ragged or (
+            2 * len(filled) <= columns and (filled[0] or filled == misfits)
+        )
+        is_heading = len(filled) == columns and len(set(clashes)) == len(clashes) > 1
+        return bool(clashes and is_scattered) or (is_heading and not self.are_sparse)
+
+    def _is_prose(self, cell: str, position: int, is_ragged: bool) -> bool:
+        """Whether the only cell of a row is too long to be a value of its column."""
+        column, words = self[position], _word_count(cell)
+        if self.header.least > 2 and (position or is_ragged):
+            longest = max(map(len, column.values), default=len(cell))
+            return words > column.most_words and (is_ragged or len(cell) > 2 * longest)
+        # Of two columns, a row to predict fills only one, however long its text.
+        return words >= (3 if self.header.least > 2 or is_ragged else 6) and (
+            words > column.most_words + 1 and bool(column.values)
+        )
+
+
+def _is_lone(row: Row) -> bool:
+    return len(row) > 1 and len(list(itertools.islice(filter(None, row), 2))) == 1

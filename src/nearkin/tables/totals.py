@@ -1,0 +1,174 @@
+"""Totals and subtotals. A word only makes a row a suspect; its figures must prove it."""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from nearkin.core.text import fold
+from nearkin.tables.row_fit import MEAN_WORDS, TOTAL_LABEL, RowFit
+
+_MOST_COLUMNS = 40  # of figures; more would add time and no proof
+_LABEL_COLUMNS = 3  # A label stands in one of the first columns that hold text.
+_MOST_GROUPS = 200  # that a subtotal of subtotals can span
+_MOST_FAILURES = 100  # A label that fails so often, and never adds up, is an ordinary value.
+_ROUNDING = 0.005  # A labelled total may be off by this share, as the sum of rounded figures is.
+_PROOF = 8  # No real row is, by chance, the sum of so many cells.
+_NUMBER = r"^\s*[-−(]?[^\d\s.,]{0,3}\s?([\d.,'’\s]*\d)[^\d]{0,9}$"
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    line: int
+    label: str  # empty if it has none
+    # By column: the figures, their sizes, whether each is there and whether it is not zero.
+    own: np.ndarray
+    above: np.ndarray  # the same, summed over all the rows above
+
+
+class Totals:
+    def __init__(self, fit: RowFit, columns: list[int]) -> None:
+        """`columns` are the positions to look at."""
+        self._fit = fit
+        self._figures = [at for at in columns if fit[at].holds_figures][:_MOST_COLUMNS]
+        texts = [at for at in columns if fit[at].values and not fit[at].holds_figures]
+        self._labels = sorted({*columns[:1], *texts[:_LABEL_COLUMNS]})
+        self._blanks = [at for at in self._labels if fit.share_filled(at) > 0.5]
+
+    def suspects(self, cells: pl.DataFrame, is_last: bool) -> dict[int, str]:
+        """The rows to check, each with its label. Quick, since most tables have none."""
+        if not self._figures or not cells.height:
+            return {}
+        bare = [np.array([cells.height - 1])] if is_last else []
+        for column in map(cells.to_series, self._blanks):
+            bare += [column.is_null().arg_true().to_numpy()] if column.has_nulls() else []
+        # Where most rows that lack a cell are no larger than their neighbours, it is just a gap.
+        found = {int(row): "" for rows in bare if self._are_large(cells, rows) for row in rows}
+        for column in map(cells.to_series, reversed(self._labels)):
+            if (is_labelled := column.str.contains(TOTAL_LABEL)).any():
+                labels = map(fold, column.filter(is_labelled))
+                for row, label in zip(is_labelled.arg_true(), labels, strict=True):
+                    found |= {row: label} if label.count(" ") < 6 else {}  # or else a sentence
+        return found
+
+    def lines(self, blocks: Iterable[tuple[pl.DataFrame, np.ndarray, bool]]) -> set[int]:
+        """The lines of all totals, given each block's cells, its lines and whether it is last."""
+        suspects: list[_Suspect] = []
+        above = np.zeros((4, len(self._figures)))
+        for cells, lines, is_last in blocks:
+            figures = self._parsed(cells)
+            values = np.nan_to_num(figures, posinf=0, neginf=0)
+            own = np.stack([values, np.abs(values), np.isfinite(figures), values != 0], axis=1)
+            done = 0
+            for row, label in sorted(self.suspects(cells, is_last).items()):
+                above, done = above + own[done:row].sum(axis=0), row
+                if "?" not in (cell.strip() for cell in cells.row(row) if cell):
+                    suspects.append(_Suspect(int(lines[row]), label, own[row].copy(), above))
+            above = above + own[done:].sum(axis=0)
+        found = _proven(suspects, set())
+        # A total may also stand above its rows.
+        below = [
+            _Suspect(one.line, one.label, one.own, above - one.above - one.own)
+            for one in reversed(suspects)
+            if one.label or one.line in found
+        ]
+        return found | _proven(below, found)
+
+    def _are_large(self, cells: pl.DataFrame, rows: np.ndarray) -> bool:
+        """Whether in most of these rows most figures reach the sum of the two rows above."""
+        rows = rows[:_MOST_FAILURES]
+        near = np.concatenate([np.maximum(rows.astype(np.intp) - back, 0) for back in range(3)])
+        own, *above = np.split(np.abs(self._parsed(cells[near])), 3)
+        reach = own >= np.nansum(above, axis=0) * (1 - _ROUNDING)
+        return bool(np.mean(2 * (reach & (own > 0)).sum(axis=1) > (own > 0).sum(axis=1)) >= 0.5)
+
+    @cached_property
+    def _has_decimal_comma(self) -> np.ndarray:
+        def has_it(cells: Iterable[str]) -> bool:
+            text = " ".join(cells)
+            only_thousands = re.search(r"\.\d", text) and not re.search(
+                r"\.(?!\d{3}\b)\d|\b0\.", text
+            )
+            return bool(
+                re.search(r",(?!\d{3}\b|\d\d,)\d", text) or (only_thousands and "," not in text)
+            )
+
+        return np.array([has_it(self._fit[at].values) for at in self._figures])
+
+    def _parsed(self, cells: pl.DataFrame) -> np.ndarray:
+        """Roughly, but alike for a total and its rows. NaN where there is no figure."""
+        text = pl.concat([cells.to_series(at) for at in self._figures])
+        has_comma = np.repeat(self._has_decimal_comma, cells.height)
+        values = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
+        if (is_spelled := (np.isnan(values) | has_comma) & text.is_not_null().to_numpy()).any():
+            cell, digits = pl.col("cell"), pl.col("cell").str.extract(_NUMBER)
+            plain = (
+                pl.when("has_comma")
+                .then(digits.str.replace_all(r"[^\d,]", "").str.replace(",", "."))
+                .otherwise(digits.str.replace_all(r"[^\d.]", ""))
+            )
+            sign = 1 - 2 * cell.str.contains(r"^\D*[-−(]|-\s*$").cast(pl.Int8)
+            spelled = pl.DataFrame({"cell": text, "has_comma": has_comma}).filter(is_spelled)
+            values[is_spelled] = spelled.select(plain.cast(pl.Float64, strict=False) * sign)[:, 0]
+        return values.reshape(len(self._figures), cells.height).T
+
+
+def _proven(suspects: list[_Suspect], known: set[int]) -> set[int]:
+    """The lines of those that sum the rows since an earlier suspect, or since the start."""
+    tried: Counter[str] = Counter()
+    proofs: dict[str, dict[int, float]] = defaultdict(dict)
+    starts: deque[np.ndarray] = deque(maxlen=_MOST_GROUPS)
+    removed: np.ndarray | float = 0.0
+    for one in suspects:
+        tried[one.label] += 1
+        if tried[one.label] > _MOST_FAILURES and not proofs[one.label] and one is not suspects[-1]:
+            continue
+        here = one.above - removed
+        proof = 0 if one.line in known else _proof(one, here - np.array([0 * here, *starts]))
+        if proof:
+            proofs[one.label][one.line] = proof
+        if proof or one.line in known:
+            removed = removed + one.own
+        starts.append(one.above + one.own - removed)
+    found = set()
+    has_groups = any(max(lines.values(), default=0) > 1 for label, lines in proofs.items() if label)
+    for label, lines in proofs.items():
+        # Small figures add up by chance, but not for most of the rows that bear one label.
+        is_usual = 2 * len(lines) > tried[label]
+        is_shown = has_groups if label else sum(lines.values()) >= _PROOF
+        found |= {n for n, proof in lines.items() if proof >= _PROOF or (is_usual and is_shown)}
+    return found
+
+
+def _proof(one: _Suspect, runs: np.ndarray) -> float:
+    """How many cells the suspect sums in the run that suits it best. A copy of one row gives 1."""
+    stated, _, _, is_stated = one.own
+    sums, sizes, counts, nonzero = (runs[:, part][:, is_stated > 0] for part in range(4))
+    if not (stated := stated[is_stated > 0]).size:
+        return 0
+    with np.errstate(all="ignore"):
+        miss = np.abs(sums / stated - 1)
+        means = sums / counts
+        # Figures that cancel out prove little, so the sum is counted in cells of the usual size.
+        worth = np.nan_to_num(np.minimum(np.abs(stated) * nonzero / sizes, nonzero)).round(1)
+        is_mean = (counts > 1) & np.any([means.round(d) == stated for d in range(7)], axis=0)
+    is_exact, rows = miss < 1e-7, counts.max(axis=1)
+    is_sum = miss < _ROUNDING if one.label else is_exact
+    is_most = 2 * (is_sum | is_mean | (counts == stated)).sum(axis=1) > len(stated)
+    cells = (worth * is_sum).sum(axis=1)
+    if not one.label:
+        # In 1, 2, 3 the third row is the sum of the others, so a short run is half a proof at most.
+        return float(np.max(np.where(rows > 3, cells, cells.clip(max=_PROOF / 2)) * is_most))
+    if re.search(MEAN_WORDS, one.label):
+        # Below Good and Poor, Average is one more grade, and a round figure is easily the mean.
+        is_precise = (stated % 1 != 0).any() or len(stated) > 1
+        return float(2 * np.any(is_precise & is_mean.all(axis=1) & (counts.sum(axis=1) > 3)))
+    # One long figure is proof enough, and so is a total that has gone a little out of date.
+    is_most |= (is_exact & (np.abs(stated) >= 100) & (worth > 1)).any(axis=1)
+    is_stale = ((miss < 0.2) & (worth >= _PROOF * 0.8)).all(axis=1)
+    proof = np.where(rows > 1, cells * is_most, is_exact.all(axis=1))
+    return float(max(proof.max(), 2 * is_stale.any()))
