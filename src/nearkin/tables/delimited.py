@@ -130,11 +130,13 @@ class Delimited:
         is_odd = keep & (
             (records.widths < self.header.least) | (records.widths > self.header.width)
         )
-        odd = {}
+        odd, shown = {}, " " if self.dialect.is_spaced else delimiter
         for record in np.flatnonzero(is_odd).tolist():
             text = records.text_of(record).decode().removesuffix("\n")
             keep[record] = bool(text.strip(f'{delimiter}" \t\n'))
-            odd[int(records.lines[record])] = text.replace(OPEN_QUOTE, '"')
+            odd[int(records.lines[record])] = text.replace(OPEN_QUOTE, '"').replace(
+                delimiter, shown
+            )
         records = records.where(keep)
         cells = records.cells(delimiter, self.header.width)
         for record in np.flatnonzero(records.sizes > limits.MOST_CELL_BYTES).tolist():
@@ -143,7 +145,7 @@ class Delimited:
                     f"{self._place} {records.lines[record]} has a cell longer than the limit of "
                     f"{limits.MOST_CELL_BYTES:,} characters. Shorten it, or close its quote."
                 )
-        return RawRows(cells, records.lines, records.widths, odd, delimiter).without_empty_rows()
+        return RawRows(cells, records.lines, records.widths, odd, shown).without_empty_rows()
 
     def _table(self, grid: RawRows, names: dict[int, str], rows_before: int) -> Table:
         cells = grid.cells.clone() if len(names) == grid.cells.width else grid.cells[:, list(names)]

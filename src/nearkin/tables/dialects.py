@@ -26,6 +26,7 @@ _SPACED_VALUE = re.compile(r"\W?\d{1,3}( \d{3})+([.,]\d+)?|\S+ \d\d?:\d\d\S*( \S
 class Dialect(NamedTuple):
     delimiter: str
     rewrite: Callable[[str], str] = str  # of any whole lines
+    is_spaced: bool = False  # if so, the delimiter stands for the spaces in the file
 
     def rows(self, head: str) -> list[list[str]]:
         return [row for _, row in sample_rows(self.rewrite(head), self.delimiter, SAMPLE_ROWS)]
@@ -73,7 +74,7 @@ def _gaps_as_tabs(gap: re.Pattern[str], text: str) -> str:
     return "\n".join(line.replace("#\t", "# ", line.startswith("#\t")) for line in lines)
 
 
-_SPACED = [Dialect("\t", partial(_gaps_as_tabs, gap)) for gap in (_ANY_GAP, _WIDE_GAP)]
+_SPACED = [Dialect("\t", partial(_gaps_as_tabs, gap), True) for gap in (_ANY_GAP, _WIDE_GAP)]
 
 
 def _unwrap_lines(text: str) -> str:

@@ -214,7 +214,8 @@ def _holds_figures(body: Sequence[Row], position: int) -> bool:
 
 def _is_data(rows: Sequence[Row]) -> bool:
     """Whether the first of these rows is like the others, rather than their header."""
-    first, body = rows[0], rows[1:]
+    first = rows[0]
+    body = [row for row in rows if row != first]  # A header may come again.
     figures = []
     for position, cell in enumerate(first):
         if is_figure(cell):

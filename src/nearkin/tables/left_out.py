@@ -78,7 +78,7 @@ class LeftOut:
     def _refusal(self, delimiter: str, rows: int) -> InputError:
         fixes = {
             "long": f"Put quotes around any cell that holds {quote(delimiter)}.",
-            "short": f"Give each empty cell its {quote(delimiter)}, or write ? in it.",
+            "short": f"Add a {quote('?' if delimiter == ' ' else delimiter)} for each empty cell.",
             "quote": 'Close the quote, and write a quote within a quoted cell twice ("").',
             "slid": "Move the cells back under their names.",
             "reordered": "Put the columns below it in the order of the first header.",

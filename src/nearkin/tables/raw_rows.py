@@ -147,7 +147,9 @@ class _Judge:
         )
         found: dict[int, Verdict] = {} if self.rows else {-1: "header"}
         suspects |= {0} if found and count else set()
-        for index in sorted(suspects):
+        waiting = sorted(suspects, reverse=True)
+        while waiting:
+            index = waiting.pop()
             row, line, width = grid.row(index), int(grid.lines[index]), int(grid.widths[index])
             above = found.get(index - 1)
             after_gap = index > 0 and line > grid.lines[index - 1] + 1 and not self._is_spaced
@@ -163,6 +165,8 @@ class _Judge:
             )
             if verdict != "row":
                 found[index] = verdict
+            if verdict in ("header", "units") and index + 1 < count and index + 1 not in suspects:
+                waiting.append(index + 1)
         for index in sorted(found, reverse=True):
             below = found[index]
             while index > 0 and below in ("header", "remark"):

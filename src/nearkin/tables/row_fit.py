@@ -71,9 +71,18 @@ class Profile:
     def repeats(self) -> bool:
         return 3 * len(self.values) <= 2 * self.values.total()
 
+    @property
+    def counts_rows(self) -> bool:
+        numbers = range(self.values.total())
+        return any(all(str(n + first) in self.values for n in numbers) for first in (0, 1))
+
     @cached_property
     def most_words(self) -> int:
         return max((_word_count(cell) for cell in self.values if not is_amount(cell)), default=0)
+
+    @property
+    def holds_sentences(self) -> bool:
+        return self.holds_words and self.most_words > 4 and not self.repeats
 
     @cached_property
     def is_marked(self) -> bool:
@@ -96,6 +105,9 @@ class RowFit:
             rows = list(itertools.compress(rows, amounts))
         self._rows = rows
         self._profiles: dict[int, Profile] = {}
+        # Margins and spacing columns do not count.
+        used = [at for at, name in enumerate(header.names) if name or any(row[at] for row in rows)]
+        self._first, self._count = min(used, default=0), len(used)
 
     @cached_property
     def last_name(self) -> str | None:
@@ -132,21 +144,16 @@ class RowFit:
         if (is_rule(row) and max(map(len, row)) > 2) or row[0] == "```":
             return "rule"
         names = [fold(cell.strip('"')) for cell in row if cell]
-        if names == self._names:
-            return "header"
-        if len(names) > 1 and sorted(names) == sorted(self._names):
-            return "reordered"
-        if "?" not in row:
+        if sorted(names) == sorted(self._names) and not all(map(is_figure, names)):
+            return "header" if names == self._names else "reordered"
+        if "?" not in row and (filled := self._filled(row)):
             if under_header and not is_ragged and self._is_units(row):
                 return "units"
-            if self._is_remark(row, is_ragged, apart):
+            if self._is_remark(row, is_ragged, apart) or self._is_heading(row, under_header):
                 return "remark"
             # A label where the first figure belongs needs no sum to prove it.
-            if (
-                re.search(TOTAL_LABEL, row[0])
-                and row[0].count(" ") < 2
-                and self._is_word_among_figures(row, 0)
-            ):
+            is_label = re.search(TOTAL_LABEL, first := row[filled[0]]) and _word_count(first) < 3
+            if is_label and self._is_word_among_figures(row, filled[0]):
                 return "total"
         return "slid" if not is_ragged and self._has_slid(row) else otherwise
 
@@ -155,9 +162,9 @@ class RowFit:
         if "?" in row or self._has_data(row):
             return False
         if below == "header":
-            return bool(self._misfits(row)) or (self.header.least > 2 and not row[-1])
+            return bool(self._misfits(row)) or (self._count > 2 and not row[-1])
         # With so many columns blank, there would be nothing to learn or to predict from.
-        return _is_lone(row) and self.header.least > 3
+        return _is_lone(row) and self._count > 3
 
     def only_ends_in_delimiters(self, row: Row) -> bool:
         """For a row whose extra cells are empty: whether no cell of it can have been cut in two."""
@@ -235,45 +242,54 @@ class RowFit:
         return over_figures > 1 and not self._has_data(row)
 
     def _is_remark(self, row: Row, is_ragged: bool, apart: bool) -> bool:
-        if not (filled := self._filled(row)):
+        """Whether a row is a comment, a footnote or a heading."""
+        filled, is_lone = self._filled(row), _is_lone(row)
+        at, first, column = filled[0], row[filled[0]], self[filled[0]]
+        # Of one or two columns, a row to predict fills only one, so that alone is no sign.
+        is_odd = is_ragged or (is_lone and self._count > 2) or self._clashes(first, at)
+        if column.holds_sentences and not is_odd and not apart:
             return False
-        first, column, columns = row[filled[0]], self[filled[0]], self.header.least
-        is_lone, has_data, misfits = _is_lone(row), self._has_data(row), self._misfits(row)
         if (mark := _MARK.match(fold(first))) and not column.is_marked:
-            is_comment = first.startswith("#") or mark["label"]
-            if is_lone or not has_data or (is_comment and (is_ragged or filled[0] in misfits)):
-                return bool(is_lone or is_comment or is_ragged or misfits)
-        words = _word_count(first)
-        if self._is_word_among_figures(row, filled[0]):
+            is_spelt_out = bool(mark["label"]) or first.startswith(("# ", "* "))
+            if is_odd and (is_spelt_out or first[0] == "#"):
+                return True
+            if (is_odd or is_spelt_out) and (is_lone or not self._has_data(row)):
+                return True
+        if self._is_word_among_figures(row, at):
             # Unlike a remark, `about 5` may be a slip in a row to predict.
             has_digit = any(map(str.isdigit, first))
-            if (is_lone or is_ragged) and words > max(column.most_words, 1 + has_digit):
+            if (is_lone or is_ragged) and _word_count(first) > max(
+                column.most_words, 1 + has_digit
+            ):
                 return True
-            if is_lone and (is_ragged or apart or (columns > 2 and not has_digit)):
-                return True
-        if has_data:
+            if is_lone:
+                return is_ragged or apart or (self._count > 2 and not has_digit)
+        if self._has_data(row):
             return False
         if is_lone:
-            is_prose = not column.holds_figures and self._is_prose(first, filled[0], is_ragged)
-            return is_prose or (apart and columns > 2)
-        # Words scattered below the table, or a line of them as wide as it is.
-        clashes = [row[at] for at in misfits if self[at].holds_figures]
-        is_scattered = is_ragged or (
-            2 * len(filled) <= columns and (filled[0] or filled == misfits)
-        )
-        is_heading = len(filled) == columns and len(set(clashes)) == len(clashes) > 1
-        return bool(clashes and is_scattered) or (is_heading and not self.are_sparse)
+            return (apart and self._count > 2) or self._is_too_long(first, at, is_ragged)
+        # Words scattered below the table.
+        clashes = [other for other in filled if self._is_word_among_figures(row, other)]
+        is_sparse = 2 * len(filled) <= self._count and (at > self._first or filled == clashes)
+        return bool(clashes) and (is_ragged or is_sparse)
 
-    def _is_prose(self, cell: str, position: int, is_ragged: bool) -> bool:
+    def _is_heading(self, row: Row, under_header: bool) -> bool:
+        """Whether a full row has a different new word for each column, as a second header has."""
+        filled = self._filled(row)
+        if len({row[at] for at in filled}) < self._count or self._has_data(row):
+            return False
+        clashes = sum(self[at].holds_figures for at in filled)
+        novel = sum(self[at].repeats and not self[at].holds_figures for at in filled)
+        return clashes > 1 and (under_header or clashes + novel > 2)
+
+    def _is_too_long(self, cell: str, position: int, is_ragged: bool) -> bool:
         """Whether the only cell of a row is too long to be a value of its column."""
         column, words = self[position], _word_count(cell)
-        if self.header.least > 2 and (position or is_ragged):
-            longest = max(map(len, column.values), default=len(cell))
+        longest = max(map(len, column.values), default=len(cell))
+        if self._count > 2 and (position > self._first or is_ragged):
             return words > column.most_words and (is_ragged or len(cell) > 2 * longest)
-        # Of two columns, a row to predict fills only one, however long its text.
-        return words >= (3 if self.header.least > 2 or is_ragged else 6) and (
-            words > column.most_words + 1 and bool(column.values)
-        )
+        least = 3 if self._count > 2 or is_ragged else 6
+        return len(cell) > longest and words >= max(least, column.most_words + 2)
 
 
 def _is_lone(row: Row) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from nearkin.tables.row_fit import FIGURE_START, RowFit
+from nearkin.tables.row_fit import FIGURE_START, RowFit, is_amount
 
 END_ROWS = 30  # as many as footnotes take
 _END_COLUMNS = 20  # enough to show that a row is mostly blank
@@ -45,7 +45,7 @@ class Screen:
     def suspects(self, cells: pl.DataFrame, is_last: bool) -> set[int]:
         fit, last = self._fit, self._fit.header.least - 1
         tests = [cells.to_series(0).str.contains(r"^\s*(?:#|---|```|(?i:source|note)s? ?:)")]
-        if not self._probes and fit.last_name:
+        if fit.last_name and all(is_amount(fit.header.names[at] or "0") for at in self._probes):
             names = "|".join(map(pl.escape_regex, filter(None, fit.header.names)))
             tests.append(cells.to_series(last).str.contains(rf"(?i)^\s*(?:{names})\s*$"))
         if last and fit[last].repeats and fit[last - 1].holds_words:

@@ -1,5 +1,6 @@
 """Totals and subtotals. A word only makes a row a suspect; its figures must prove it."""
 
+import itertools
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
@@ -34,7 +35,9 @@ class Totals:
     def __init__(self, fit: RowFit, columns: list[int]) -> None:
         """`columns` are the positions to look at."""
         self._fit = fit
-        self._figures = [at for at in columns if fit[at].holds_figures][:_MOST_COLUMNS]
+        # The third row's number is the sum of those above it, which proves nothing.
+        figures = (at for at in columns if fit[at].holds_figures and not fit[at].counts_rows)
+        self._figures = list(itertools.islice(figures, _MOST_COLUMNS))
         texts = [at for at in columns if fit[at].values and not fit[at].holds_figures]
         self._labels = sorted({*columns[:1], *texts[:_LABEL_COLUMNS]})
         self._blanks = [at for at in self._labels if fit.share_filled(at) > 0.5]
