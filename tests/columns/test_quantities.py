@@ -117,6 +117,8 @@ def test_units_that_do_not_convert_are_kept_apart(tmp_path):
 def test_a_rare_unit_among_plain_numbers_is_not_taken_for_theirs():
     values = known_of([*map(str, range(500, 620)), "9 perches", "34Sq. Meter"]).values[:, 0]
     assert np.isnan(values[-2:]).all()
+    assert np.isnan(known_of([*map(str, range(1900, 2020)), "150k"]).values[-1, 0])
+    assert known_of([*map(str, range(1900, 2020)), "1.5k"]).values[-1, 0] == 1500
 
 
 @pytest.mark.parametrize(

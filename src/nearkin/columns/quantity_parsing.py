@@ -33,6 +33,8 @@ _HAS_UNIT = rf"^\s*{_FIGURE}{_START}"
 _HAS_UNIT_IN_PYTHON = re.compile(_HAS_UNIT)
 _MOST_FAMILIES = 4  # a column with more is one of names, such as 12 Oak and 7 Elm
 _MOST_STRAYS = 0.05  # of the cells may be in yet other units, and are then words
+# How many times the largest bare number the smallest K may be, if Ks are common and if rare.
+_WIDE_STEP, _NARROW_STEP = 100, 3
 
 
 @dataclass
@@ -121,8 +123,7 @@ def find_quantities(cells: Cells, *, certain: bool = False) -> Quantities | None
     bare = np.abs(figures.values[is_bare & (figures.values != 0)])
     if len(bare) > totals.total():
         # Among plain numbers, a unit says that the cell is not like the others, unless it is a K.
-        least = min((unit.scale for unit, _ in used if not unit.family), default=np.inf)
-        if least > 100 * bare.max():
+        if not _continue_the_scale(split, units, bare):
             return None
         families = [""]
     if not certain and _are_codes(split, units, families):
@@ -136,8 +137,10 @@ def find_quantities(cells: Cells, *, certain: bool = False) -> Quantities | None
     has_one_unit = len({(unit.family, unit.size) for unit, _ in used}) == 1
     if families[0] and not (has_one_unit and not parsed.is_compound):
         parsed.values[is_bare & (figures.values != 0)] = np.nan  # it might be in any of the units
-    elif len(bare) and 1 not in dict(parsed.written).values():
-        parsed.written = (("", 1.0), *parsed.written)
+    elif len(bare) and not families[0]:
+        # Where thousands are written out too, that is how they are shown.
+        larger = (unit for unit in parsed.written if unit[1] > bare.max())
+        parsed.written = (("", 1.0), *larger)
     parsed.find_words()
     return parsed
 
@@ -180,6 +183,15 @@ def _may_have_units(cells: Cells) -> bool:
         return False
     is_long = (text.str.len_chars() > 40).fill_null(False).to_numpy()
     return bool(counts[has_unit & ~is_long].sum() > counts[is_long].sum())
+
+
+def _continue_the_scale(split: _Split, units: list[Unit | None], bare: np.ndarray) -> bool:
+    """Whether cells such as 1.2K go on from the bare numbers. A lone 150k among years does not."""
+    scales = (unit.scale if unit and unit.written and not unit.family else np.nan for unit in units)
+    sizes = np.abs(split.figures.values) * split.tails.spread(scales)
+    sizes = sizes[~np.isnan(sizes)]
+    step = _WIDE_STEP if len(sizes) > _MOST_STRAYS * len(bare) else _NARROW_STEP
+    return bool(len(sizes) and sizes.min() / step <= bare.max())
 
 
 def _are_codes(split: _Split, units: list[Unit | None], families: list[str]) -> bool:
