@@ -9,6 +9,7 @@ from nearkin.columns.cells import FEW, Cells, Parsed
 from nearkin.columns.personal import may_be_personal_numbers, why_personal
 from nearkin.core.text import fold, header_words
 
+FEWEST_CASES = 20  # with fewer values, a column such as "customer_id" is a category of clients
 _FEWEST_TO_JUDGE = 8  # fewer cells may all differ by chance
 _FEWEST_UNLABELLED = 20  # with no header to say so, it takes more cells to call repeats slips
 # Under a header that says so, and under any other, an identifier has this share of distinct cells.
@@ -55,6 +56,13 @@ def names_cases(header: str, *, is_text: bool) -> bool:
     """
     words = header_words(header)
     return bool(_CASE_HEADER.fullmatch(words) or (is_text and re.fullmatch(_PEOPLE, words)))
+
+
+def has_many_cases(identifier: Cells) -> bool:
+    """A few values that many rows share, as branches' telephones are, name no cases."""
+    text = identifier.text
+    enough = min(FEWEST_CASES, len(text) / 2)
+    return text.head(FEW).n_unique() >= enough or text.n_unique() >= enough
 
 
 def is_name_header(header: str) -> bool:

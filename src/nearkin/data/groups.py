@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearkin.columns.identifiers import names_cases
+from nearkin.columns.identifiers import FEWEST_CASES, names_cases
 from nearkin.core.forks import require_polars
 from nearkin.core.numeric import Floats, Integers, hash_rows
 from nearkin.data.dataset import Dataset
@@ -15,7 +15,6 @@ from nearkin.data.dataset import Dataset
 # Where the columns allow this many combinations for each row, strangers seldom match by chance.
 ROOMY_COMBINATIONS = 20
 MOST_COPIES = 12  # of a row, on average; with more, the table just has few different rows
-FEWEST_PEOPLE = 20  # with fewer values, a column such as "customer_id" is a category of clients
 
 
 def arrange(rows: Dataset, targets: NDArray[Any], *codes: Integers) -> tuple[Dataset, Integers]:
@@ -38,7 +37,7 @@ def _people(rows: Dataset) -> list[Integers]:
     for column, values in zip(rows.schema.compared, rows.main_values.T, strict=True):
         if names_cases(column.name, is_text=column.is_category):
             people, codes = np.unique(values, return_inverse=True)
-            if len(people) >= FEWEST_PEOPLE:
+            if len(people) >= FEWEST_CASES:
                 is_blank = (column.shown(people) == column.show(np.nan)).to_numpy()
                 found.append(np.where(is_blank[codes], -1, codes))
     return found
