@@ -312,7 +312,7 @@ def test_repeated_ods_cells_count_each_time():
     row.addElement(cell := table.TableCell(valuetype="string", numbercolumnsrepeated=1000))
     cell.addElement(text.P(text="x" * 250))
     book.save("book.ods")
-    with pytest.raises(InputError, match="200 MB of text"):
+    with pytest.raises(InputError, match="100 MB of text"):
         read_table("book.ods")
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.tables.sheet_marks import SHORT_TEXT, Marks, Size, days_as_text, whole_rows
 
-_PIECE_BYTES = 1 << 23  # enough that the cost of each call to Polars is small
+_PIECE_BYTES = 1 << 22  # enough that the cost of each call to Polars is small
 _MOST_REPEATS = 2**31  # past any limit, and too few for a sum to overflow
 _AROUND_TEXT = len("<text:p></text:p></table:table-cell>")
 # A cell's text is kept as it is shown. This is a whole number with zeros, dashes or letters added.

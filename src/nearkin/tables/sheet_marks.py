@@ -19,7 +19,7 @@ from nearkin.tables.number_formats import meaning_of, spell_code
 # fastexcel allots every cell up to the farthest, filled or not, and aborts if memory runs out.
 # A sheet at both of these limits can be read in 3 GB.
 MOST_SHEET_CELLS = 10_000_000
-MOST_TEXT_BYTES = 200_000_000
+MOST_TEXT_BYTES = 100_000_000
 SHORT_TEXT = 20  # bytes; the limit on cells leaves room for this much in each
 # A time's format can hide the date of a whole moment. No sum of times comes near so many days.
 _MOST_DAYS_IN_A_TIME = 1000
