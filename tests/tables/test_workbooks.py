@@ -346,6 +346,14 @@ def test_a_locked_ods_is_called_locked(part):
         read_table("book.ods")
 
 
+def test_a_locked_xls_is_not_measured_by_its_encrypted_sizes():
+    path = Path(saved("xls", [["x", "y"], [1, "a"]]))
+    locked = path.read_bytes().replace(b"\xe1\x00\x02\x00\xb0\x04", b"\x2f\x00\x02\x00\x01\x00")
+    path.write_bytes(re.sub(rb"(?s)(?<=\x00\x02\x0e\x00).{14}", b"z" * 14, locked))
+    with pytest.raises(InputError, match="locked with a password"):
+        read_table(path)
+
+
 @SUFFIXES
 def test_a_cut_workbook_is_called_damaged(suffix):
     path = Path(saved(suffix, [["x", "y"], [1, "a"]]))

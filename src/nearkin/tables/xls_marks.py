@@ -13,6 +13,8 @@ from nearkin.tables.sheet_marks import Marks, Size
 
 _BEGIN, _END, _SHEET, _FORMAT, _STYLE, _DIMENSIONS = 0x809, 0x0A, 0x85, 0x41E, 0xE0, 0x200
 _MERGES, _NUMBER, _FORMULA, _SHORT_NUMBER, _SHORT_NUMBERS = 0xE5, 0x203, 0x06, 0x27E, 0xBD
+_PASSWORD = 0x2F
+_VERSION_OF_1997 = b"\x00\x06"
 _LIKE_MERGES = re.compile(rb"(?s)\xe5\x00(?=(....))")
 _SMALL_STREAM, _SMALL_SECTOR, _ENTRY = 4096, 64, 128  # bytes, in the compound file
 
@@ -24,6 +26,8 @@ class XlsMarks:
         self.starts: dict[str, int] = {}
         formats, used, size = dict(BUILT_IN), [], Size(name)
         for kind, body in self._records(0):
+            if kind == _PASSWORD or (kind == _BEGIN and body[:2] != _VERSION_OF_1997):
+                break  # What follows is encrypted or laid out otherwise, and is left to fastexcel.
             if kind == _FORMAT:
                 formats[int.from_bytes(body[:2], "little")] = _text(body[4:])
             elif kind == _STYLE:
@@ -116,7 +120,7 @@ def _text(body: bytes) -> str:
 
 
 def _workbook_stream(data: bytes) -> bytes:
-    """The records, out of the compound file ([MS-CFB]). Files from before 1997 give none."""
+    """The records, out of the compound file ([MS-CFB])."""
     power, directory_start, small_start, more = struct.unpack_from("<30xH16xi8xi4xi", data)
     size = 1 << power
     sectors = memoryview(data)[size:]
