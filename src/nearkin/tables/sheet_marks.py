@@ -30,6 +30,10 @@ def letters_of(column: int) -> str:
     return (letters_of(column // 26 - 1) if column >= 26 else "") + chr(65 + column % 26)
 
 
+def locked(name: str) -> InputError:
+    return InputError(f"{name} is locked with a password. Save a copy without one.")
+
+
 class Size:
     """Refuses a sheet as soon as it is known to be too large.
 

@@ -25,7 +25,7 @@ from nearkin.tables.files import File
 from nearkin.tables.header import SAMPLE_ROWS, find_header
 from nearkin.tables.ods_marks import ods_marks
 from nearkin.tables.raw_rows import RawRows, name_columns
-from nearkin.tables.sheet_marks import Marks, letters_of
+from nearkin.tables.sheet_marks import Marks, letters_of, locked
 from nearkin.tables.sheet_types import CellType, restore_types
 from nearkin.tables.table import Table
 from nearkin.tables.xls_marks import XlsMarks
@@ -57,15 +57,11 @@ def read_workbook(file: File, reading: Reading) -> Table:
         raise
     except _DAMAGE as error:
         if _LOCK_MARK in data or "password" in str(error).lower():
-            raise _locked(file.name) from None
+            raise locked(file.name) from None
         raise InputError(
             f"{file.name} is damaged, or is not a workbook. Open it in a spreadsheet program "
             "and save it again, or unpack it if it is an archive."
         ) from None
-
-
-def _locked(name: str) -> InputError:
-    return InputError(f"{name} is locked with a password. Save a copy without one.")
 
 
 @dataclass(frozen=True)
@@ -105,7 +101,7 @@ def _marks_in_zip(data: bytes, name: str) -> Callable[[str], Marks]:
     limits.check_unpacked(sum(parts.values()), name)
     manifest = "META-INF/manifest.xml"
     if manifest in parts and b"encryption-data" in archive.read(manifest):
-        raise _locked(name)
+        raise locked(name)
     if "content.xml" in parts:
         sheets = ods_marks(archive, name)
         return lambda sheet: sheets.get(sheet, Marks())
@@ -170,7 +166,7 @@ def _read_sheet(book: _Book, reading: Reading) -> Table:
     top = [[(cell or "").strip() for cell in row] for row in grid.cells.head(SAMPLE_ROWS).rows()]
     sample = list(zip(grid.lines[:SAMPLE_ROWS].tolist(), top, strict=True))
     header = find_header(sample, f"{name}, row", no_header=reading["no_header"])
-    grid = grid.where(grid.lines >= header.first_line).without_footer(header, f"{name}, row")
+    grid = grid.where(grid.lines >= header.first_line).fitting(header, f"{name}, row", reading)
     names = name_columns(header, [grid])
 
     def cells_as(cell_type: CellType) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.tables.number_formats import BUILT_IN, meaning_of
-from nearkin.tables.sheet_marks import Marks, Size
+from nearkin.tables.sheet_marks import Marks, Size, locked
 
 _BEGIN, _END, _SHEET, _FORMAT, _STYLE, _DIMENSIONS = 0x809, 0x0A, 0x85, 0x41E, 0xE0, 0x200
 _MERGES, _NUMBER, _FORMULA, _SHORT_NUMBER, _SHORT_NUMBERS = 0xE5, 0x203, 0x06, 0x27E, 0xBD
@@ -26,8 +26,10 @@ class XlsMarks:
         self.starts: dict[str, int] = {}
         formats, used, size = dict(BUILT_IN), [], Size(name)
         for kind, body in self._records(0):
-            if kind == _PASSWORD or (kind == _BEGIN and body[:2] != _VERSION_OF_1997):
-                break  # What follows is encrypted or laid out otherwise, and is left to fastexcel.
+            if kind == _PASSWORD:
+                raise locked(name)
+            if kind == _BEGIN and body[:2] != _VERSION_OF_1997:
+                break  # Older records are laid out otherwise, and are left to fastexcel.
             if kind == _FORMAT:
                 formats[int.from_bytes(body[:2], "little")] = _text(body[4:])
             elif kind == _STYLE:
