@@ -133,3 +133,35 @@ def test_a_stored_fraction_beside_decimal_commas_is_not_read_as_thousands():
     put("weeks/1.csv", "x;y\n1,5;a\n2,5;b\n")
     put("weeks/2.json", json.dumps([{"x": 1.125, "y": "a"}]))
     assert "2.json" in refusal("inspect", "weeks")
+
+
+def amounts(*parts):
+    saved("known.csv", "amount,y", "1.25,small", "1250,large")
+    for number, lines in enumerate(parts):
+        put(f"new/{number}.csv", "\n".join(lines))
+    return ["predict", "known.csv", "new", "--target", "y"]
+
+
+@pytest.mark.parametrize("options", [(), ("--scheduler", "local", "--threads", 1)])
+def test_a_later_part_settles_the_decimal_mark(options):
+    job = amounts(["amount;n", "1,250;1"], ["N;AMOUNT", "1;1.250"], ["amount;n", "2,5;1"])
+    assert [row["prediction"] for row in run_json(*job, *options)] == ["small", "large", "small"]
+
+
+def test_parts_that_are_spelt_in_other_ways_keep_their_own_marks():
+    job = amounts(["amount;n", "1,250;0,5"], ["amount;n", "2.5;0.5"])
+    assert [row["prediction"] for row in run_json(*job)] == ["small", "small"]
+
+
+def test_parts_that_disagree_settle_nothing():
+    job = amounts(["amount;n", "1,250;1"], ["amount;n", "2.5;1"], ["amount;n", "2,5;1"])
+    assert "--decimal" in refusal(*job)
+
+
+def test_a_later_part_settles_the_order_of_day_and_month():
+    saved("known.csv", "day,y", "2024-01-02,January", "2024-02-01,February")
+    put("new/1.csv", "day,n\n01/02/2024,1\n")
+    put("new/2.csv", "DAY,n\n25/01/2024,1\n")
+    assert run_json("predict", "known.csv", "new")[0]["prediction"] == "February"
+    put("new/3.csv", "day,n\n01/25/2024,1\n")
+    assert "--date-format" in refusal("predict", "known.csv", "new")

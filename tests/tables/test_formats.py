@@ -152,6 +152,11 @@ def test_value_labels_make_categories_but_leave_a_scale_alone(write):
     assert [notice.columns for notice in notices] == [("score",)]
 
 
+def test_a_short_float_of_stata_is_as_it_was_typed():
+    pd.DataFrame({"x": np.float32([5.1, np.nan])}).to_stata("table", write_index=False)
+    assert read_table("table").cells["x"].to_list() == [5.1, None]
+
+
 def test_a_value_that_spss_declares_missing_is_a_gap():
     pyreadstat.write_sav(pd.DataFrame({"age": [30, 99]}), "table", missing_ranges={"age": [99]})
     assert read_table("table").cells["age"].to_list() == [30, None]

@@ -44,6 +44,9 @@ def read_statistical(file: File, format: str) -> Table:
         raise InputError(f"{file.name} cannot be read as {format} data: {why}.") from None
     if not columns:
         raise InputError(f"{file.name} is empty: it has no columns.")
+    for header, stored in about.readstat_variable_types.items():
+        if stored == "float":  # Stata's usual type, whose 5.1 would be shown as 5.099999904632568
+            columns[header] = np.array(columns[header], np.float32).astype(str).astype(float)
     labelled = {
         h: _labelled(cells, labels.get(h, {}), file.name, h) for h, cells in columns.items()
     }
