@@ -149,7 +149,9 @@ def test_a_lost_connection_leaves_no_output(address, expected, monkeypatch):
         FROM generate_series(1, 2000) n"""
     before = sorted(os.listdir())
     for output in [(), ("-o", "out.csv")]:
-        assert "connection" in refusal("predict", "known.csv", address, "--query", query, *output)
+        failed = run("predict", "known.csv", address, "--query", query, *output, status=1)
+        assert "the connection was lost" in failed.stderr
+        assert failed.stdout == ""
     assert sorted(os.listdir()) == before
 
 

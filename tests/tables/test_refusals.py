@@ -2,6 +2,10 @@
 
 import gzip
 import io
+import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -80,6 +84,15 @@ def test_unpacked_size_is_limited(content, tmp_path, monkeypatch):
     (tmp_path / "packed").write_bytes(content)
     with pytest.raises(InputError, match="unpacks to more than"):
         read_table(tmp_path / "packed")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps address space.")
+def test_a_table_too_large_for_memory_is_refused_before_it_is_read():
+    Path("rows.gz").write_bytes(gzip.compress(b"a,b\n" + b"1,x\n" * 20_000_000, 1))
+    command = f"ulimit -v 3000000; {shlex.quote(sys.executable)} -m nearkin inspect rows.gz"
+    done = subprocess.run(["bash", "-c", command], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "GB of memory" in done.stderr
 
 
 def test_the_options_that_messages_name_mend_the_file(tmp_path):

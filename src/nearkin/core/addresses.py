@@ -30,4 +30,4 @@ def shown(argument: str) -> str:
 def hide_passwords(message: str) -> str:
     """For a message that may quote an address given in the wrong place, such as for an output."""
     message = re.sub(r"(\w\w:/+[^:/\s]*):\S*@", r"\1@", message)
-    return re.sub(r"([?&]\w*password=)[^&\s]*", r"\1...", message, flags=re.IGNORECASE)
+    return re.sub(r"([?& ]\w*password=)[^&\s]*", r"\1...", message, flags=re.IGNORECASE)

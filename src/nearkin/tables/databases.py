@@ -22,7 +22,13 @@ from nearkin.tables.frames import from_rows
 from nearkin.tables.table import Table, joined
 
 CELLS_PER_FETCH = 1_000_000  # about 60 MB as Python's objects
-_SECONDS_TO_CONNECT = 10  # libpq would wait for minutes on a host that does not answer
+# libpq would wait for minutes on a host that does not answer, and for hours on one that vanishes.
+_SERVER_DEFAULTS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    "keepalives_interval": 5,
+    "client_encoding": "utf8",
+}
 # SQLAlchemy's addresses name a driver after the plus.
 _POSTGRESQL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 # For each table or view: its schema, its name, whether it needs no schema, and if it is a table.
@@ -69,6 +75,7 @@ def read_database(
 def _fetch(source: File | str, engine: str, reading: Reading, rows: int | None) -> Iterator[Table]:
     name = source.name if isinstance(source, File) else _name_of(source)
     driver, query, advice = _driver(engine, name), reading["query"], ""
+    connection = None
     try:
         with ExitStack() as stack:
             if isinstance(source, str):
@@ -93,6 +100,8 @@ def _fetch(source: File | str, engine: str, reading: Reading, rows: int | None) 
             yield from _blocks(cursor, name, rows)
     except (driver.Error, UnicodeError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
+        if getattr(connection, "broken", False):  # no fault of the input
+            raise ConnectionError(f"{name}: the connection was lost ({cause})") from None
         raise InputError(f"{name} cannot be read: {cause}.{advice}") from None
 
 
@@ -140,8 +149,7 @@ def _connect_to_server(driver: Any, address: str) -> Any:
     # The passwords go apart from the address, which libpq quotes when it finds a fault in it.
     address, passwords = split_passwords(_POSTGRESQL.sub("postgresql://", address, count=1))
     given = driver.conninfo.conninfo_to_dict(address)
-    defaults = {"connect_timeout": _SECONDS_TO_CONNECT, "client_encoding": "utf8"}
-    connection = driver.connect(**defaults | given | passwords)
+    connection = driver.connect(**_SERVER_DEFAULTS | given | passwords)
     connection.read_only = True
     return connection
 

@@ -22,7 +22,7 @@ from nearkin.core.errors import InputError
 from nearkin.core.text import quote_some
 from nearkin.tables import limits
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 4 << 20  # enough to keep Polars' threads busy, and little to hold
 ZIP_MARK = b"PK\x03\x04"
 _GZIP_MARK = b"\x1f\x8b"
 _WORKBOOK_MEMBERS = ("[Content_Types].xml", "xl/workbook.xml", "mimetype", "content.xml")

@@ -110,7 +110,7 @@ def _read_text(file: File, reading: Reading, rows: int | None) -> Iterator[Table
 def _check_memory(file: File, growth: int = 1) -> None:
     sample = file.read(_SAMPLE_BYTES)
     lines = max(sample.count(b"\n"), sample.count(b"\r"), 1)
-    columns = max(map(sample.count, b",;\t|")) / lines + 1
+    columns = (max(map(sample.count, b",;\t|")) or len(sample.split())) / lines + 1
     rows = lines * file.size / max(len(sample), 1)
     limits.check_memory(rows, columns, file.size * growth, file.name)
 

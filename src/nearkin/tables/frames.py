@@ -49,7 +49,7 @@ def read_frame(source: Any) -> Table:
 def from_records(records: Sequence[Mapping[Any, Any]], name: str) -> pl.DataFrame:
     keys = dict.fromkeys(key for record in records for key in record)
     limits.check_columns(len(keys), name)
-    limits.check_cell_count(len(records), len(keys), limits.MOST_PACKED_CELLS, name)
+    limits.check_memory(len(records), len(keys), 0, name)
     return _frame([_from_values(str(key), [row.get(key) for row in records]) for key in keys], name)
 
 
@@ -75,7 +75,7 @@ def from_mapping(source: Mapping[Any, Any], name: str) -> pl.DataFrame:
     if len(indexed) == len(source) and _count_rows(source) and not _count_rows(index):
         return from_records(indexed, name)
     limits.check_columns(len(source), name)
-    limits.check_cell_count(len(index), len(source), limits.MOST_PACKED_CELLS, name)
+    limits.check_memory(len(index), len(source), 0, name)
     columns = {key: _listed(cells, index) for key, cells in source.items()}
     height = max(map(len, columns.values()), default=0)
     spread = {key: cells * height if len(cells) == 1 else cells for key, cells in columns.items()}

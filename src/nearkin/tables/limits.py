@@ -7,12 +7,10 @@ import numpy as np
 
 from nearkin.core.errors import InputError
 
-MOST_COLUMNS = 20_000
-MOST_CELL_BYTES = 1_000_000
-MOST_ROW_BYTES = 32_000_000
-MOST_UNPACKED_BYTES = 1_000_000_000
-MOST_SHEET_CELLS = 50_000_000
-MOST_PACKED_CELLS = 500_000_000
+MOST_COLUMNS = 20_000  # above a sheet's 16,384; more suggests that the line ends were lost
+MOST_CELL_BYTES = 1_000_000  # a longer cell is nearly always a quote left open
+MOST_ROW_BYTES = 32_000_000  # what is held while the end of a line is awaited
+MOST_UNPACKED_BYTES = 1_000_000_000  # a few seconds' work, so a small file cannot tie us up
 # Rounded up from the peaks of whole fits on a narrow table, a wide one and one of long texts.
 _MEMORY_PER_ROW = 400
 _MEMORY_PER_CELL = 60
@@ -27,14 +25,6 @@ def check_columns(count: int, place: str) -> None:
         raise InputError(f"{place} has {count:,} columns, and the limit is {MOST_COLUMNS:,}.")
 
 
-def check_cell_count(rows: int, columns: int, most: int, place: str) -> None:
-    if rows * columns > most:
-        raise InputError(
-            f"{place} spans {rows:,} rows and {columns:,} columns, and the limit is {most:,} "
-            "cells. Remove what is not needed, such as a stray cell far from the table."
-        )
-
-
 def check_memory(rows: float, columns: float, text_bytes: int, name: str) -> None:
     """Refuse a table that cannot be held whole, since Polars aborts when memory runs out."""
     need = rows * (_MEMORY_PER_ROW + columns * _MEMORY_PER_CELL)
@@ -44,9 +34,9 @@ def check_memory(rows: float, columns: float, text_bytes: int, name: str) -> Non
         np.empty(int(need), np.uint8)  # asks the system for the room, and touches none of it
     except (MemoryError, ValueError):
         raise InputError(
-            f"{name} has about {rows:,.0f} rows. Held whole, they need some {need / 1e9:.1f} GB of "
-            "memory, which is past this machine's limit. Use fewer rows or columns. Rows to "
-            "predict may be any number, in CSV, Parquet, Arrow or a database."
+            f"{name} needs about {need / 1e9:,.1f} GB of memory to be read whole, which is past "
+            "this machine's limit. Use fewer rows or columns. Rows to predict may be any number, "
+            "in CSV, Parquet, Feather or a database."
         ) from None
 
 

@@ -45,6 +45,7 @@ def read_arrow(file: File, rows: int | None) -> Iterator[Table]:
         start = file.read(_METADATA_BYTES)
         if start.startswith(b"ARROW1"):
             return pl.scan_ipc(path, glob=False, hive_partitioning=False), start
+        limits.check_memory(0, 0, file.size, file.name)
         with path.open("rb") as stream:
             return pl.read_ipc_stream(stream).lazy(), start
 
@@ -63,7 +64,6 @@ def _read_slices(
             raise InputError(f"{file.name} is empty: it has no columns.")
         limits.check_columns(width, file.name)
         if rows is None:
-            limits.check_cell_count(height, width, limits.MOST_PACKED_CELLS, file.name)
             limits.check_memory(height, width, file.size, file.name)
         for start in range(0, height or 1, rows or height or 1):
             with refusing_damage(file.name, what):

@@ -21,7 +21,7 @@ from nearkin.tables.formats import read_blocks
 from nearkin.tables.frames import is_one_cell, read_frame
 from nearkin.tables.table import Table, joined
 
-BATCH_ROWS = 100_000
+BATCH_ROWS = 100_000  # enough that the fixed cost of a batch is lost in its work
 
 
 def read_table(source: Any, reading: Reading = AS_DETECTED) -> Table:
