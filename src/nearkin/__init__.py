@@ -11,14 +11,16 @@ if TYPE_CHECKING:
     from nearkin.api.explanation import Explanation
     from nearkin.api.model import Model
     from nearkin.api.opening import fit, load
+    from nearkin.api.questions import fill, lookalikes, similar, unusual
     from nearkin.report.page import Report
     from nearkin.report.plot import Plot
-    from nearkin.search import Index
+    from nearkin.search import Ball, Index, Rule
     from nearkin.tasks.evaluation.measures import Measure
     from nearkin.tasks.explain import RowExplanation, Voter
 
 __version__ = "0.2.0"
 __all__ = [
+    "Ball",
     "Evaluation",
     "Explanation",
     "Index",
@@ -28,10 +30,15 @@ __all__ = [
     "Plot",
     "Report",
     "RowExplanation",
+    "Rule",
     "Voter",
     "evaluate",
+    "fill",
     "fit",
     "load",
+    "lookalikes",
+    "similar",
+    "unusual",
 ]
 
 # Imported on first use: `nearkin --help` needs no NumPy, and `Index` needs no Polars.
@@ -40,9 +47,10 @@ _HOMES = {
     "api.explanation": ("Explanation",),
     "api.model": ("Model",),
     "api.opening": ("fit", "load"),
+    "api.questions": ("fill", "lookalikes", "similar", "unusual"),
     "report.page": ("Report",),
     "report.plot": ("Plot",),
-    "search": ("Index",),
+    "search": ("Ball", "Index", "Rule"),
     "tasks.evaluation.measures": ("Measure",),
     "tasks.explain": ("RowExplanation", "Voter"),
 }

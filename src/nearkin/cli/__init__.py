@@ -3,17 +3,21 @@
 import click
 
 from nearkin import __version__
+from nearkin.cli.asking import fill, lookalikes, similar, unusual
 from nearkin.cli.evaluate import evaluate
 from nearkin.cli.fit import fit
 from nearkin.cli.inspect import inspect
+from nearkin.cli.parsing import Verbs
 from nearkin.cli.predict import predict
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="nearkin")
 def main() -> None:
     """Predict a column of a table from the rows most like it, and show those rows."""
 
 
-for verb in (predict, evaluate, inspect, fit):
+for verb in (predict, evaluate, inspect, fit, similar, unusual, lookalikes, fill):
     main.add_command(verb)

@@ -1,0 +1,57 @@
+"""The page of `lookalikes`: the call list's page, with likeness in place of a chance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nearkin.core.advice import spelt_as_flags
+from nearkin.core.notices import Notice, progress
+from nearkin.core.options import checked
+from nearkin.core.settings import Explaining, Listing, Settings
+from nearkin.core.text import count_of
+from nearkin.report.call_list import call_list
+from nearkin.report.inspection_text import counts_for_sentence
+from nearkin.report.page import Report, page_notes, render_page
+from nearkin.report.preview import Preview
+from nearkin.report.summary import Summary, Tile
+from nearkin.tasks.lookalikes import CLASSES, CUSTOMER, TOP_SHARE, Lookalikes
+from nearkin.tasks.prediction import Prediction
+
+
+@spelt_as_flags()
+def lookalike_report(found: Lookalikes, settings: Settings, notices: Sequence[Notice]) -> Report:
+    listing = checked(Listing, {"positive": CLASSES[CUSTOMER], "ignore": settings["ignore"]})
+    preview, ranked = Preview(Prediction(found.model, listing)), found.ranked
+    preview.parts = [ranked.take(np.arange(min(len(ranked), preview.room)))]
+    preview.predicted, preview.listed = found.scored, len(ranked)
+    with progress("Writing the report"):
+        return render_page(
+            "lookalikes.html",
+            summary=_summary(found),
+            preview=preview,
+            listing=call_list(preview, checked(Explaining)["show"]),
+            plot="",
+            counts_for=counts_for_sentence(not found.model.space.is_checkable),
+            importance=list(found.model.importance.items()),
+            verdict=found.verdict,
+            **page_notes(notices, preview.hidden),
+        )
+
+
+def _summary(found: Lookalikes) -> Summary:
+    listed, likeness = len(found.ranked), found.ranked.merits.mean()
+    title = f"{count_of(listed, 'prospect')}, by their likeness to the customers"
+    tiles = [Tile(f"{listed:,}", "prospects ranked")]
+    if listed < found.scored:
+        title = f"The {count_of(listed, 'prospect')} most like the customers"
+        tiles = [
+            Tile(f"{listed:,}", f"on the list, of {found.scored:,} prospects"),
+            Tile(f"{likeness:.1f}×", "average likeness on the list"),
+        ]
+    tested = f"of the customers would be in the top {TOP_SHARE:.0%}, in a test"
+    said = (
+        "Start at the top. The average prospect has a likeness of 1. Rows like one with a likeness "
+        f"of 2 are twice as common among the {count_of(found.customers, 'customer')}."
+    )
+    warnings = [] if found.is_telling else [found.verdict]
+    return Summary(title, [said], [*tiles, Tile(f"{found.share:.0%}", tested)], warnings)

@@ -1,0 +1,190 @@
+"""A table with its gaps filled: each column is predicted from the others.
+
+A gap gets a copy of the cell that is closest to its prediction. So it is spelt like its column,
+whatever the kind, and holds a value that can occur.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns.cells import Cells
+from nearkin.columns.encoder import Column
+from nearkin.columns.inference import ENOUGH_ROWS, learns_space
+from nearkin.columns.kinds.category import CategoryEncoder
+from nearkin.columns.kinds.number import NumberEncoder
+from nearkin.core.advice import Option
+from nearkin.core.errors import InputError
+from nearkin.core.notices import collect_notices, note, progress
+from nearkin.core.numeric import Floats, Integers, Mask, sample_rows
+from nearkin.core.settings import Settings
+from nearkin.core.text import GAP_WORDS, count_of, figure, fold, header_words, quote
+from nearkin.data.dataset import Dataset
+from nearkin.data.target import MAX_CLASSES, ClassTarget, NumberTarget, Target
+from nearkin.data.target_choice import is_unknown
+from nearkin.learn.fitting import fit_model
+from nearkin.tables.table import Table
+from nearkin.tasks.answers import Answer, joined
+from nearkin.tasks.two_tables import Input, infer_rows
+
+TESTED_ROWS = 1000  # the error is then known to a few percent
+MARGIN = 1.5  # standard errors, by which pure noise beats the average one time in fifteen
+USUAL_SPELLING = 0.2  # of the commonest one's cells; rarer ones, such as 90+, are not copied
+# Under such a header, even phrases that repeat are what someone said of that one row.
+_REMARKS = re.compile(r"\b(?:remark|comment|note|description|feedback|memo)s?$")
+
+
+def fill_gaps(given: Input, settings: Settings, names: Sequence[str]) -> Answer:
+    table = given.table
+    with progress("Reading"):
+        rows = infer_rows(given, settings, learns=learns_space(len(table), settings))
+        wanted = _columns_to_fill(table, rows, names)
+        gaps = _gaps(given, rows, wanted)
+    donors, cells = {}, table.cells.clone()
+    with progress("Filling", len(gaps)) as advance:
+        for name, is_gap in gaps.items():
+            donors[name] = np.arange(len(rows))
+            donors[name][is_gap] = _donors(
+                Cells(table, name, given.reading), rows, is_gap, settings
+            )
+            cells.replace_column(cells.get_column_index(name), table.cells[name][donors[name]])
+            advance(1)
+    if not gaps:
+        note("no gaps", f"{table.name} has no gap to fill in a compared column.", table.name)
+    marks = [pl.Series([None, name]).gather(is_gap.astype(int)) for name, is_gap in gaps.items()]
+    filled = joined(marks or [pl.Series(dtype=pl.String).clear(len(rows))], ", ")
+    values = rows.values.copy(order="F")
+    for place, name in enumerate(rows.schema.order):
+        values[:, place] = values[donors.get(name, slice(None)), place]
+    return Answer(cells, replace(rows, values=values), {"filled": filled}, donors=donors)
+
+
+def _columns_to_fill(table: Table, rows: Dataset, names: Sequence[str]) -> list[Column]:
+    asked, columns = set(map(table.find, names)), []
+    for column in rows.schema.columns:
+        why = _why_not_filled(column, column.name in asked)
+        if why and column.name in asked:
+            raise InputError(
+                f"{Option('column', column.name)} cannot be filled: {why}. If it holds numbers, "
+                f"dates or categories, pass {Option('kind', {column.name: 'KIND'})}."
+            )
+        if why and column.gaps and not asked:
+            text = f"Not filling {quote(column.name)}: {why}."
+            note("not filled", text, columns=[column.name])
+        if not why and (column.name in asked or not asked):
+            columns.append(column)
+    return columns
+
+
+def _why_not_filled(column: Column, is_named: bool) -> str:
+    is_remark = column.is_category and _REMARKS.search(header_words(column.name))
+    if column.kind in ("identifier", "text") or (is_remark and not is_named):
+        return "identifiers and free text are never invented"
+    if column.is_left_out:
+        return f"it is not compared ({column.reason})"
+    if not column.encoder.features[0].is_plain:
+        return "its cells are not single values"
+    if column.encoder.features[0].levels > MAX_CLASSES:
+        return f"it has more than {MAX_CLASSES:,} different values"
+    if column.encoder.features[0].levels == 2 and column.gaps and not is_named:
+        return "it has only one value, so a blank is taken to mean no"
+    return ""
+
+
+def _gaps(given: Input, rows: Dataset, columns: list[Column]) -> dict[str, Mask]:
+    """In a category, NA is a value, unless the table's numbers show that it marks its gaps."""
+    gaps = {name: np.isnan(v) for name, v in zip(rows.schema.order, rows.values.T, strict=False)}
+    marks = {
+        fold(text or "")
+        for name, is_gap in gaps.items()
+        for text in Cells(given.table, name, given.reading).at(np.flatnonzero(is_gap)).unique()
+    }
+    for column in (column for column in columns if column.is_category):
+        cells = Cells(given.table, column.name, given.reading, tuple(marks))
+        gaps[column.name] = is_unknown(cells, None)
+        for word in sorted(set(cells.spellings.texts)):
+            if fold(word) in GAP_WORDS - marks - {"", "?", *cells.missing}:
+                cells.note(
+                    "kept gap word",
+                    f"{cells.place}: {quote(word)} counts as a value. "
+                    f"To fill such cells, pass {Option('missing', word.strip())}.",
+                )
+    return {c.name: gaps[c.name] for c in columns if 0 < gaps[c.name].sum() < len(rows)}
+
+
+def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> Integers:
+    """For each gap, the row whose cell it gets."""
+    place = rows.schema.order.index(cells.header)
+    column, known = rows.schema.compared[place], np.flatnonzero(~is_gap)
+    target = _target(column, rows.values[known, place])
+    average = target.average(1).answers[0]
+    answers, plain = np.full(is_gap.sum(), average), _losses(target, average)
+    others, losses = [name for name in rows.schema.order if name != column.name], None
+    if others and target.varies:
+        with collect_notices(silent=True):
+            known_rows = rows.take(known).select(others)
+            model = fit_model(known_rows, target, settings, calibrated=False, quick=True)
+        tested = sample_rows(len(known), TESTED_ROWS)
+        truths = model.target.take(tested)
+        held_out = model.predict(replace(model.rows.take(tested), known_as=tested)).answers
+        losses, plain = _losses(truths, held_out), _losses(truths, average)
+        gains = plain - losses
+        # A test on very few rows shows only luck, and must not overrule the nearest row.
+        if len(known) < ENOUGH_ROWS or gains.mean() > MARGIN * gains.std() / np.sqrt(len(gains)):
+            answers = model.predict(rows.take(is_gap).conformed(model.schema)).answers
+        else:
+            losses = None
+    _note_error(column, len(answers), losses, plain)
+    return known[_closest(cells.at(known), target, answers)]
+
+
+def _target(column: Column, values: Floats) -> Target:
+    if not isinstance(encoder := column.encoder, CategoryEncoder):
+        return NumberTarget(replace(column, encoder=NumberEncoder()), values)
+    codes, classes = np.unique(values.astype(int), return_inverse=True)
+    names = tuple(encoder.levels[code] for code in codes)
+    return ClassTarget(replace(column, encoder=type(encoder)(names)), classes, pl.Series(names))
+
+
+def _losses(truths: Target, answers: np.ndarray) -> Floats:
+    """Whether each class is wrong, or each number's squared error."""
+    return 1.0 * (truths.values != answers) if truths.classes else (truths.values - answers) ** 2
+
+
+def _closest(text: pl.Series, target: Target, answers: np.ndarray) -> Integers:
+    """For each answer, the known cell with the closest value, in its commonest spelling."""
+    cells = pl.DataFrame({"text": text, "value": target.values}).with_row_index()
+    if not target.classes:
+        shape = pl.col("text").str.replace_all(r"[\d.,-]", "").str.replace_all(r"\p{L}+", "a")
+        cells = cells.with_columns(alike=pl.len().over(shape))
+        cells = cells.filter(pl.col("alike") >= USUAL_SPELLING * pl.col("alike").max())
+    ordered = cells.sort("value", pl.len().over("text"), "text", descending=[False, True, False])
+    values, firsts = np.unique(ordered["value"].to_numpy(), return_index=True)
+    closest = np.searchsorted(values[:-1] / 2 + values[1:] / 2, answers)
+    return ordered["index"].to_numpy()[firsts[closest]].astype(np.int64)
+
+
+def _note_error(column: Column, count: int, losses: Floats | None, plain: Floats) -> None:
+    """`losses` are None if the gaps got the average, whose losses are `plain`."""
+
+    def shown(losses: Floats) -> str:
+        if column.is_category:
+            return f"{losses.mean():.0%}"
+        error = float(f"{np.sqrt(losses.mean()):.3g}")
+        return column.show(error) if column.encoder.has_unit else f"{figure(error)} days"
+
+    average = "its commonest value" if column.is_category else "its average"
+    measure = "share wrong" if column.is_category else "error (RMSE)"
+    text = f"Filled {count_of(count, 'gap')} in {quote(column.name)}"
+    if losses is None:
+        text += (
+            f" with {average}, since it cannot be predicted better than that. "
+            f"The held-out {measure} is {shown(plain)}."
+        )
+    else:
+        text += f". The held-out {measure} is {shown(losses)}, against {shown(plain)} for {average}"
+        text += ", but so few rows show little." if len(losses) < ENOUGH_ROWS else "."
+    note("filled", text, columns=[column.name])

@@ -1,0 +1,170 @@
+"""Customers and prospects as one set of rows, without what only tells the two files apart."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from nearkin.columns.cells import Cells
+from nearkin.columns.encoder import Column
+from nearkin.columns.inference import learns_space
+from nearkin.columns.personal import is_personal
+from nearkin.core.errors import InputError
+from nearkin.core.notices import collect_notices, note
+from nearkin.core.numeric import Floats, Integers, hash_rows
+from nearkin.core.settings import Settings
+from nearkin.core.text import quote, quote_some
+from nearkin.data.dataset import Dataset
+from nearkin.tables.table import Table
+from nearkin.tasks.drift import OUTLIER_FACTOR
+from nearkin.tasks.two_tables import Input, infer_rows
+
+# Some prospects are like the customers, so what is common among customers occurs among them too.
+FEWEST_TO_MISS = 5  # cells; fewer may be absent from the other file by chance
+RESPELT_SHARE = 0.1  # of both files' cells, whose values the other file lacks
+OUTSIDE_SHARE = 0.9  # of the customers' cells, whose values no prospect has
+GAP_CONTRAST = 0.4  # between the files' shares of blanks
+MOST_BY_CHANCE = 0.1  # of the rows that are equal in both files, if these are to be the same people
+
+
+def joint_rows(customers: Input, prospects: Input, settings: Settings) -> tuple[Dataset, Dataset]:
+    """The rows of each, under one schema."""
+    learns = learns_space(len(customers.table) + len(prospects.table), settings)
+    rows = infer_rows(prospects, settings, customers.table, learns=learns)
+    theirs = infer_rows(customers, settings, prospects.table)
+    unfit = {
+        c.name for c in theirs.schema.columns if c.is_left_out and c.kind in ("identifier", "text")
+    }
+    columns, reasons = {}, {}
+    for column, values in zip(rows.schema.compared, rows.values.T, strict=False):
+        if customers.table.find(column.name) in unfit:
+            reasons[column.name] = "among the customers it holds identifiers or free text"
+            continue
+        try:
+            columns[column.name], own, other = _read_both(column, values, customers, prospects)
+            reasons[column.name] = _how_recorded(column, own, other)
+        except InputError:
+            reasons[column.name] = "the customers' cells are of another kind or unit"
+    for name, reason in reasons.items():
+        if reason:
+            note(
+                "recorded differently",
+                f"Not comparing {quote(name)}, which the two files record differently: {reason}.",
+                columns=[name],
+            )
+    if all(reasons.values()):
+        raise InputError(
+            f"{customers.table.name} and {prospects.table.name} record every shared column "
+            f"differently: {quote_some(reasons)}. Give them the same units and spellings."
+        )
+    schema = replace(
+        rows.schema,
+        columns=tuple(columns.get(column.name, column) for column in rows.schema.columns),
+        order=tuple(name for name, reason in reasons.items() if not reason),
+    )
+    return (
+        replace(Dataset.encode(customers.table, schema, customers.reading), labels=theirs.labels),
+        Dataset.encode(prospects.table, schema, prospects.reading),
+    )
+
+
+def _read_both(
+    column: Column, values: Floats, customers: Input, prospects: Input
+) -> tuple[Column, Floats, Floats]:
+    """The prospects' column as it suits both files, and its main values in each."""
+    own, other = (Cells(t, t.find(column.name), reading) for t, reading in (customers, prospects))
+    if not column.is_category:
+        return column, column.encoder.encode(own).reshape(len(own.table), -1)[:, 0], values
+    text = pl.DataFrame({column.name: pl.concat([own.text, other.text])})
+    both = Table("the two files", text, np.arange(len(text)) + 1)
+    with collect_notices(silent=True):  # each file's own notes have told it all
+        cells = Cells(both, column.name, own.reading, other.missing)
+        joint, codes = column.encoder.fit(cells, column.reason)
+    assert codes is not None
+    if column.encoder.features[1:]:
+        joint = replace(joint, encoder=joint.encoder.for_learning(cells, codes)[0])
+    codes = np.where(joint.shown(codes) == joint.show(np.nan), np.nan, codes)
+    return replace(joint, weight=column.weight), codes[: len(own.text)], codes[len(own.text) :]
+
+
+def _how_recorded(column: Column, own: Floats, other: Floats) -> str:
+    """How the customers' values and the prospects' show that they were recorded differently."""
+    gaps = np.isnan(own).mean(), np.isnan(other).mean()
+    by_chance = np.sqrt(1 / len(own) + 1 / len(other))
+    own, other = own[~np.isnan(own)], other[~np.isnan(other)]
+    if abs(gaps[0] - gaps[1]) > GAP_CONTRAST + by_chance or not len(own):
+        return f"it is blank for {gaps[0]:.0%} of the customers and {gaps[1]:.0%} of the prospects"
+    if min(len(own), len(other)) < FEWEST_TO_MISS:
+        return ""
+    if column.is_category:
+        lacking = _lacking(own, other), _lacking(other, own)
+        if lacking[0] > OUTSIDE_SHARE or min(lacking) > RESPELT_SHARE:
+            return "each has values that the other never has"
+    elif column.encoder.ends:
+        low, high = np.quantile(other, [0.01, 0.99])
+        outside = np.mean((own < low) | (own > high))
+        sizes = np.sort([np.median(np.abs(v[v != 0])) if v.any() else 0 for v in (own, other)])
+        if column.encoder.has_unit and outside > 0.5 and 0 < OUTLIER_FACTOR * sizes[0] < sizes[1]:
+            return "it looks as if it were in another unit"
+        if outside > OUTSIDE_SHARE:
+            return "the customers' values lie outside the prospects' range"
+    return ""
+
+
+def _lacking(own: Floats, other: Floats) -> float:
+    """The share of cells whose value the other file lacks, though it is too common to miss."""
+    codes, counts = np.unique(own, return_counts=True)
+    is_common = counts * min(len(other) / len(own), 1) >= FEWEST_TO_MISS
+    return float(counts[is_common & ~np.isin(codes, other)].sum() / len(own))
+
+
+def same_people(customers: Input, prospects: Input, own: Dataset, other: Dataset) -> Integers:
+    """For each prospect, the customer that it is, or −1: by identifiers, else by equal cells."""
+    found = np.full(len(other), -1)
+    for column in other.schema.columns:
+        if column.kind == "identifier" and (header := customers.table.match(column.name)):
+            cells = Cells(prospects.table, column.name, prospects.reading)
+            keys = _keys(Cells(customers.table, header, customers.reading)), _keys(cells)
+            matches = _matches(*keys)
+            if (matches >= 0).any() and (is_personal(cells) or _agree(own, other, matches)):
+                found = np.where(found < 0, matches, found)
+    if (found >= 0).any():
+        return found
+    hashes = [pl.Series(hash_rows(np.nan_to_num(r.values, nan=np.inf) + 0.0)) for r in (own, other)]
+    matches = _matches(*hashes)
+    # Strangers are equal as often as within each file, and no less than their columns suggest.
+    chance = max(*map(_chance_equal, hashes), np.prod(_chances_equal(own, other)))
+    is_telling = chance * len(own) * len(other) <= MOST_BY_CHANCE * (matches >= 0).sum()
+    return matches if is_telling else found
+
+
+def _keys(cells: Cells) -> pl.Series:
+    text = cells.text.str.to_lowercase().str.replace_all(r"\s", "")
+    return text.set(
+        text.is_in([word.replace(" ", "") for word in cells.gap_words]).fill_null(True), None
+    )
+
+
+def _matches(own: pl.Series, other: pl.Series) -> Integers:
+    firsts = pl.DataFrame({"key": own}).with_row_index().unique("key", keep="first")
+    found = pl.DataFrame({"key": other}).join(firsts, "key", "left", maintain_order="left")
+    return found["index"].cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _agree(own: Dataset, other: Dataset, matches: Integers) -> bool:
+    """Whether rows with one identifier are alike. Two files may each count their rows from 1."""
+    theirs, these = own.main_values[matches[matches >= 0]], other.main_values[matches >= 0]
+    equal = np.mean((theirs == these) | (np.isnan(theirs) & np.isnan(these)))
+    # A third of the way from strangers to copies, since a customer's details may have changed.
+    return bool(3 * equal > 1 + 2 * np.mean(_chances_equal(own, other)))
+
+
+def _chances_equal(own: Dataset, other: Dataset) -> list[float]:
+    pairs = zip(own.main_values.T, other.main_values.T, strict=True)
+    return [_chance_equal(pl.Series(np.r_[theirs, these])) for theirs, these in pairs]
+
+
+def _chance_equal(values: pl.Series) -> float:
+    """That two different rows have the same value."""
+    counts = values.unique_counts().to_numpy().astype(float)
+    return float(counts @ (counts - 1) / (len(values) * (len(values) - 1)))
