@@ -152,6 +152,14 @@ def test_value_labels_make_categories_but_leave_a_scale_alone(write):
     assert [notice.columns for notice in notices] == [("score",)]
 
 
+def test_parquet_from_a_database():
+    duckdb.sql("COPY (SELECT '{}'::JSON AS extra, '\\xFF'::BLOB AS raw) TO 'a.parquet'")
+    assert read_table("a.parquet").cells.rows() == [("{}", b"\xff")]
+    duckdb.sql("COPY (SELECT INTERVAL 3 DAY AS wait) TO 'b.parquet'")
+    with pytest.raises(InputError, match='column "wait" has Parquet\'s INTERVAL'):
+        read_table("b.parquet")
+
+
 def test_a_short_float_of_stata_is_as_it_was_typed():
     pd.DataFrame({"x": np.float32([5.1, np.nan])}).to_stata("table", write_index=False)
     assert read_table("table").cells["x"].to_list() == [5.1, None]

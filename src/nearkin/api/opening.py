@@ -54,8 +54,11 @@ class Opened:
     notices: tuple[Notice, ...]
     inputs: Inputs
 
-    def model(self, new: Table | None = None) -> Model:
-        """The model, fitted now if need be. The columns that `new` lacks tell the target."""
+    def model(self, new: Table | None = None, *, asks: bool = False) -> Model:
+        """The model, fitted now if need be. The columns that `new` lacks tell the target.
+
+        So do ? marks, if the job `asks` about rows of the known table itself.
+        """
         if isinstance(table := self.source, Model):
             return table
         # A column that only the new rows have may be ignored too, to keep it off a page.
@@ -64,7 +67,7 @@ class Opened:
         ]
         settings = self.settings | {"ignore": tuple(ignored)}
         with collect_notices() as notices, progress("Fitting"):
-            rows, target = read_known(table, settings, self.reading, new)
+            rows, target = read_known(table, settings, self.reading, new, asks=asks)
             if new is not None:  # a missing column is refused before the slow part
                 rows.schema.require_columns(new)
             core = fit_model(rows, target, settings)

@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import polars as pl
@@ -17,7 +17,7 @@ from nearkin.core.text import quote
 _SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
 _SWITCHING = threading.RLock()
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
-_INTERVAL_FIELDS = (["months", "days", "nanoseconds"], ["months", "days", "milliseconds"])
+_INTERVAL_FIELDS = ["months", "days", "nanoseconds"]
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 
@@ -50,25 +50,30 @@ def with_plain_types(cells: pl.DataFrame, name: str, index: Sequence[str] = ()) 
 
 
 def _is_odd(dtype: Any) -> bool:
-    return isinstance(dtype, pl.BaseExtension) or _has_offset(dtype) or _is_interval(dtype)
+    return (
+        isinstance(dtype, pl.BaseExtension | pl.Binary) or _has_offset(dtype) or is_interval(dtype)
+    )
 
 
 def _has_offset(dtype: Any) -> bool:
     return isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-"))
 
 
-def _is_interval(dtype: Any) -> bool:
-    return isinstance(dtype, pl.Struct) and [f.name for f in dtype.fields] in _INTERVAL_FIELDS
+def is_interval(dtype: Any) -> bool:
+    return isinstance(dtype, pl.Struct) and [f.name for f in dtype.fields] == _INTERVAL_FIELDS
 
 
 def _plain(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if _has_offset(dtype):
         return column.dt.convert_time_zone("UTC")
-    if _is_interval(dtype):
+    if is_interval(dtype):
         months, days, rest = column.struct.unnest()
         days = months.cast(pl.Int64) * 30 + days  # as databases count a month
         return (days * 86_400_000).cast(pl.Duration("ms")) + rest.cast(pl.Duration("ms"))
+    if dtype == pl.Binary:  # DuckDB's JSON arrives so, as does all text from some older programs
+        with suppress(pl.exceptions.PolarsError):
+            return column.cast(pl.String)
     if not isinstance(dtype, pl.BaseExtension):
         return column
     stored = column.ext.storage()

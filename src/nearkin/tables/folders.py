@@ -39,7 +39,9 @@ def find_parts(source: str | os.PathLike[str]) -> list[FilePart]:
         return [source]
     name = os.fspath(source)
     path = Path(os.path.expanduser(name))
-    if name and name != "-" and os.path.isdir(path):
+    if not name:
+        raise InputError("The name of a table is empty. Give a file, a folder or an address.")
+    if name != "-" and os.path.isdir(path):
         root, matches = path, [path]
     elif os.path.exists(path) or is_address(name) or not _WILDCARD.search(name):
         return [FilePart(name)]

@@ -15,8 +15,9 @@ import numpy as np
 import polars as pl
 
 from nearkin.core.errors import InputError
+from nearkin.core.text import quote
 from nearkin.tables import limits
-from nearkin.tables.arrow_types import any_arrow_type, with_plain_types
+from nearkin.tables.arrow_types import any_arrow_type, is_interval, with_plain_types
 from nearkin.tables.files import File
 from nearkin.tables.table import Table
 
@@ -33,7 +34,14 @@ def read_parquet(file: File, rows: int | None) -> Iterator[Table]:
     def scan(path: Path) -> tuple[pl.LazyFrame, bytes]:
         with path.open("rb") as stream:
             metadata = pl.read_parquet_metadata(stream).get("pandas", "").encode()
-        return pl.scan_parquet(path, glob=False, hive_partitioning=False), metadata
+        frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        for header, dtype in frame.collect_schema().items():
+            if is_interval(dtype):
+                raise InputError(
+                    f"{file.name}, column {quote(header)} has Parquet's INTERVAL type, which "
+                    "Polars cannot read. Save it as a number, such as of days, or leave it out."
+                )
+        return frame, metadata
 
     return _read_slices(file, rows, scan, "a Parquet file")
 
