@@ -87,7 +87,9 @@ def test_the_reason_counts_the_voters_and_names_the_nearest(model):
             buyers = sum(voter.target == "Yes" for voter in account.voters)
             assert f"rows: {buyers} of {len(shares)} have bought = Yes" in row["reason"]
         else:
-            chance, few = re.search(r"vote ([\d.]+)% .* nearest (\d+) hold", row["reason"]).groups()
+            chance, few = re.search(
+                r"is ([\d.]+)% .* nearest (\d+) rows hold", row["reason"]
+            ).groups()
             assert float(chance) == pytest.approx(100 * row["probability_Yes"], abs=0.05)
             assert sum(shares[: int(few) - 1]) <= 0.5 < sum(shares[: int(few)])
         assert row["similar_rows"].split(", ") == [voter.name for voter in account.voters[:3]]

@@ -55,8 +55,25 @@ def test_the_printed_comparables_add_up_to_the_prediction(spending, monkeypatch)
 def test_the_rest_is_the_average_of_the_voters_that_are_not_shown(spending):
     few, every = (spending.explain(prospects(1), show=show)[0] for show in (2, 400))
     held = sum(voter.share * voter.adjusted for voter in every.voters[2:])
-    beyond = every.other_share * (every.other_average or 0)
-    assert few.other_share * few.other_average == pytest.approx(held + beyond)
+    assert few.other_share * few.other_average == pytest.approx(held)
+
+
+def test_the_printed_shares_add_up_to_the_chance():
+    known = customers(300)
+    model, new = nearkin.fit(known, "bought"), prospects(1)
+    explanation = model.explain(new, positive="Yes")
+    *_, others, everyone, total = map(flowed, table_after(str(explanation), "known row"))
+    [row] = model.explain(new, positive="Yes", show=300)
+    held = [(voter.share, voter.target == "Yes") for voter in row.voters[5:]]
+    share, for_yes = (100 * sum(s * (yes or every) for s, yes in held) for every in (True, False))
+    usual = 100 * (known["bought"] == "Yes").mean()
+    assert numbers(others) == pytest.approx(
+        [len(held), 100 * for_yes / share, share, for_yes], abs=0.051
+    )
+    assert numbers(everyone)[0] == pytest.approx(usual, abs=0.051)
+    assert sum(voter.share for voter in row.voters) + row.rest_share == pytest.approx(1)
+    chance = 100 * model.predict(new)["probability_Yes"][0]
+    assert numbers(total) == pytest.approx([100, chance], abs=0.051)
 
 
 def test_an_adjustment_is_itemised_as_the_data_were_made(spending):
@@ -124,7 +141,7 @@ def test_the_share_wrong_for_each_k_is_that_of_leaving_one_out():
 def test_a_tie_is_never_quoted_as_a_count_of_heads():
     known = pl.DataFrame({"x": [0, 2, 2, 2, 9], "y": ["Yes", "No", "No", "No", "Yes"]})
     [reason] = nearkin.fit(known, k=2).predict({"x": 0}, positive="Yes")["reason"]
-    assert "Its 4 nearest rows vote 50% for y = Yes; the nearest 2 hold most" in reason
+    assert "The vote is 50% for y = Yes; the nearest 2 rows hold most" in reason
 
 
 def test_rows_are_listed_and_counted_without_the_one_left_out():

@@ -39,7 +39,9 @@ def parts_of(explanation: RowExplanation) -> list[Part]:
     parts = [Part(one.name, one.share, explanation.vote_of(one), one) for one in nearest]
     if (average := explanation.other_average) is not None:
         others = count_of(explanation.other_voters, "other voter")
-        parts.append(Part(others, explanation.other_share, average))
+        parts.append(Part(others, explanation.other_share - explanation.rest_share, average))
+    if explanation.rest_share:
+        parts.append(Part("all known rows alike", explanation.rest_share, explanation.usual))
     return parts
 
 
@@ -92,6 +94,8 @@ def _introduction(explanation: RowExplanation, model: NeighbourModel, adjusts: b
     if not counts_heads(model) and 0 < majority < voters:
         few = "one holds" if majority == 1 else f"{majority:,} hold"
         text += f" Nearer rows count more: of {voters:,} voters, the nearest {few} most of it."
+    if explanation.rest_share:
+        text += " A share goes to all the known rows alike, so that no class is impossible."
     if adjusts:
         text += f" Each row's {model.target.name} is adjusted for how it differs from this one."
     if explanation.about is None and voters > 1:

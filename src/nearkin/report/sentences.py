@@ -19,11 +19,10 @@ def headline(explanation: RowExplanation, model: NeighbourModel) -> str:
     name = explanation.name.capitalize() if is_numbered else explanation.name
     voters = count_of(len(explanation.voters) + explanation.other_voters, "nearest row")
     if explanation.positive is not None:  # for a rare class, "predicted to be No" would mislead
-        usual = target.average(1).probabilities[0, target.classes.index(explanation.positive)]
         return (
             f"{name}: the chance of {target.name} = {explanation.positive} is "
             f"{percent(explanation.outcome)}, from the vote of its {voters}. "
-            f"The average for the known rows is {percent(usual)}."
+            f"The average for the known rows is {percent(explanation.usual)}."
         )
     answer = f"{name}: {target.name} is predicted to be {target.show(explanation.prediction)}"
     if isinstance(explanation.prediction, float):

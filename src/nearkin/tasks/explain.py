@@ -34,6 +34,8 @@ class RowExplanation:
     next_nearest: list[Voter]  # rows with no vote, if more were asked for than voted
     other_voters: int
     other_share: float  # all that the voters above do not hold
+    rest_share: float  # the part of that which is spread evenly over all the known rows
+    usual: float  # the share of `about` among all the known rows; 0 for a number
     majority: int  # how many of the nearest hold most of the vote; 0 if all of them do not
     causes: str  # the values that raise and lower `outcome`, where the model has learned that
     chief_columns: list[str]  # those that `causes` names
@@ -62,11 +64,11 @@ class RowExplanation:
 
     @property
     def other_average(self) -> float | None:
-        """As `vote_of`, on average over the rest of the vote."""
-        if self.other_share < SMALLEST_SHARE:
+        """As `vote_of`, on average over the other voters."""
+        if not self.other_voters or (share := self.other_share - self.rest_share) < SMALLEST_SHARE:
             return None
-        rest = self.outcome - sum(voter.share * self.vote_of(voter) for voter in self.voters)
-        average = rest / self.other_share
+        shown = sum(voter.share * self.vote_of(voter) for voter in self.voters)
+        average = (self.outcome - shown - self.rest_share * self.usual) / share
         return average if self.about is None else round(min(max(average, 0.0), 1.0), 9)
 
 
@@ -92,6 +94,7 @@ class _Explainer:
         order = model.schema.order
         columns = [self.own.of(place) for place in range(len(order))]
         self.cells = [dict(zip(order, row, strict=True)) for row in zip(*columns, strict=True)]
+        self.usual = model.target.average(1).probabilities[0]
         effects = self._effects()
         self.causes, self.chief = causes(result, effects), chief_columns(effects)
         # The textbook's lesson: what the same vote says when nothing is scaled.
@@ -132,6 +135,10 @@ class _Explainer:
                 next_nearest=[] if has_others else nearest[len(voters) :],
                 other_voters=other_voters,
                 other_share=max(other_share, 0.0) if has_others else 0.0,
+                rest_share=vote.rest_share,
+                usual=float(self.usual[answer if self.positive is None else self.positive])
+                if target.classes
+                else 0.0,
                 majority=int(majorities[place]),
                 causes=self.causes[position],
                 chief_columns=[self.model.schema.order[i] for i in named[matters]],
@@ -175,6 +182,7 @@ def voters_table(model: NeighbourModel, explanations: list[RowExplanation]) -> p
             "other_average": pl.Series(
                 [one.other_average for one in explanations], dtype=pl.Float64
             ),
+            "rest_share": [one.rest_share for one in explanations],
             "majority": [one.majority for one in explanations],
             "next_nearest": [list(map(described, one.next_nearest)) for one in explanations],
         }

@@ -61,17 +61,18 @@ def causes(result: Result, effects: Floats) -> pl.Series:
 def support_sentences(model: NeighbourModel, result: Result, positive: int | None) -> pl.Series:
     """How each reason ends. Heads are counted only where the count is the chance."""
     voters, majority, alike = map(pl.Series, result.evidence[:, :3].T)
+    vote = "the vote" if positive is None else "it"
     few = (
         pl.when(majority > 1)
-        .then(pl.format("; the nearest {} hold most of the vote.", majority))
+        .then(pl.format(f"; the nearest {{}} rows hold most of {vote}.", majority))
         .when(majority == 1)
-        .then(pl.lit("; the nearest holds most of the vote."))
+        .then(pl.lit(f"; the nearest row holds most of {vote}."))
         .otherwise(pl.lit("."))
     )
     if positive is None:
         alone = pl.lit("Predicted from its nearest row.")
         counted = pl.format("Predicted from its {} nearest rows.", voters)
-        weighed = pl.format("Predicted from its {} nearest rows{}", voters, few)
+        weighed = pl.format("Predicted from {} rows{}", voters, few)
     else:
         outcome = pl.lit(f"{model.target.name} = {model.target.classes[positive]}")
         supporters = (pl.Series(result.merits) * voters).round().cast(pl.Int64)
@@ -79,7 +80,7 @@ def support_sentences(model: NeighbourModel, result: Result, positive: int | Non
         alone = pl.format("Its nearest row {} {}.", has, outcome)
         counted = pl.format("Nearest rows: {} of {} have {}.", supporters, voters, outcome)
         chances = pl.Series(map(percent, result.merits.tolist()), dtype=pl.String)
-        weighed = pl.format("Its {} nearest rows vote {} for {}{}", voters, chances, outcome, few)
+        weighed = pl.format("The vote is {} for {}{}", chances, outcome, few)
     sentence = pl.when(alike == 0).then(weighed).when(voters > 1).then(counted).otherwise(alone)
     return pl.select(sentence).to_series()
 
