@@ -191,3 +191,48 @@ def test_a_missing_extra_gives_the_line_to_install_it(module, extra, address, mo
     source = made("DuckDB") if module == "duckdb" else address
     monkeypatch.setitem(sys.modules, module, None)
     assert f'pip install ".[{extra}]"' in refusal("inspect", source)
+
+
+def test_no_misplaced_address_shows_its_password(address, expected):
+    for job in [
+        ("predict", address, "--table", "known"),  # it has no row to predict
+        ("predict", "known.csv", address, "--set", "age=1"),
+        ("predict", "known.csv", "new.csv", "-o", address),
+        ("inspect", "known.csv", address),
+        (address,),
+    ]:
+        assert "hush" not in refusal(*job)
+
+
+def test_an_option_with_one_value_is_refused_twice(expected):
+    job = ["predict", "known.csv", "new.csv"]
+    assert "--target takes one value" in refusal(*job, "--target", "age", "--target=owns")
+    assert "--output takes one value" in refusal(*job, "-o", "a.csv", "--output", "b.csv")
+    assert "--new-table" in refusal(*job, "--table", "a", "--table", "b")
+    assert run_json(*job, "--missing", "x", "--missing", "y", "-q", "-q") == expected
+
+
+def test_every_verb_takes_a_database(address, expected):
+    both = [address, address, "--table", "known", "--new-table", ODD_NAME]
+    for verb in ("similar", "unusual", "lookalikes"):
+        assert run_json(verb, *both) != []
+    run("lookalikes", *both, "--report", "page.html")
+    run("evaluate", address, "known.csv", "--table", "known", "--report", "scores.html")
+    assert "share" in run("fill", address, "--table", "known").stdout
+    for page in Path().glob("*.html"):
+        assert "hush" not in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
+def test_a_block_of_nothing_but_gaps(ending, monkeypatch):
+    monkeypatch.setattr(databases, "CELLS_PER_FETCH", 5)
+    name = made(
+        "DuckDB",
+        """CREATE TABLE t (n DECIMAL(5, 2), day DATE, town TEXT, unused INT, y TEXT);
+        INSERT INTO t VALUES (NULL, NULL, NULL, NULL, 'a'), (1.5, '2024-01-01', 'p', NULL, 'b'),
+            (2, '2024-02-01', 'q', NULL, 'c'), (9, '2024-03-01', 'p', NULL, 'd');""",
+    )
+    run("predict", name, name, "--target", "y", "-o", f"out.{ending}")
+    cells = read_table(f"out.{ending}").cells
+    assert cells["prediction"].to_list()[1:] == ["b", "c", "d"]
+    assert cells["n"].cast(float).to_list() == [None, 1.5, 2, 9]
