@@ -51,7 +51,7 @@ def run_predict(given: Given) -> None:
         source = None if rows is None else Source(rows, second_file_reading(given))
         if source and format == "xlsx":
             check_fits(source.look_ahead(), listing["top"])
-        model = opened.model(source.first if source else None)
+        model = opened.model(source.first if source else None, asks=source is None)
         source = source or _unknown_rows(model, known, listing, format)
         job, names_files = Prediction(model.core, listing), format == "json" and len(parts) > 1
         if plot:

@@ -37,18 +37,20 @@ def nearest_rows(placement: Placement, neighbours: Neighbours, count: int) -> Ne
 
 
 def count_voters(vote: VoteResult) -> Integers:
-    return vote.neighbours.counts.sum(axis=1, where=vote.shares > 0)
+    return np.einsum("ij,ij->i", vote.neighbours.counts, vote.shares > 0)
 
 
 def count_majority(vote: VoteResult) -> Integers:
     """How many of each row's nearest hold over half of its vote; 0 if all of them do not."""
-    counts, rows = vote.neighbours.counts, np.arange(len(vote.shares))
-    shares = vote.shares * vote.neighbours.weights
+    counts, weights = vote.neighbours.counts, vote.neighbours.weights
+    rows = np.arange(len(vote.shares))
     half = 0.5 + 1e-9  # two votes of a quarter are no majority, however they round
-    held = np.cumsum(shares, axis=1)
-    last = (held > half).argmax(axis=1)
-    share, lacking = shares[rows, last], half - (held - shares)[rows, last]
+    held = np.cumsum(vote.shares * weights, axis=1)
+    is_short = held <= half
+    last = is_short.argmin(axis=1)
+    share = vote.shares[rows, last] * weights[rows, last]
+    lacking = half - held[rows, last] + share
     # Only some of the rows at the last point may be needed.
     needed = np.ceil(counts[rows, last] * lacking / np.where(share > 0, share, 1))
-    before = counts.sum(axis=1, where=held <= half)
+    before = np.einsum("ij,ij->i", counts, is_short)
     return np.where(held[:, -1] > half, before + needed, 0).astype(np.int64)

@@ -21,8 +21,8 @@ def gather_evidence(model: NeighbourModel, vote: VoteResult, positive: int | Non
     share of it, and the nearest of them (or −1).
     """
     voters = count_voters(vote)
-    least = vote.shares.min(axis=1, where=vote.shares > 0, initial=1)
-    alike = (np.abs(least * voters - 1) < 1e-9) & (model.rows.weights is None)
+    alike = np.abs(vote.shares.max(axis=1) * voters - 1) < 1e-9
+    alike &= model.rows.weights is None and not vote.rest_share
     nearest = nearest_rows(model.index.placement, vote.neighbours, SIMILAR_ROWS).known
     nearest[np.arange(SIMILAR_ROWS) >= voters[:, None]] = -1
     return np.column_stack([voters, count_majority(vote), alike, nearest])
