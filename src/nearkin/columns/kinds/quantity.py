@@ -111,7 +111,9 @@ class QuantityEncoder(NumberEncoder, tag="quantity"):
         fitting = [unit for unit in self.written if unit[1] <= size]
         is_plain = not self.families[0] and size < self.worths[0] / 1000
         name, worth = fitting[-1] if fitting else ("", 1) if is_plain else self.written[0]
-        return f"{sign}{self.prefix}{_digits(size / worth)}{name}{self.suffix}"
+        # Whoever writes in millions does not want the last euro.
+        figure = round(size / worth, 3) if worth > 1 and not self.families[0] else size / worth
+        return f"{sign}{self.prefix}{_digits(figure)}{name}{self.suffix}"
 
     def _in_parts(self, size: float) -> str:
         parts, left = [], round(size, 6)
