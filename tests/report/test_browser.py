@@ -190,6 +190,7 @@ def test_a_search_finds_exactly_the_rows_that_it_describes(visit, contacts):
         "Cars = 2": pl.lit(False),
         "5": (column("Cars") == 5) | (column("First name") == "Ann5"),
         "Home = Owner": column("Home") == "Owner",
+        "Cars != 5 and Hom = Owner": pl.lit(False),
         "Home = blank": column("Home") == "",
         "Home = >50K": column("Home") == ">50K",
         "Home != owner and age >= 50": (column("Home") != "Owner") & (column("age") >= 50),

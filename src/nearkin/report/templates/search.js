@@ -104,7 +104,10 @@ const searcher = (headers) => {
       return (row) => holds(row.columns[column]);
     });
     tests.push(wordsOf(words));
-    const unknown = words.match(/^([^<>!=]*[^<>!= ]) ?[<>!=]/);
+    // After a mistyped name, "A != 1 and Bx = 2" would hold for every row.
+    const stray = values.map((value) => value.match(/(?: and |[,;] )([^<>!=]+) [<>!=]/)).find(Boolean);
+    if (stray && conditions.some(({ sign }) => sign === "!=")) tests.push(() => false);
+    const unknown = stray ?? words.match(/^([^<>!=]*[^<>!= ]) ?[<>!=]/);
     const hint = unknown && `No column is called “${unknown[1]}”.`;
     return { matches: (row) => tests.every((test) => test(row)), hint };
   };
