@@ -11,6 +11,7 @@ from searching import SPOILERS, assert_same, jobs
 from nearkin import InputError
 from nearkin.core.settings import METRICS
 from nearkin.search import Ball, Index, Rule, plain, sieve_scan, tree, within
+from nearkin.search.compiled import Searcher
 from nearkin.search.sieve_search import SieveSearcher
 
 SEEDS = st.integers(0, 2**32)
@@ -79,7 +80,7 @@ def test_every_method_gives_the_filtered_ranking(kind, data, seed):
     expected = filtered(plain.nearest(points, queries, len(points), metric, caps), mask, k)
     bounds = rule.bounds(len(queries), attributes.shape[1])
     for method in "tree", "scan", None:
-        searcher = SieveSearcher(points, metric, caps, 1, attributes)
+        searcher = SieveSearcher(points, metric, caps, 1, attributes, bounds)
         assert_same(searcher.nearest_eligible(queries, k, bounds, method), expected)
 
 
@@ -92,7 +93,7 @@ def test_every_method_finds_all_rows_within_a_radius(kind, data, rank):
     radius = float(np.quantile(distances, rank, method="nearest"))  # so that a row lies on it
     inside = distances <= radius
     for method in "tree", "scan", None:
-        searcher = SieveSearcher(points, metric, caps, 1, points[:, :0])
+        searcher = Searcher(points, metric, caps, 1)
         found = searcher.nearest(queries, k, method, radius)
         np.testing.assert_array_equal(found[0] <= radius, inside)
         np.testing.assert_array_equal(found[1][inside], rows[inside])

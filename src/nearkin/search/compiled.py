@@ -15,7 +15,7 @@ from nearkin.jit.vectors import LANES
 from nearkin.search import scan, sweep, tree, walk
 from nearkin.search.job import METRIC_CODES, Job, cycles_to_measure, is_sum_of_squares
 from nearkin.search.sieve import NO_SIEVE, Sieve
-from nearkin.search.splits import split_rows
+from nearkin.search.splits import NO_GUIDE, Columns, split_rows
 
 SAMPLE = 128  # rows from which to guess the points' centre and extent
 PROBES = 8  # queries from which to guess the tree's cost
@@ -39,6 +39,7 @@ class Searcher:
     def __init__(self, points: np.ndarray, metric: str, caps: np.ndarray, threads: int) -> None:
         self.points, self.metric, self.caps, self.threads = points, metric, caps, threads
         self._capped = bool(np.isfinite(caps).any())
+        self._guide = NO_GUIDE  # of the tree's first cuts
         self._tree: tree.Tree | None = None
         self._scan: scan.Scan | None = None
         self._building = Lock()
@@ -135,7 +136,7 @@ class Searcher:
             thin = self.points[::THINNING].copy()
             searcher = Searcher(thin, self.metric, self.caps, self.threads)
             k = 1 + job.k // THINNING
-        probes, built = _sample(job.queries, PROBES).copy(), searcher._built_tree()
+        probes, built = evenly(job.queries, PROBES).copy(), searcher._built_tree()
         trial = searcher._job(probes, k, job.radius)
         cycles = sum(walk.search(built, trial, 0, len(probes))) / len(probes)
         if thinned:
@@ -145,19 +146,25 @@ class Searcher:
         self._guesses[key] = cycles * self._slowness
         return self._guesses[key]
 
-    def _run_tree(self, job: Job, cycles: float, sieve: Sieve = NO_SIEVE) -> None:
+    def _run_tree(self, job: Job, cycles: float) -> None:
         built, count = self._built_tree(), len(job.queries)
-        if count == 1 and job.k <= MOST_LONE_K and job.radius == math.inf and not sieve.width:
+        if count == 1 and job.k <= MOST_LONE_K and job.radius == math.inf:
             if len(self._lone_walks) > 3:
                 self._lone_walks.clear()
             self._lone_walks[job.k] = walk.LoneWalk(built, self._job(job.queries.copy(), job.k))
-        if count > 4 * NEAR_QUERIES and self.points.size > NEAR_CACHE_CELLS:
-            # Near queries visit the same leaves, so together they find them in the cache.
-            groups = split_rows(job.queries, self.caps, NEAR_QUERIES, self.threads)
-            job = job._replace(order=groups.order)
+        self._walk(job._replace(order=self._walking_order(job)), cycles)
+
+    def _walking_order(self, job: Job, guide: Columns = NO_GUIDE) -> np.ndarray:
+        """Near queries visit the same leaves, so together they find them in the cache."""
+        if len(job.queries) > 4 * NEAR_QUERIES and self.points.size > NEAR_CACHE_CELLS:
+            return split_rows(job.queries, self.caps, NEAR_QUERIES, self.threads, guide).order
+        return job.order
+
+    def _walk(self, job: Job, cycles: float, sieve: Sieve = NO_SIEVE) -> None:
+        count, search = len(job.order), partial(walk.search, self._built_tree(), job, sieve=sieve)
         cycles += job.k * cycles_to_measure(job.width)
         step = max(1 + int(TASK_CYCLES / cycles), count // (8 * self.threads))
-        share(partial(walk.search, built, job, sieve=sieve), range(0, count, step), self.threads)
+        share(search, range(0, count, step), self.threads)
 
     def _run_scan(self, job: Job, patience: float) -> bool:
         """Scan, but give up if measuring near-ties takes over `patience` cycles a query."""
@@ -170,7 +177,7 @@ class Searcher:
     def _in_batches(
         self, search: Callable[[int, int], Iterator[int]], job: Job, cycles: float, patience: float
     ) -> bool:
-        count = len(job.queries)
+        count = len(job.order)
 
         def scan_batch(start: int, stop: int) -> Iterator[None]:
             for measured in search(start, stop):
@@ -203,7 +210,9 @@ class Searcher:
         with self._building:
             if self._tree is None:
                 scale = 1 / self._radius(self.points)
-                self._tree = tree.build(self.points, self.caps, self._centre, scale, self.threads)
+                self._tree = tree.build(
+                    self.points, self.caps, self._centre, scale, self.threads, self._guide
+                )
             return self._tree
 
     def _built_scan(self, job: Job) -> scan.Scan:
@@ -219,18 +228,18 @@ class Searcher:
     @cached_property
     def _centre(self) -> np.ndarray:
         """A median, which outliers do not move."""
-        sample = np.sort(_sample(self.points, SAMPLE), axis=0)
+        sample = np.sort(evenly(self.points, SAMPLE), axis=0)
         return sample[len(sample) // 2].copy()
 
     def _radius(self, rows: np.ndarray) -> float:
         """A distance from the centre that hardly a row exceeds, but that outliers do not set."""
         with np.errstate(all="ignore"):
-            lengths = np.sort(np.linalg.norm(_sample(rows, SAMPLE) - self._centre, axis=1))
+            lengths = np.sort(np.linalg.norm(evenly(rows, SAMPLE) - self._centre, axis=1))
         middle, high = (float(lengths[int(len(lengths) * rank)]) for rank in (0.5, 0.98))
         # The closer the lengths are to each other, as in many columns, the less room they need.
         radius = high * (1.4 if high < 1.25 * middle else 2.5) or lengths[-1] or 1
         return min(max(float(radius), 1 / MOST_RADIUS), MOST_RADIUS)
 
 
-def _sample(rows: np.ndarray, most: int) -> np.ndarray:
+def evenly(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[:: math.ceil(len(rows) / most)]

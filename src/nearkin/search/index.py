@@ -16,6 +16,7 @@ from nearkin.search.eligibility import Bounds, Rule, checked_attributes
 from nearkin.search.within import all_within
 
 if TYPE_CHECKING:
+    from nearkin.search.compiled import Searcher
     from nearkin.search.sieve_search import SieveSearcher
 
 MOST_ROWS = 2**31 - 2**10  # Kernels number rows in int32.
@@ -56,7 +57,8 @@ class Index:
         self._caps = _checked_caps(caps, array.shape[1], metric)
         self._points, self._peak = self._prepared(array, "points", copy=True)
         self._attributes = checked_attributes(attributes, len(array))
-        self._searcher: SieveSearcher | None = None
+        self._searcher: Searcher | None = None
+        self._sieve_searcher: SieveSearcher | None = None
         self._plain_calls = 0
         self._blank_rows = self._other_rows = np.empty(0, np.int64)
         if metric == "cosine" and (blank := _is_blank(self._points)).any():
@@ -98,14 +100,14 @@ class Index:
         return f"Index({self.shape[0]:,} points × {self.shape[1]:,} columns, {self.metric})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_searcher": None, "_plain_calls": 0}
+        return self.__dict__ | {"_searcher": None, "_sieve_searcher": None, "_plain_calls": 0}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         # This may be another machine, and the arrays may have been mapped read-only.
         self._threads = usable_threads(self.threads)
         self._points = np.require(self._points, requirements=["C", "A", "W", "E"])
-        self._caps = np.array(self._caps)
+        self._caps, self._attributes = np.array(self._caps), np.array(self._attributes)
 
     def _prepared(self, array: np.ndarray, name: str, *, copy: bool) -> tuple[np.ndarray, float]:
         return as_float64(array, name, self._threads, copy=copy, unit_rows=self.metric == "cosine")
@@ -138,22 +140,39 @@ class Index:
     def _nearest(self, queries: np.ndarray, k: int, radius: float, bounds: Bounds | None) -> Answer:
         if len(queries) == 0 or k == 0:
             return np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
+        if bounds is not None:
+            return self._nearest_eligible(queries, k, bounds)
         if self._searcher is None:
-            points, attributes = self._points, self._attributes
+            if self._is_small(queries, k):
+                return plain.nearest(self._points, queries, k, self.metric, self._caps, radius)
+            from nearkin.search.compiled import Searcher
+
+            self._searcher = Searcher(self._points, self.metric, self._caps, self._threads)
+        return self._searcher.nearest(queries, k, None, radius)
+
+    def _nearest_eligible(self, queries: np.ndarray, k: int, bounds: Bounds) -> Answer:
+        searcher = self._sieve_searcher
+        if searcher is None or not searcher.suits(bounds):
+            points, metric, caps, attributes = (
+                self._points,
+                self.metric,
+                self._caps,
+                self._attributes,
+            )
             if len(self._blank_rows):
                 attributes = attributes[self._other_rows]
-            self._plain_calls += 1
-            if plain.is_worth_it(points, queries, k, self._plain_calls):
-                eligible = None if bounds is None else partial(bounds.eligible, attributes)
-                return plain.nearest(points, queries, k, self.metric, self._caps, radius, eligible)
+            if self._is_small(queries, k):
+                eligible = partial(bounds.eligible, attributes)
+                return plain.nearest(points, queries, k, metric, caps, eligible=eligible)
             from nearkin.search.sieve_search import SieveSearcher
 
-            self._searcher = SieveSearcher(
-                points, self.metric, self._caps, self._threads, attributes
-            )
-        if bounds is None:
-            return self._searcher.nearest(queries, k, None, radius)
-        return self._searcher.nearest_eligible(queries, k, bounds)
+            searcher = SieveSearcher(points, metric, caps, self._threads, attributes, bounds)
+            self._sieve_searcher = searcher
+        return searcher.nearest_eligible(queries, k, bounds)
+
+    def _is_small(self, queries: np.ndarray, k: int) -> bool:
+        self._plain_calls += 1
+        return plain.is_worth_it(self._points, queries, k, self._plain_calls)
 
     def _by_cosine(
         self, queries: np.ndarray, k: int, radius: float, bounds: Bounds | None

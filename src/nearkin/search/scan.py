@@ -84,15 +84,15 @@ def build(
 def batch_size(job: Job, threads: int) -> int:
     """How many queries to take at a time, so that the threads get equal shares."""
     most = min(BATCH_CANDIDATES // capacity_for(job.k), BATCH_BYTES // (2 * job.width))
-    batches = math.ceil(len(job.queries) / max(QUERIES, most) / threads) * threads
-    return math.ceil(len(job.queries) / batches / QUERIES) * QUERIES
+    batches = math.ceil(len(job.order) / max(QUERIES, most) / threads) * threads
+    return math.ceil(len(job.order) / batches / QUERIES) * QUERIES
 
 
 def batch_of(scan: Scan, job: Job, start: int, stop: int) -> Batch:
     return Batch(
         start,
         stop - start,
-        one_by_one(scan.grid, job.queries[start:stop]),
+        one_by_one(scan.grid, job.queries.take(job.order[start:stop], axis=0)),
         aligned_empty(QUERIES * BLOCK_ROWS, np.int32),
         aligned_empty(BLOCK_ROWS, np.float32),
     )
@@ -139,7 +139,7 @@ def begin_query(scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int)
     is_stray = batch.queries.biases[slot] == STRAY
     if is_stray or scan.grid.form != DOT:
         batch.queries.biases[slot] = 0
-    begin(job, space, slot, batch.start + slot, np.inf if is_stray else scan.grid.slack)
+    begin(job, space, slot, job.order[batch.start + slot], np.inf if is_stray else scan.grid.slack)
 
 
 @inline
@@ -214,10 +214,16 @@ def narrow_to_block(
 
 
 @inline
-def is_near(shortlist: Shortlist, totals: Any, bias: int) -> bool:
-    """Whether any row of a tile is within the limit."""
-    least = lane_minima(load(totals, 0, ROWS), KEYS) + bias
-    return (convert(least, np.float32) <= shortlist.limit) != 0
+def near_tiles(shortlist: Shortlist, totals: Any, bias: int, tiles: int) -> int:
+    """The mask of the tiles with a row within the limit.
+
+    Listing them first saves a branch for each that the processor could not predict.
+    """
+    hits = 0
+    for tile in range(tiles):
+        least = lane_minima(load(totals, tile * ROWS, ROWS), KEYS) + bias
+        hits |= ((convert(least, np.float32) <= shortlist.limit) != 0) << tile
+    return hits
 
 
 @inline
@@ -238,10 +244,7 @@ def offer_block(
     tiles: int,
     order: Any,
 ) -> None:
-    # Listing the tiles first saves a branch for each that the processor could not predict.
-    hits = 0
-    for tile in range(tiles):
-        hits |= is_near(shortlist, totals + tile * ROWS, bias) << tile
+    hits = near_tiles(shortlist, totals, bias, tiles)
     while hits:
         tile, hits = lowest_bit(hits), hits & (hits - 1)
         keys, rows = load(totals, tile * ROWS, ROWS) + bias, _rows_at(order, (first + tile) * ROWS)

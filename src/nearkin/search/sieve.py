@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.jit.compiling import inline, kernel
-from nearkin.jit.memory import load, pointers
-from nearkin.jit.vectors import count_bits, splat
+from nearkin.jit.memory import load, pointer, pointers
+from nearkin.jit.vectors import count_bits, largest, maximum, minimum, ramp, select, smallest, splat
 from nearkin.search.eligibility import AXES, Bounds
 from nearkin.search.splits import CHILDREN
 
@@ -27,20 +27,58 @@ class Sieve(NamedTuple):
 _NO_BOUNDS = Bounds(
     np.empty((0, 0)), np.empty((0, 0)), 0, np.empty(0, np.int64), np.empty((0, 0, 0))
 )
+_NO_NODES = np.empty((0, CHILDREN + 1), np.int32)
 NO_SIEVE = Sieve(0, 0, np.empty((0, 0)), np.empty((0, 0, 0, 0)), _NO_BOUNDS)
 
 
-def sieve_of(attributes: np.ndarray, rows: np.ndarray, edges: np.ndarray | None = None) -> Sieve:
-    """With `edges` as in `Splits`, it also has a box around each child's attributes."""
-    width, nodes = attributes.shape[1], 0 if edges is None else len(edges)
-    values = np.full((width, len(rows) + MASK_ROWS), np.nan)
-    values[:, : len(rows)] = attributes.take(rows, axis=0).T
-    boxes = np.empty((nodes, width, 2, CHILDREN))
-    if edges is not None:
-        for side, extreme in enumerate([np.fmin, np.fmax]):
-            ends = extreme.reduceat(values, edges.ravel(), axis=1).reshape(width, *edges.shape)
-            boxes[:, :, side] = ends[:, :, :CHILDREN].swapaxes(0, 1)
-    return Sieve(width, values.shape[1], values, boxes, _NO_BOUNDS)
+def sieve_of(
+    attributes: np.ndarray,
+    rows: np.ndarray,
+    edges: np.ndarray = _NO_NODES,
+    nodes: np.ndarray | None = None,
+) -> Sieve:
+    """With `edges` and `nodes` as in `Splits`, it has a box around each child's attributes."""
+    width, stride = attributes.shape[1], len(rows) + MASK_ROWS
+    values, boxes = np.empty((width, stride)), np.empty((len(edges), width, 2, CHILDREN))
+    values[:, len(rows) :] = np.nan
+    sieve = Sieve(width, stride, values, boxes, _NO_BOUNDS)
+    nodes = np.zeros((len(edges), CHILDREN), np.int32) if nodes is None else nodes
+    _fill(sieve, attributes, rows, edges, nodes)
+    return sieve
+
+
+@kernel
+def _fill(
+    arrays: Sieve, attributes: np.ndarray, rows: np.ndarray, edges: np.ndarray, nodes: np.ndarray
+) -> None:
+    """Copy the values, and work out the boxes, children before parents."""
+    sieve, width, source = pointers(arrays), arrays.width, pointer(attributes)
+    for place in range(len(rows)):
+        for attribute in range(width):
+            sieve.values[attribute * sieve.stride + place] = source[rows[place] * width + attribute]
+    for node in range(len(edges) - 1, -1, -1):
+        for child in range(CHILDREN):
+            start, stop, inner = edges[node, child], edges[node, child + 1], nodes[node, child]
+            for attribute in range(width):
+                if inner:
+                    lows = sieve.boxes + (inner * width + attribute) * 2 * CHILDREN
+                    low, high = _ends(lows, lows + CHILDREN, CHILDREN)
+                else:
+                    values = sieve.values + attribute * sieve.stride + start
+                    low, high = _ends(values, values, stop - start)
+                box = sieve.boxes + (node * width + attribute) * 2 * CHILDREN + child
+                box[0], box[CHILDREN] = low, high
+
+
+@inline
+def _ends(lows: Any, highs: Any, count: int) -> tuple[float, float]:
+    """The least of some values, and the greatest of as many."""
+    low, high = splat(np.inf, STEP), splat(-np.inf, STEP)
+    for at in range(0, count, STEP):
+        present = ramp(STEP) < count - at
+        low = select(present, minimum(low, load(lows, at, STEP)), low)
+        high = select(present, maximum(high, load(highs, at, STEP)), high)
+    return smallest(low), largest(high)
 
 
 @inline
@@ -52,6 +90,20 @@ def overlaps(sieve: Sieve, query: int, node: int) -> int:
         mask &= load(box, 0, CHILDREN) <= bounds.high[query * sieve.width + attribute]
         mask &= load(box, CHILDREN, CHILDREN) >= bounds.low[query * sieve.width + attribute]
     return mask
+
+
+@inline
+def coverage(sieve: Sieve, query: int, node: int) -> Any:
+    """The share of each child's box that lies within the query's ranges."""
+    shares, bounds = splat(1.0, CHILDREN), sieve.bounds
+    for attribute in range(sieve.width):
+        box = sieve.boxes + (node * sieve.width + attribute) * 2 * CHILDREN
+        lows, highs = load(box, 0, CHILDREN), load(box, CHILDREN, CHILDREN)
+        low = maximum(lows, bounds.low[query * sieve.width + attribute])
+        high = minimum(highs, bounds.high[query * sieve.width + attribute])
+        # A box with no width gives NaN, for which `minimum` takes its second argument.
+        shares *= minimum((high - low) / (highs - lows), 1.0)
+    return shares
 
 
 @inline
@@ -81,10 +133,13 @@ def admits(sieve: Sieve, query: int, place: int, count: int) -> int:
 
 @kernel
 def count_eligible(arrays: Sieve, counts: np.ndarray) -> None:
-    """Write how many of the sieve's rows each query may have."""
-    sieve = pointers(arrays)
+    """Write how many of the sieve's rows each query may have, or -1 if a range is empty."""
+    sieve, bounds = pointers(arrays), arrays.bounds
     for query in range(len(counts)):
         count = 0
         for place in range(0, sieve.stride - MASK_ROWS, MASK_ROWS):
             count += count_bits(admits(sieve, query, place, MASK_ROWS))
+        for attribute in range(sieve.width):
+            if not bounds.low[query, attribute] <= bounds.high[query, attribute]:
+                count = -1
         counts[query] = count

@@ -25,8 +25,8 @@ from nearkin.search.scan import (
     batch_of,
     begin_query,
     four_totals,
-    is_near,
     narrow_to_block,
+    near_tiles,
     offer_block,
     pause,
 )
@@ -53,7 +53,7 @@ def build(scan: Scan, order: np.ndarray, attributes: np.ndarray) -> SievedScan:
     return SievedScan(
         scan,
         np.concatenate([order, padding]),
-        sieve_of(attributes, order, np.minimum(edges, len(order))),
+        sieve_of(attributes, order, np.minimum(edges, len(order)).astype(np.int32)),
         np.concatenate([strays, padding]),
         sieve_of(attributes, strays),
     )
@@ -68,7 +68,8 @@ def search(built: SievedScan, job: Job, bounds: Bounds, start: int, stop: int) -
     batch = batch_of(built.scan, job, start, stop)
     arrays = built, job, workspace(job, batch.size, built.scan.grid.scale), batch
     # Most blocks are of no use to any query of the batch.
-    low, high = bounds.low[start:stop].min(axis=0), bounds.high[start:stop].max(axis=0)
+    some = bounds.take(job.order[start:stop])
+    low, high = some.low.min(axis=0), some.high.max(axis=0)
     boxes = built.sieve.boxes
     useful = (boxes[:, :, 0] <= high[:, None]) & (boxes[:, :, 1] >= low[:, None])
     blocks = np.flatnonzero(useful.all(axis=1).any(axis=1))
@@ -106,7 +107,7 @@ def _search_block(
 ) -> None:
     queries, spans = min(QUERIES, batch.size - slot), 0
     for at in range(queries):
-        spans |= overlaps(built.sieve, batch.start + slot + at, block)
+        spans |= overlaps(built.sieve, job.order[batch.start + slot + at], block)
     while spans:
         # Take a run of neighbouring spans at a time.
         span = lowest_bit(spans)
@@ -129,12 +130,13 @@ def _offer_eligible(
     shortlist, bias = record_at(space.shortlists, slot), batch.queries.biases[slot]
     totals = batch.totals + slot % QUERIES * BLOCK_ROWS
     least, count = splat(np.int32(STRAY), KEYS), 0
-    for tile in range(tiles):
-        if is_near(shortlist, totals + tile * ROWS, bias):
-            eligible = admits(built.sieve, shortlist.query, (first + tile) * ROWS, ROWS)
-            some = select(eligible, load(totals, tile * ROWS, ROWS), STRAY)
-            store(totals, tile * ROWS, some)
-            least, count = minimum(least, lane_minima(some, KEYS)), count + count_bits(eligible)
+    hits = near_tiles(shortlist, totals, bias, tiles)
+    while hits:
+        at, hits = lowest_bit(hits) * ROWS, hits & (hits - 1)
+        eligible = admits(built.sieve, shortlist.query, first * ROWS + at, ROWS)
+        some = select(eligible, load(totals, at, ROWS), STRAY)
+        store(totals, at, some)
+        least, count = minimum(least, lane_minima(some, KEYS)), count + count_bits(eligible)
     keys = as_keys(least + bias)
     if count == 0 or not keys <= shortlist.limit:
         return

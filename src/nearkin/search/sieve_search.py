@@ -1,7 +1,9 @@
-"""Choosing, for each query under a rule, between the tree and the scan of its eligible rows.
+"""Searching under a rule: what to build, and which queries walk the tree and which scan.
 
-The fewer rows a rule keeps, the further the tree must look and the less there is to scan. So
-queries are grouped by the share of rows that they keep, and each group takes the cheaper way.
+The tree is first cut by attributes, into cells a little wider than the usual rule, and then by
+the points. So most queries search a few cells in which many rows are eligible. But the fewer rows
+a query keeps, the further it must walk and the less it has to scan. So queries are grouped by the
+share of rows that they keep, and each group takes the cheaper way.
 """
 
 import math
@@ -10,20 +12,23 @@ from functools import cached_property, partial
 import numpy as np
 
 from nearkin.search import sieve_scan, walk
-from nearkin.search.compiled import PROBES, THINNING, Searcher
+from nearkin.search.compiled import PROBES, THINNING, Searcher, evenly
 from nearkin.search.eligibility import Bounds
 from nearkin.search.job import Job, cycles_to_measure
 from nearkin.search.scan import QUERIES
 from nearkin.search.sieve import Sieve, count_eligible, sieve_of
-from nearkin.search.splits import split_rows
+from nearkin.search.splits import split_rows, weighted
 
-# Rows from which to guess each query's share. One that keeps none of them is cheap to scan.
-SAMPLE = 512
+SAMPLE = 256  # rows from which to guess each query's share, and queries for the usual rule
+# A cell's greatest width, in rules. Narrower cells mean more of them for a query to enter.
+CELL = 2
 NARROWEST = 1e-9  # of an attribute's extent: the width of a rule that asks for one value
+MISFIT = 8  # Rules so many times wider or narrower than the first are worth new cells.
+ROWS_PER_QUERY = 100  # Building for so many rows takes about as long as one ill-suited query.
 
 
 class SieveSearcher(Searcher):
-    """A searcher whose points have attributes."""
+    """The compiled search of the points that have every attribute, shaped for rules like these."""
 
     def __init__(
         self,
@@ -32,134 +37,143 @@ class SieveSearcher(Searcher):
         caps: np.ndarray,
         threads: int,
         attributes: np.ndarray,
+        bounds: Bounds,
     ) -> None:
+        self._rows = None  # each point's row, and then -1 for padding, unless all rows are here
+        if np.isnan(attributes).any():
+            rows = np.flatnonzero(~np.isnan(attributes).any(axis=1))
+            points, attributes, self._rows = points[rows], attributes[rows], np.append(rows, -1)
         super().__init__(points, metric, caps, threads)
         self.attributes = attributes
         self._sieved_scan: sieve_scan.SievedScan | None = None
         self._is_coarse = False  # whether the scan had to measure many rows
+        if len(points):
+            # At random, since attributes such as a weekday repeat at even steps.
+            rows = np.random.default_rng(0).integers(len(points), size=SAMPLE, dtype=np.int32)
+            self._sample = sieve_of(attributes, rows)
+            self._extent = attributes[rows].min(axis=0), attributes[rows].max(axis=0)
+            self._widths = self._usual_widths(bounds)
+            with np.errstate(all="ignore"):
+                # Values spread evenly over a width w have the variance w² / 12.
+                self._guide = weighted(attributes, 12 / (CELL * self._widths) ** 2)
+
+    def suits(self, bounds: Bounds) -> bool:
+        """Whether to answer these queries without building anew."""
+        if not 0 < len(self.points) < ROWS_PER_QUERY * len(bounds.low):
+            return True
+        widths = self._usual_widths(bounds)
+        return not (
+            np.maximum(widths, self._widths) / MISFIT > np.minimum(widths, self._widths)
+        ).any()
 
     def nearest_eligible(
         self, queries: np.ndarray, k: int, bounds: Bounds, method: str | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `plain.nearest`, by the `method` named (tree, scan) or else the cheaper."""
         job = self._job(queries, k)
-        counts = np.empty(len(queries), np.int64)
-        count_eligible(self._sample_sieve._replace(bounds=bounds), counts)
-        # Group g keeps under 2**g of the sample. Group -1 can keep no row at all.
-        low, high = self._extent
-        is_possible = (np.maximum(bounds.low, low) <= np.minimum(bounds.high, high)).all(axis=1)
-        groups = np.where(is_possible, np.frexp(counts)[1], -1)
-        job.distances[~is_possible], job.rows[~is_possible] = np.inf, -1
-        while True:
-            is_coarse = self._is_coarse
-            least = (
-                {"tree": 0, "scan": SAMPLE}[method]
-                if method
-                else self._least_walked(job, bounds, groups)
-            )
-            scanned = np.flatnonzero(is_possible & (groups < least))
-            # With nothing left to learn about the grid, a second try is never given up.
-            if self._scan_some(job, bounds, scanned, counts, patient=is_coarse or bool(method)):
-                break
-            self._is_coarse = True
-        self._walk_some(job, bounds, np.flatnonzero(groups >= least))
+        counts = np.full(len(queries), -1)
+        if len(self.points):
+            count_eligible(self._sample._replace(bounds=bounds), counts)
+        job.distances[counts < 0], job.rows[counts < 0] = np.inf, -1
+        # Group g keeps under 2**g rows of the sample, and group -1 can keep no row at all.
+        groups = np.where(counts < 0, -1, np.frexp(counts)[1])
+        if groups.max() >= 0:
+            self._run_groups(job, bounds, groups, method)
         self._asked += len(queries)
-        return job.distances, job.rows
+        return job.distances, job.rows if self._rows is None else self._rows[job.rows]
 
-    def _least_walked(self, job: Job, bounds: Bounds, groups: np.ndarray) -> int:
-        """The first of the groups for which the tree is cheaper."""
-        sizes = np.bincount(groups[groups > 0])
-        by_scan = np.array(
-            [self._sieved_cycles(job, 0.75 * 2**group) for group in range(len(sizes))]
-        )
-        least = len(sizes) + 1
-        if self._tree is None:
-            building = self._building_cycles * len(job.queries) / self._expected_queries(job)
-            if sizes @ by_scan < building:
-                return least
-            # No rule makes a walk much shorter than it is with none.
-            thinned = len(self.points) > 256 * THINNING
-            if sizes @ np.maximum(by_scan - self._tree_cycles(job, thinned=thinned), 0) < building:
-                return least
+    def _run_groups(self, job: Job, bounds: Bounds, groups: np.ndarray, method: str | None) -> None:
+        is_patient = self._is_coarse or method is not None
+        by_scan = np.array([self._sieved_cycles(job, group) for group in range(groups.max() + 1)])
+        first = self._first_to_walk(job, bounds, groups, by_scan) if method is None else 0
+        first = len(by_scan) if method == "scan" else first
+        with np.errstate(all="ignore"):
+            middles = np.clip(bounds.low, *self._extent) + np.clip(bounds.high, *self._extent)
+        guide = self._guide._replace(values=middles / 2)
+        if len(some := np.flatnonzero((groups >= 0) & (groups < first)).astype(np.int32)):
+            part = job._replace(order=some[self._by_attributes(guide.values[some], 2 * QUERIES)])
+            search = partial(sieve_scan.search, self._built_sieved_scan(job), part, bounds)
+            cycles = by_scan[first - 1]
+            # However fine the grid, finding the k nearest measures a few times k rows.
+            patience = cycles + 4 * (job.k + 16) * cycles_to_measure(job.width)
+            if not self._in_batches(search, part, cycles, math.inf if is_patient else patience):
+                self._is_coarse = True
+                return self._run_groups(job, bounds, groups, None)
+        if first < len(by_scan):
+            order = self._walking_order(job, guide)
+            part = job._replace(order=order[groups[order] >= first])
+            self._walk(part, by_scan[first], self._tree_sieve._replace(bounds=bounds))
+        return None
+
+    def _first_to_walk(
+        self, job: Job, bounds: Bounds, groups: np.ndarray, by_scan: np.ndarray
+    ) -> int:
+        """The first of the groups for which the tree is cheaper, counting what is yet to build."""
+        sizes, last = np.bincount(groups[groups >= 0]), len(by_scan)
+        building = self._building_cycles * len(job.queries) / self._expected_queries(job)
+        # Ordering the rows for the scan and rounding them costs about as much as a tree does.
+        to_order = 0 if self._sieved_scan else building
+        if self._tree is None and len(self.points) > 256 * THINNING:
+            # A rule seldom makes a walk much shorter than it is with none.
+            saved = sizes @ np.maximum(by_scan - self._tree_cycles(job, thinned=True), 0)
+            if saved + to_order * (saved > 0) < building:
+                return last
+        by_tree = np.full(last, np.inf)
         for group in np.flatnonzero(sizes)[::-1]:
-            key = job.k.bit_length(), group
-            if key not in self._guesses or sizes[group] >= 100 * PROBES:
-                members = np.flatnonzero(groups == group)
-                probes = members[:: math.ceil(len(members) / PROBES)]
-                sieve = self._tree_sieve._replace(bounds=bounds.take(probes))
-                trial = self._job(job.queries[probes], job.k)
-                cycles = sum(walk.search(self._built_tree(), trial, 0, len(probes), sieve))
-                self._guesses[key] = cycles / len(probes) * self._slowness
-            if self._guesses[key] > by_scan[group]:
+            by_tree[group] = self._walking_cycles(
+                job, bounds, np.flatnonzero(groups == group), group
+            )
+            if sizes[group] * (by_tree[group] - by_scan[group]) > to_order:
                 break
-            least = group
-        return least
+        by_tree[sizes == 0] = 0
+        costs = [
+            sizes[:first] @ by_scan[:first]
+            + to_order * sizes[:first].any()
+            + sizes[first:] @ by_tree[first:]
+            for first in range(last + 1)
+        ]
+        return int(np.argmin(costs))
 
-    def _sieved_cycles(self, job: Job, count: float) -> float:
-        """What the scan spends on a query that keeps `count` rows of the sample."""
-        rows = len(self.points) * min(1, (count + 0.5) / SAMPLE)
-        return self._scan_cycles(job, rows) + self._is_coarse * rows * cycles_to_measure(job.width)
+    def _walking_cycles(self, job: Job, bounds: Bounds, members: np.ndarray, group: int) -> float:
+        key = job.k.bit_length(), group
+        if key not in self._guesses or len(members) >= 100 * PROBES:
+            probes = job._replace(order=evenly(members, PROBES).astype(np.int32))
+            sieve = self._tree_sieve._replace(bounds=bounds)
+            cycles = sum(walk.search(self._built_tree(), probes, 0, len(probes.order), sieve))
+            self._guesses[key] = cycles / len(probes.order) * self._slowness
+        return self._guesses[key]
 
-    def _walk_some(self, job: Job, bounds: Bounds, some: np.ndarray) -> None:
-        if len(some):
-            part = self._job(job.queries.take(some, axis=0), job.k)
-            cycles = self._sieved_cycles(job, SAMPLE / 2**4)
-            self._run_tree(part, cycles, self._tree_sieve._replace(bounds=bounds.take(some)))
-            job.distances[some], job.rows[some] = part.distances, part.rows
+    def _sieved_cycles(self, job: Job, group: int) -> float:
+        """What the scan spends on a query of a group."""
+        rows = len(self.points) * min(1, 0.7 * 2**group / SAMPLE)
+        # Each attribute adds a test, and rows that share a span with eligible ones.
+        cycles = self._scan_cycles(job, rows) * (1 + self.attributes.shape[1])
+        return cycles + self._is_coarse * rows * cycles_to_measure(job.width)
 
-    def _scan_some(
-        self, job: Job, bounds: Bounds, some: np.ndarray, counts: np.ndarray, *, patient: bool
-    ) -> bool:
-        if len(some) == 0:
-            return True
-        # In terms of the attributes' extent, which keeps every number finite.
-        low, high = (self._scaled(np.clip(end[some], *self._extent)) for end in bounds[:2])
-        widths = np.maximum(np.median((high - low)[:: 1 + len(some) // SAMPLE], axis=0), NARROWEST)
-        built = self._built_sieved_scan(job, widths)
-        some = some[self._near_together((low + high) / widths, 2 * QUERIES)]
-        part = self._job(job.queries.take(some, axis=0), job.k)
-        search = partial(sieve_scan.search, built, part, bounds.take(some))
-        cycles = self._sieved_cycles(job, counts[some].max())
-        # Sorting the k nearest measures a few times k rows, however fine the grid.
-        patience = math.inf if patient else cycles + 4 * (job.k + 16) * cycles_to_measure(job.width)
-        if not self._in_batches(search, part, cycles, patience):
-            return False
-        job.distances[some], job.rows[some] = part.distances, part.rows
-        return True
-
-    def _built_sieved_scan(self, job: Job, widths: np.ndarray) -> sieve_scan.SievedScan:
-        """Spans take the shape of the first rules, so that such a rule touches few of them."""
+    def _built_sieved_scan(self, job: Job) -> sieve_scan.SievedScan:
         with self._building:
             if self._sieved_scan is None:
-                rows = np.flatnonzero(~np.isnan(self.attributes).any(axis=1)).astype(np.int32)
-                scaled = self._scaled(self.attributes.take(rows, axis=0)) / widths
-                order = rows[self._near_together(scaled, sieve_scan.SPAN // 2)]
-                self._sieved_scan = sieve_scan.build(
-                    self._new_scan(job, order), order, self.attributes
-                )
+                order = self._by_attributes(self.attributes, sieve_scan.SPAN // 2)
+                scan = self._new_scan(job, order)
+                self._sieved_scan = sieve_scan.build(scan, order, self.attributes)
             return self._sieved_scan
 
-    def _near_together(self, values: np.ndarray, leaf: int) -> np.ndarray:
-        return split_rows(values, np.full(values.shape[1], np.inf), leaf, self.threads).order
+    def _by_attributes(self, values: np.ndarray, leaf: int) -> np.ndarray:
+        """An order in which runs of rows have the usual rule's shape, so that it touches few."""
+        guide = weighted(values, self._guide.weights / NARROWEST)
+        return split_rows(values, guide.caps, leaf, self.threads, guide).order
 
-    def _scaled(self, values: np.ndarray) -> np.ndarray:
-        low, high = self._extent / 2  # Halves cannot overflow when they are subtracted.
-        return (values / 2 - low) / np.where(high > low, high - low, 1)
-
-    @cached_property
-    def _extent(self) -> np.ndarray:
-        """Each attribute's least and greatest value, or NaN if no point has them all."""
-        columns = self.attributes.T.copy()
-        columns[:, np.isnan(columns).any(axis=0)] = np.nan
-        return np.array([np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)])
-
-    @cached_property
-    def _sample_sieve(self) -> Sieve:
-        # At random, since attributes such as a weekday repeat at even steps.
-        rows = np.random.default_rng(0).integers(len(self.points), size=SAMPLE)
-        return sieve_of(self.attributes, rows)
+    @np.errstate(all="ignore")
+    def _usual_widths(self, bounds: Bounds) -> np.ndarray:
+        least, most = self._extent
+        low, high = evenly(bounds.low, SAMPLE), evenly(bounds.high, SAMPLE)
+        # An open end reaches as far as the points do.
+        widths = np.where(high == np.inf, most, high) - np.where(low == -np.inf, least, low)
+        widths = widths[(widths >= 0).all(axis=1)]
+        usual = np.median(widths, axis=0) if len(widths) else most - least
+        return np.maximum(usual, NARROWEST * np.where(most > least, most - least, 1))
 
     @cached_property
     def _tree_sieve(self) -> Sieve:
         tree = self._built_tree()
-        return sieve_of(self.attributes, tree.rows[: len(self.points)], tree.edges)
+        return sieve_of(self.attributes, tree.rows[: len(self.points)], tree.edges, tree.nodes)

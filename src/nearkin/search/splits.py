@@ -25,10 +25,25 @@ STEP = 8
 ROWS_PER_TASK = 2**16
 
 
-class _Splitting(NamedTuple):
-    points: Any
+class Columns(NamedTuple):
+    """Values by which to part rows. A cut goes through the column of greatest weighted variance."""
+
+    values: Any
     width: int
     caps: Any
+    weights: Any
+
+
+def weighted(values: np.ndarray, weights: np.ndarray) -> Columns:
+    return Columns(values, values.shape[1], np.full(len(weights), np.inf), weights)
+
+
+NO_GUIDE = weighted(np.empty((0, 0)), np.empty(0))
+
+
+class _Splitting(NamedTuple):
+    points: Columns
+    guide: Columns
     order: Any
     spare: Any
     leaf: int
@@ -43,10 +58,16 @@ class Splits(NamedTuple):
     nodes: np.ndarray  # [node, child]: the child's node, or 0 for a leaf
 
 
-def split_rows(points: np.ndarray, caps: np.ndarray, leaf: int, threads: int) -> Splits:
-    """Leaves are aimed at `leaf` rows, and have at most twice as many."""
+def split_rows(
+    points: np.ndarray, caps: np.ndarray, leaf: int, threads: int, guide: Columns = NO_GUIDE
+) -> Splits:
+    """Leaves are aimed at `leaf` rows, and have at most twice as many.
+
+    Rows are parted by the `guide` until no weighted variance in it is over 1, then by the points.
+    """
     order = np.arange(len(points), dtype=np.int32)
-    splitting = _Splitting(points, points.shape[1], caps, order, np.empty_like(order), leaf)
+    columns = Columns(points, points.shape[1], caps, np.ones(len(caps)))
+    splitting = _Splitting(columns, guide, order, np.empty_like(order), leaf)
     starts, stops = np.array([0]), np.array([len(points)])
     levels: list[np.ndarray] = []
     while len(starts):
@@ -103,15 +124,20 @@ def _split(splitting: _Splitting, start: int, size: int) -> int:
     """
     rows, spare = splitting.order + start, splitting.spare + start
     stride = max(1, size // (SAMPLE if size < 1024 else 8 * SAMPLE))
+    is_guided = splitting.guide.width > 0
     while True:
-        column, mean = _widest_column(splitting, rows, size, stride)
+        by = splitting.guide if is_guided else splitting.points
+        column, mean = _widest_column(by, rows, size, stride, 1.0 if is_guided else 0.0)
         if column >= 0:
-            low = _part(splitting.points + column, splitting.width, mean, rows, spare, size)
+            low = _part(by.values + column, by.width, mean, rows, spare, size)
             if 0 < low < size:
                 return low
-        if stride == 1:
+        if is_guided:
+            is_guided = False
+        elif stride == 1:
             return size // 2  # The rows are all alike.
-        stride = 1
+        else:
+            stride = 1
 
 
 @inline
@@ -130,11 +156,13 @@ def _part(values: Any, width: int, cut: float, rows: Any, spare: Any, size: int)
 
 
 @inline
-def _widest_column(splitting: _Splitting, rows: Any, size: int, stride: int) -> tuple[int, float]:
-    """The column of greatest variance in a sample, or -1, and its mean."""
-    points, width = splitting.points, splitting.width
+def _widest_column(
+    by: Columns, rows: Any, size: int, stride: int, least: float
+) -> tuple[int, float]:
+    """The column of greatest variance in a sample, or -1 if none is over `least`, and its mean."""
+    points, width = by.values, by.width
     share_of_each = 1 / ((size + stride - 1) // stride)
-    best, best_variance, best_mean = -1, 0.0, 0.0
+    best, best_variance, best_mean = -1, least, 0.0
     for first in range(0, width, STEP):
         origin = load_first(points, rows[0] * width + first, STEP, width - first)
         sums, squares = splat(0.0, STEP), splat(0.0, STEP)
@@ -144,12 +172,13 @@ def _widest_column(splitting: _Splitting, rows: Any, size: int, stride: int) -> 
             squares += gaps * gaps
         means = sums * share_of_each
         variances = squares * share_of_each - means * means
-        caps = load_first(splitting.caps, first, STEP, width - first)
+        caps = load_first(by.caps, first, STEP, width - first)
         # A cut parts a category's halves by no more than its cap. And the more levels it has,
         # the more cuts it takes to tell any row from most others.
         two_levels = caps * caps * 0.25
         discount = 0.5 + 0.5 * square_root(square_root(variances / two_levels))
         variances = minimum(two_levels / discount, variances)
+        variances *= load_first(by.weights, first, STEP, width - first)
         variance = largest(variances)
         if variance > best_variance:
             lane = lowest_bit(variances == variance)

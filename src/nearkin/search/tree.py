@@ -34,7 +34,7 @@ from nearkin.jit.vectors import (
     splat,
 )
 from nearkin.search.shortlist import MOST_OFFERED, NO_ROW
-from nearkin.search.splits import CHILDREN, Splits, split_rows
+from nearkin.search.splits import CHILDREN, NO_GUIDE, Columns, Splits, split_rows
 
 LEAF = MOST_OFFERED // 2
 ROWS = 4 * LANES  # of a leaf, that a search reads at a time
@@ -56,7 +56,12 @@ class Tree(NamedTuple):
 
 
 def build(
-    points: np.ndarray, caps: np.ndarray, centre: np.ndarray, scale: float, threads: int
+    points: np.ndarray,
+    caps: np.ndarray,
+    centre: np.ndarray,
+    scale: float,
+    threads: int,
+    guide: Columns = NO_GUIDE,
 ) -> Tree:
     """Cut a large table into parts that fit the cache, and grow a branch on a copy of each."""
     count, width = points.shape
@@ -66,8 +71,8 @@ def build(
     with np.errstate(over="ignore"):
         leaf_caps = (caps * scale).astype(np.float32)
 
-    def grow(part: np.ndarray, start: int) -> Tree:
-        shape = split_rows(part, caps, LEAF, 1)
+    def grow(part: np.ndarray, own_guide: Columns, start: int) -> Tree:
+        shape = split_rows(part, caps, LEAF, 1, own_guide)
         boxes = aligned_empty(shape.nodes.size * 2 * width, np.float64)
         branch = Tree(
             shape.depth,
@@ -85,16 +90,17 @@ def build(
         return branch
 
     if points.size <= PART_CELLS and (threads == 1 or count < LEAST_SHARED_ROWS):
-        return grow(points, 0)
+        return grow(points, guide, 0)
     part_rows = max(min(PART_CELLS // width, count // (4 * threads)), 16 * LEAF)
-    trunk = split_rows(points, caps, part_rows, threads)
+    trunk = split_rows(points, caps, part_rows, threads, guide)
     is_part = (trunk.nodes == 0) & (np.diff(trunk.edges) > 0)
     starts, stops = trunk.edges[:, :-1][is_part].tolist(), trunk.edges[:, 1:][is_part].tolist()
     branches = {}
 
     def grow_part(at: int, _: int) -> None:
         own_rows = trunk.order[starts[at] : stops[at]]
-        branch = grow(points.take(own_rows, axis=0), starts[at])
+        values = guide.values.take(own_rows, axis=0) if guide.width else guide.values
+        branch = grow(points.take(own_rows, axis=0), guide._replace(values=values), starts[at])
         own_rows.take(branch.rows[: len(own_rows)], out=rows[starts[at] : stops[at]])
         branches[at] = branch._replace(
             edges=branch.edges + starts[at],

@@ -36,7 +36,7 @@ from nearkin.search.shortlist import (
     tighten,
     workspace,
 )
-from nearkin.search.sieve import NO_SIEVE, Sieve, admits, overlaps
+from nearkin.search.sieve import NO_SIEVE, Sieve, admits, coverage, overlaps
 from nearkin.search.splits import CHILDREN
 from nearkin.search.tree import ROWS, Tree
 
@@ -189,7 +189,7 @@ def _choose_child(tree: Tree, job: Job, walks: _Walks, walk: int, shortlist: Sho
         lane = lowest_bit(waiting & (bounds == bound))
         walks.waiting[top] = waiting ^ (1 << lane)
         child = walks.nodes[top] * CHILDREN + lane
-        if not _loses_ties(tree, job, shortlist, child, bound):
+        if not _loses_ties(tree, job, shortlist, child, max(bound, 0.0)):
             walks.tops[walk], walks.visits[walk] = top, child
             return True
     return False
@@ -216,7 +216,11 @@ def _enter(tree: Tree, job: Job, walks: _Walks, walk: int, top: int, node: int, 
     edges = tree.edges + node * (CHILDREN + 1)
     walks.tops[walk], walks.nodes[top] = top, node
     has_rows = load(edges, 0, CHILDREN) < load(edges, 1, CHILDREN)
-    walks.waiting[top] = has_rows & overlaps(walks.sieve, asked, node)
+    walks.waiting[top] = waiting = has_rows & overlaps(walks.sieve, asked, node)
+    around = waiting & (totals == 0)
+    if walks.sieve.width and around & (around - 1):
+        # Of several boxes around the query, start with the one likeliest to have eligible rows.
+        totals = select(around, 0.0 - coverage(walks.sieve, asked, node), totals)
     store(walks.bounds, top * CHILDREN, totals)
 
 
