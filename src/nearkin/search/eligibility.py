@@ -40,6 +40,7 @@ class Rule(NamedTuple):
             raise InputError("A rule needs an index that was given attributes.")
         low = _filled(self.low, (queries, width), "low")
         high = _filled(self.high, (queries, width), "high")
+        has_range = np.ones(width, np.uint8)
         spheres = np.empty((queries, len(self.balls), AXES + 1))
         for at, ball in enumerate(self.balls):
             if ball.column not in range(width - AXES + 1):
@@ -50,6 +51,7 @@ class Rule(NamedTuple):
             centres = _filled(ball.centres, (queries, AXES), "centres")
             radius = _filled(ball.radius, (queries,), "radius")[:, None]
             axes = np.s_[:, int(ball.column) : int(ball.column) + AXES]
+            has_range[axes[1]] = (low[axes] != -np.inf).any() or (high[axes] != np.inf).any()
             with np.errstate(all="ignore"):
                 spheres[:, at] = np.hstack([centres, np.where(radius < 0, np.nan, radius**2)])
                 # The cube around a ball lets boxes rule out points by their ranges alone.
@@ -57,7 +59,7 @@ class Rule(NamedTuple):
                 low[axes] = np.maximum(low[axes], centres - half)
                 high[axes] = np.minimum(high[axes], centres + half)
         columns = np.array([ball.column for ball in self.balls], np.int64)
-        return Bounds(low, high, len(columns), columns, spheres)
+        return Bounds(low, high, has_range, len(columns), columns, spheres)
 
 
 class Bounds(NamedTuple):
@@ -65,13 +67,14 @@ class Bounds(NamedTuple):
 
     low: Any  # [query, attribute]
     high: Any
+    has_range: Any  # [attribute]: 0 where the range is only the cube around a ball
     balls: int
     columns: Any  # [ball]: its first attribute
     spheres: Any  # [query, ball]: the centre, then the squared radius
 
     def take(self, queries: slice | np.ndarray) -> "Bounds":
         low, high, spheres = self.low[queries], self.high[queries], self.spheres[queries]
-        return Bounds(low, high, self.balls, self.columns, spheres)
+        return self._replace(low=low, high=high, spheres=spheres)
 
     @np.errstate(all="ignore")
     def eligible(self, attributes: np.ndarray, queries: slice) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.jit.compiling import inline, kernel
 from nearkin.jit.memory import load, pointer, pointers
 from nearkin.jit.vectors import count_bits, largest, maximum, minimum, ramp, select, smallest, splat
-from nearkin.search.eligibility import AXES, Bounds
+from nearkin.search.eligibility import AXES, Bounds, Rule
 from nearkin.search.splits import CHILDREN
 
 STEP = 16  # rows tested at a time
@@ -24,9 +24,7 @@ class Sieve(NamedTuple):
     bounds: Bounds  # of the queries at hand
 
 
-_NO_BOUNDS = Bounds(
-    np.empty((0, 0)), np.empty((0, 0)), 0, np.empty(0, np.int64), np.empty((0, 0, 0))
-)
+_NO_BOUNDS = Rule().bounds(0, 1)
 _NO_NODES = np.empty((0, CHILDREN + 1), np.int32)
 NO_SIEVE = Sieve(0, 0, np.empty((0, 0)), np.empty((0, 0, 0, 0)), _NO_BOUNDS)
 
@@ -89,6 +87,18 @@ def overlaps(sieve: Sieve, query: int, node: int) -> int:
         box = sieve.boxes + (node * sieve.width + attribute) * 2 * CHILDREN
         mask &= load(box, 0, CHILDREN) <= bounds.high[query * sieve.width + attribute]
         mask &= load(box, CHILDREN, CHILDREN) >= bounds.low[query * sieve.width + attribute]
+    for ball in range(bounds.balls):
+        box = sieve.boxes + (node * sieve.width + bounds.columns[ball]) * 2 * CHILDREN
+        sphere, squares = (
+            bounds.spheres + (query * bounds.balls + ball) * (AXES + 1),
+            splat(0.0, CHILDREN),
+        )
+        for axis in range(AXES):
+            lows = load(box, axis * 2 * CHILDREN, CHILDREN)
+            highs = load(box, axis * 2 * CHILDREN + CHILDREN, CHILDREN)
+            gaps = minimum(maximum(sphere[axis], lows), highs) - sphere[axis]
+            squares += gaps * gaps
+        mask &= squares <= sphere[AXES]
     return mask
 
 
@@ -111,6 +121,8 @@ def admits(sieve: Sieve, query: int, place: int, count: int) -> int:
     """The mask of the eligible among `count` rows from `place` on, in whole steps."""
     mask, bounds = -1, sieve.bounds
     for attribute in range(sieve.width):
+        if not bounds.has_range[attribute]:
+            continue
         values, passed = sieve.values + attribute * sieve.stride + place, 0
         low = bounds.low[query * sieve.width + attribute]
         high = bounds.high[query * sieve.width + attribute]
