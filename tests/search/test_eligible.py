@@ -45,6 +45,9 @@ def drawn_rule(rng, points, queries):
             low, high = own - levels * reach, own + levels * reach
             mask &= (low <= known.T) & (high >= known.T)
         else:
+            if rng.random() < 0.3:  # A ball's own attributes can have a range too.
+                high[:, 1] = 0.2
+                mask &= known[:, 1] <= 0.2
             balls.append(Ball(sum(each.shape[1] for each in columns), own, reach))
             mask &= np.linalg.norm(known - own[:, None], axis=2) <= reach
         columns.append(known)
@@ -138,6 +141,32 @@ def test_one_index_serves_many_large_batches_on_threads(kind, seed, monkeypatch)
         assert (index.query(queries[:1], 3)[1] >= 0).all(), "the rule was remembered"
 
 
+def test_a_scan_that_cannot_tell_rows_apart_is_given_up_and_done_again():
+    rng, caps = np.random.default_rng(0), np.full(40, np.inf)
+    values = SPOILERS["clumps"](rng.normal(size=(20_010, 40)), rng)
+    points, queries, days = values[:20_000], values[20_000:], rng.random((20_000, 1))
+    latest = np.logspace(-4, 0, 10)[:, None]
+    bounds = Rule(high=latest).bounds(10, 1)
+    searcher = SieveSearcher(points, "euclidean", caps, 1, days, bounds)
+    ranking = plain.nearest(points, queries, 20_000, "euclidean", caps)
+    assert_same(
+        searcher.nearest_eligible(queries, 5, bounds), filtered(ranking, latest >= days.T, 5)
+    )
+    assert searcher._is_coarse
+
+
+@pytest.mark.parametrize("method", ["tree", "scan"])
+def test_a_point_on_the_surface_of_a_ball_is_in_it(method):
+    rng = np.random.default_rng(0)
+    points, places = rng.random((500, 2)), rng.integers(-6, 7, (500, 3)).astype(float)
+    bounds = Rule(balls=[Ball(0, places[:50], 5)]).bounds(50, 3)
+    job = points, points[:50], 500, "euclidean", np.full(2, np.inf)
+    mask = ((places - places[:50, None]) ** 2).sum(axis=2) <= 25
+    searcher = SieveSearcher(points, *job[3:], 1, places, bounds)
+    answer = searcher.nearest_eligible(points[:50], 500, bounds, method)
+    assert_same(answer, filtered(plain.nearest(*job), mask, 500))
+
+
 @pytest.mark.usefixtures("_each_search")
 def test_a_rule_by_hand():
     towns_and_days = [[0, 1], [1, 2], [0, 3], [0, np.nan], [0, 9]]
@@ -162,7 +191,7 @@ def test_uneven_counts_are_gathered_from_many_batches(monkeypatch):
 
 @pytest.mark.parametrize("queries", [200, 100_000])
 def test_an_answer_too_large_for_memory_is_refused_early(queries, monkeypatch):
-    monkeypatch.setattr(within, "_memory", lambda: 4e6)
+    monkeypatch.setattr(within, "_memory", lambda: 6e6)
     index, asked = Index(np.zeros((1000, 1))), []
     answer = index._answer
     monkeypatch.setattr(

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from nearkin.core.threads import share
-from nearkin.search import Index, plain, scan, walk
+from nearkin.search import Index, Rule, plain, scan, walk
 from nearkin.search.compiled import Searcher
+from nearkin.search.sieve_search import SieveSearcher
 
 ROWS = 100_000
 AWKWARD = {
@@ -58,6 +59,36 @@ def test_a_tree_is_built_only_when_it_pays(kind, width, queries, builds_tree):
     searcher = searcher_of(points)
     searcher.nearest(points[:queries], 3)
     assert (searcher._tree is not None) == builds_tree
+
+
+@pytest.mark.parametrize("share", [0.5, 0.03, 0.001])
+@pytest.mark.parametrize("kind", ["same", "before", "within"])
+def test_a_rule_makes_a_walk_little_longer(kind, share):
+    rng = np.random.default_rng(0)
+    points, days = rng.random((ROWS, 3)), rng.random((ROWS, 1)) / share
+    attributes = np.floor(days) if kind == "same" else days
+    own = attributes[:100]
+    rule = {"same": Rule(own, own), "before": Rule(high=1), "within": Rule(own - 1, own)}[kind]
+    free, bounds = searcher_of(points), rule.bounds(100, 1)
+    ruled = SieveSearcher(points, "euclidean", free.caps, 1, attributes, bounds)
+    job, sieve = free._job(rng.random((100, 3)), 10), ruled._tree_sieve._replace(bounds=bounds)
+    cycles = sum(walk.search(ruled._built_tree(), job, 0, 100, sieve))
+    assert cycles < 2.5 * sum(walk.search(free._built_tree(), job, 0, 100))
+
+
+def test_cells_are_kept_until_a_large_batch_has_quite_other_rules(monkeypatch):
+    monkeypatch.setattr(plain, "is_worth_it", lambda *job: False)
+    points = np.random.default_rng(0).random((10_000, 2))
+    index = Index(points, attributes=points[:, :1])
+
+    def searcher_after(queries, width):
+        own = points[:queries, :1]
+        index.query(points[:queries], 3, Rule(own - width, own))
+        return index._sieve_searcher
+
+    first = searcher_after(500, 0.001)
+    assert searcher_after(500, 0.003) is searcher_after(5, 0.5) is first
+    assert searcher_after(500, 0.5) is not first
 
 
 def traced(action):

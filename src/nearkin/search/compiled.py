@@ -14,7 +14,7 @@ from nearkin.core.threads import share
 from nearkin.jit.vectors import LANES
 from nearkin.search import scan, sweep, tree, walk
 from nearkin.search.job import METRIC_CODES, Job, cycles_to_measure, is_sum_of_squares
-from nearkin.search.sieve import NO_SIEVE, Sieve
+from nearkin.search.sieve import Sieve
 from nearkin.search.splits import NO_GUIDE, Columns, split_rows
 
 SAMPLE = 128  # rows from which to guess the points' centre and extent
@@ -160,7 +160,7 @@ class Searcher:
             return split_rows(job.queries, self.caps, NEAR_QUERIES, self.threads, guide).order
         return job.order
 
-    def _walk(self, job: Job, cycles: float, sieve: Sieve = NO_SIEVE) -> None:
+    def _walk(self, job: Job, cycles: float, sieve: Sieve | None = None) -> None:
         count, search = len(job.order), partial(walk.search, self._built_tree(), job, sieve=sieve)
         cycles += job.k * cycles_to_measure(job.width)
         step = max(1 + int(TASK_CYCLES / cycles), count // (8 * self.threads))

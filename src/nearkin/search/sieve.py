@@ -17,7 +17,7 @@ MASK_ROWS = 64  # that fit in a mask
 class Sieve(NamedTuple):
     """The attributes of some rows, in the order in which a search keeps those rows."""
 
-    width: int  # 0 lets every row through
+    width: int
     stride: int  # from one attribute to the next in `values`
     values: Any  # [attribute, place], padded with NaN
     boxes: Any  # [node, attribute, low or high, child]
@@ -26,7 +26,6 @@ class Sieve(NamedTuple):
 
 _NO_BOUNDS = Rule().bounds(0, 1)
 _NO_NODES = np.empty((0, CHILDREN + 1), np.int32)
-NO_SIEVE = Sieve(0, 0, np.empty((0, 0)), np.empty((0, 0, 0, 0)), _NO_BOUNDS)
 
 
 def sieve_of(

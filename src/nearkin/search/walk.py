@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numba.extending import register_jitable
 
@@ -36,7 +37,7 @@ from nearkin.search.shortlist import (
     tighten,
     workspace,
 )
-from nearkin.search.sieve import NO_SIEVE, Sieve, admits, coverage, overlaps
+from nearkin.search.sieve import Sieve, admits, coverage, overlaps
 from nearkin.search.splits import CHILDREN
 from nearkin.search.tree import ROWS, Tree
 
@@ -49,7 +50,7 @@ class _Walks(NamedTuple):
     """The walks of a group of queries. Each has a stack with an entry for each level of nodes."""
 
     size: int
-    sieve: Sieve  # in the tree's order
+    sieve: Sieve | None  # in the tree's order. With none, the kernel is compiled without its tests
     queries: Any  # [walk, column], in a leaf's terms
     tops: Any  # [walk]: its latest entry
     visits: Any  # [walk]: the child to visit next
@@ -58,7 +59,9 @@ class _Walks(NamedTuple):
     bounds: Any  # [entry, child]
 
 
-def search(tree: Tree, job: Job, start: int, stop: int, sieve: Sieve = NO_SIEVE) -> Iterator[float]:
+def search(
+    tree: Tree, job: Job, start: int, stop: int, sieve: Sieve | None = None
+) -> Iterator[float]:
     """Answer some queries. At each pause, yield roughly the cycles spent since the last."""
     size = max(1, min(GROUP, stop - start, int(PAUSE_CYCLES) // len(tree.leaves)))
     arrays = _with_memory(tree, job, size, sieve)
@@ -75,9 +78,8 @@ class LoneWalk:
     """
 
     def __init__(self, tree: Tree, job: Job) -> None:
-        self._job, self._arrays = job, _with_memory(tree, job, 1, NO_SIEVE)
-        _search(self._arrays, 0, 0)
-        self._search = _search.get_overload(*_search.signatures)
+        self._job, self._arrays = job, _with_memory(tree, job, 1, None)
+        self._search = _search.compile((numba.typeof(self._arrays), numba.int64, numba.int64))
 
     def nearest(self, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         self._job.queries[:] = query
@@ -86,7 +88,7 @@ class LoneWalk:
 
 
 def _with_memory(
-    tree: Tree, job: Job, size: int, sieve: Sieve
+    tree: Tree, job: Job, size: int, sieve: Sieve | None
 ) -> tuple[Tree, Job, Workspace, _Walks]:
     entries = size * tree.depth
     walks = _Walks(
@@ -216,12 +218,27 @@ def _enter(tree: Tree, job: Job, walks: _Walks, walk: int, top: int, node: int, 
     edges = tree.edges + node * (CHILDREN + 1)
     walks.tops[walk], walks.nodes[top] = top, node
     has_rows = load(edges, 0, CHILDREN) < load(edges, 1, CHILDREN)
-    walks.waiting[top] = waiting = has_rows & overlaps(walks.sieve, asked, node)
-    around = waiting & (totals == 0)
-    if walks.sieve.width and around & (around - 1):
-        # Of several boxes around the query, start with the one likeliest to have eligible rows.
-        totals = select(around, 0.0 - coverage(walks.sieve, asked, node), totals)
+    walks.waiting[top], totals = _sift_children(walks.sieve, asked, node, has_rows, totals)
     store(walks.bounds, top * CHILDREN, totals)
+
+
+@inline
+def _sift_children(sieve: Sieve | None, asked: int, node: int, waiting: int, totals: Any) -> Any:
+    if sieve is None:
+        return waiting, totals
+    waiting &= overlaps(sieve, asked, node)
+    around = waiting & (totals == 0)
+    if around & (around - 1):
+        # Of several boxes around the query, start with the one likeliest to have eligible rows.
+        totals = select(around, 0.0 - coverage(sieve, asked, node), totals)
+    return waiting, totals
+
+
+@inline
+def _sift_rows(sieve: Sieve | None, asked: int, place: int) -> int:
+    if sieve is None:
+        return -1
+    return admits(sieve, asked, place, ROWS)
 
 
 @inline
@@ -244,8 +261,8 @@ def _offer_leaf(
             keys = add_gaps(keys, gaps, job.metric, job.capped, tree.caps[column])
         present = ramp(ROWS) < size - at
         near = present & (keys <= shortlist.limit)
-        if near and walks.sieve.width:
-            present &= admits(walks.sieve, shortlist.query, start + at, ROWS)
+        if near:
+            present &= _sift_rows(walks.sieve, shortlist.query, start + at)
         if present & near:
             preview(job, space, shortlist, select(present, keys, np.inf))
             offer(space, shortlist, keys, load(tree.rows, start + at, ROWS), present)
