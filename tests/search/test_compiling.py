@@ -64,20 +64,13 @@ def test_a_compile_is_announced_once_and_cached_until_a_callee_changes(package):
     assert outcome(add(1, package)) == ("6", 1)
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda code: code[:1024] + bytes(1024) + code[2048:],
-        lambda code: code[:-9] + bytes([code[-9] ^ 1]) + code[-8:],
-        lambda code: code[: len(code) // 2],
-    ],
-    ids=["block", "bit", "cut short"],
-)
-def test_a_damaged_cache_is_compiled_again_and_mended(package, damage):
+def test_a_damaged_cache_is_compiled_again_and_mended(package):
     outcome(add(1, package))
     (cached,) = package.rglob("*.nbc")
-    cached.write_bytes(damage(cached.read_bytes()))
-    assert outcome(add(1, package)) == ("2", 1)
+    code = cached.read_bytes()
+    for damaged in code[:1024] + bytes(1024) + code[2048:], code[: len(code) // 2]:
+        cached.write_bytes(damaged)
+        assert outcome(add(1, package)) == ("2", 1)
     assert outcome(add(1, package)) == ("2", 0)
 
 

@@ -212,6 +212,7 @@ def test_an_answer_too_large_for_memory_is_refused_early(queries, monkeypatch):
         (lambda: Index([[1]]).within([[1]], [1, 2]), "one number"),
         (lambda: Index([[1]]).within([[1, 2]], 1), "2 columns"),
         (lambda: Index([[1]]).query([[1]], 1, Rule()), "given attributes"),
+        (lambda: Index([[1]], attributes=[[1]]).query([[1]], 1, Rule(high=None)), "high must be"),
         (lambda: Index([[1]], attributes=[[1], [2]]), "2 rows of attributes"),
         (lambda: Index([[1]], attributes=[[0, np.inf]]), r"attributes\[0, 1\] is inf"),
         (lambda: Index([[1]], attributes=[[1]]).query([[1]], 1, Rule([1, 2])), r"low.*\(1, 1\)"),

@@ -98,7 +98,10 @@ def _cache_folder(function: Callable[..., Any]) -> Path | None:
     with suppress(RuntimeError):  # Neither the installation nor the home folder can be written to.
         return Path(FunctionCache(function).cache_path)
     with suppress(OSError):
-        return _private_folder()
+        # Installations of different versions would overwrite each other's files.
+        folder = _private_folder() / _digest(Path(inspect.getfile(function)).parent).hex()[:16]
+        folder.mkdir(exist_ok=True)
+        return folder
     return None
 
 
@@ -110,9 +113,11 @@ class _Cache(NullCache):
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.folder, self.source = _cache_folder(function), Path(inspect.getfile(function))
+        self.folder = _cache_folder(function)
         self.name = f"{function.__module__}.{function.__name__}"
-        self.stamp = _digest(Path(__file__).parent) + _digest(self.source.parent)
+        self.stamp = _digest(Path(__file__).parent) + _digest(
+            Path(inspect.getfile(function)).parent
+        )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):
@@ -147,7 +152,7 @@ class _Cache(NullCache):
         if self.folder is None:
             raise PermissionError("No folder can be written to.")
         processor = context.codegen().magic_tuple()
-        target = repr((self.source, signature, processor, numba.__version__, sys.version))
+        target = repr((signature, processor, numba.__version__, sys.version))
         return self.folder / f"{self.name}.{hashlib.sha256(target.encode()).hexdigest()[:16]}.nbc"
 
 

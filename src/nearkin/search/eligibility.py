@@ -51,7 +51,9 @@ class Rule(NamedTuple):
             centres = _filled(ball.centres, (queries, AXES), "centres")
             radius = _filled(ball.radius, (queries,), "radius")[:, None]
             axes = np.s_[:, int(ball.column) : int(ball.column) + AXES]
-            has_range[axes[1]] = (low[axes] != -np.inf).any() or (high[axes] != np.inf).any()
+            is_free = (low[axes] == -np.inf).all() and (high[axes] == np.inf).all()
+            # A point in a ball is in its cube, unless squares leave the range of float64.
+            has_range[axes[1]] = not is_free or ((radius < 1e-150) | (radius > 1e150)).any()
             with np.errstate(all="ignore"):
                 spheres[:, at] = np.hstack([centres, np.where(radius < 0, np.nan, radius**2)])
                 # The cube around a ball lets boxes rule out points by their ranges alone.
@@ -107,7 +109,7 @@ def checked_attributes(attributes: ArrayLike | None, points: int) -> np.ndarray:
 
 def _filled(values: ArrayLike, shape: tuple[int, ...], name: str) -> np.ndarray:
     try:
-        return np.array(np.broadcast_to(values, shape), np.float64, order="C")
+        return np.broadcast_to(values, shape).astype(np.float64, order="C", casting="same_kind")
     except (TypeError, ValueError):
         raise InputError(
             f"A rule's {name} must be numbers that broadcast to the shape {shape}, with a row for "
