@@ -145,9 +145,10 @@ def test_a_scan_that_cannot_tell_rows_apart_is_given_up_and_done_again():
     rng, caps = np.random.default_rng(0), np.full(40, np.inf)
     values = SPOILERS["clumps"](rng.normal(size=(20_010, 40)), rng)
     points, queries, days = values[:20_000], values[20_000:], rng.random((20_000, 1))
-    latest = np.logspace(-4, 0, 10)[:, None]
+    latest = np.linspace(0.6, 1, 10)[:, None]
     bounds = Rule(high=latest).bounds(10, 1)
     searcher = SieveSearcher(points, "euclidean", caps, 1, days, bounds)
+    searcher._walking_cycles = lambda *job: 1e9  # so that every processor starts with the scan
     ranking = plain.nearest(points, queries, 20_000, "euclidean", caps)
     assert_same(
         searcher.nearest_eligible(queries, 5, bounds), filtered(ranking, latest >= days.T, 5)
