@@ -26,11 +26,13 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.target import MAX_CLASSES, ClassTarget, NumberTarget, Target
 from nearkin.data.target_choice import is_unknown
 from nearkin.learn.fitting import fit_model
+from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.table import Table
 from nearkin.tasks.answers import Answer, joined
 from nearkin.tasks.two_tables import Input, infer_rows
 
-TESTED_ROWS = 1000  # the error is then known to a few percent
+VOTERS = 48  # under a kernel, spare voters do no harm, and searching for k would double the time
+TESTED_ROWS = 2000  # the error is then known to a few percent
 MARGIN = 1.5  # standard errors, by which pure noise beats the average one time in fifteen
 USUAL_SPELLING = 0.2  # of the commonest one's cells; rarer ones, such as 90+, are not copied
 # Under such a header, even phrases that repeat are what someone said of that one row.
@@ -120,25 +122,34 @@ def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> In
     place = rows.schema.order.index(cells.header)
     column, known = rows.schema.compared[place], np.flatnonzero(~is_gap)
     target = _target(column, rows.values[known, place])
-    average = target.average(1).answers[0]
-    answers, plain = np.full(is_gap.sum(), average), _losses(target, average)
-    others, losses = [name for name in rows.schema.order if name != column.name], None
+    values, sources = _copiable(cells.at(known), target)
+
+    def closest(answers: np.ndarray) -> Integers:
+        return np.searchsorted(values[:-1] / 2 + values[1:] / 2, answers)
+
+    average = closest(target.average(1).answers)
+    chosen, plain, losses = average.repeat(is_gap.sum()), _losses(target, values[average]), None
+    others = [name for name in rows.schema.order if name != column.name]
     if others and target.varies:
-        with collect_notices(silent=True):
-            known_rows = rows.take(known).select(others)
-            model = fit_model(known_rows, target, settings, calibrated=False, quick=True)
+        model = _fit(rows.take(known).select(others), target, settings)
         tested = sample_rows(len(known), TESTED_ROWS)
         truths = model.target.take(tested)
         held_out = model.predict(replace(model.rows.take(tested), known_as=tested)).answers
-        losses, plain = _losses(truths, held_out), _losses(truths, average)
+        losses, plain = _losses(truths, values[closest(held_out)]), _losses(truths, values[average])
         gains = plain - losses
         # A test on very few rows shows only luck, and must not overrule the nearest row.
         if len(known) < ENOUGH_ROWS or gains.mean() > MARGIN * gains.std() / np.sqrt(len(gains)):
-            answers = model.predict(rows.take(is_gap).conformed(model.schema)).answers
+            chosen = closest(model.predict(rows.take(is_gap).conformed(model.schema)).answers)
         else:
             losses = None
-    _note_error(column, len(answers), losses, plain)
-    return known[_closest(cells.at(known), target, answers)]
+    _note_error(column, len(chosen), losses, plain)
+    return known[sources[chosen]]
+
+
+def _fit(rows: Dataset, target: Target, settings: Settings) -> NeighbourModel:
+    voters = min(VOTERS, len(rows) // 2) if len(rows) >= ENOUGH_ROWS else None
+    with collect_notices(silent=True):
+        return fit_model(rows, target, settings | {"k": voters}, calibrated=False, quick=True)
 
 
 def _target(column: Column, values: Floats) -> Target:
@@ -154,8 +165,8 @@ def _losses(truths: Target, answers: np.ndarray) -> Floats:
     return 1.0 * (truths.values != answers) if truths.classes else (truths.values - answers) ** 2
 
 
-def _closest(text: pl.Series, target: Target, answers: np.ndarray) -> Integers:
-    """For each answer, the known cell with the closest value, in its commonest spelling."""
+def _copiable(text: pl.Series, target: Target) -> tuple[np.ndarray, Integers]:
+    """The values that may be copied, ascending, and for each a cell in its commonest spelling."""
     cells = pl.DataFrame({"text": text, "value": target.values}).with_row_index()
     if not target.classes:
         shape = pl.col("text").str.replace_all(r"[\d.,-]", "").str.replace_all(r"\p{L}+", "a")
@@ -163,8 +174,7 @@ def _closest(text: pl.Series, target: Target, answers: np.ndarray) -> Integers:
         cells = cells.filter(pl.col("alike") >= USUAL_SPELLING * pl.col("alike").max())
     ordered = cells.sort("value", pl.len().over("text"), "text", descending=[False, True, False])
     values, firsts = np.unique(ordered["value"].to_numpy(), return_index=True)
-    closest = np.searchsorted(values[:-1] / 2 + values[1:] / 2, answers)
-    return ordered["index"].to_numpy()[firsts[closest]].astype(np.int64)
+    return values, ordered["index"].to_numpy()[firsts].astype(np.int64)
 
 
 def _note_error(column: Column, count: int, losses: Floats | None, plain: Floats) -> None:
