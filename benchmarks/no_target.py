@@ -137,10 +137,12 @@ def lookalikes(path, target, positive):
     return path.stem, ours, boosting
 
 
-def fill(path):
+def fill(path, fewest_values):
+    """A column of numbers with fewer values is scored as a category."""
     table = read(path, MOST_GAPPED)
     removed = (np.random.default_rng(0).random(table.shape) < 0.1) & table.notna()
     gapped, numbers = table.mask(removed), table.select_dtypes("number").columns
+    numbers = [name for name in numbers if table[name].nunique() >= fewest_values]
 
     def skill(filled):
         skills = []
@@ -189,9 +191,11 @@ def million(options):
             )
             writer.start()
             writer.join()
-            jobs = ("similar", "unusual")
+            jobs = ("similar", "unusual", "unusual --top 100")
             costs = {job: measure(command(f"{job} table.csv -o out.csv"), 900) for job in jobs}
-        for job, script in (("similar", "neighbours"), ("unusual", "local"), ("unusual", "forest")):
+        for job, script in zip(
+            [*jobs[:2], *jobs[1:]], ("neighbours", "local", "forest", "forest"), strict=True
+        ):
             arguments = [str(HERE / "no_target_peer.py"), script]
             limit = PATIENCE * costs[job].seconds
             compare(
@@ -208,6 +212,7 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=[*parts, "million"], default=parts)
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--yes-no", action="store_true", help="score 0 and 1 as classes in fill")
     parser.add_argument("--rows", type=int, default=1_000_000)
     options = parser.parse_args()
     folder = options.folder
@@ -227,7 +232,7 @@ def main():
         ),
         "fill": (
             "skill, beside boosting column by column",
-            (fill(folder / f"{name}.parquet") for name in GAPPED),
+            (fill(folder / f"{name}.parquet", 3 if options.yes_no else 0) for name in GAPPED),
         ),
     }
     for part in options.parts:

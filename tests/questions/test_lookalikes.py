@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from commands import run
-from people import people, shuffled
+from people import changed, people, shuffled
 
 import nearkin
 
@@ -39,6 +39,12 @@ def test_a_customer_among_the_prospects_is_marked_and_not_ranked(labelled):
     assert found["rank"].to_list() == [*range(1, 301), None, None, None]
     assert set(found["reason"][-3:]) == {"Already a customer."}
     assert found["similar_rows"][-1] == (known["Customer ID"][2] if labelled else "row 3")
+
+
+def test_a_namesake_is_no_customer():
+    own, other = (t.rename({"Customer ID": "Name"}) for t in (CUSTOMERS, PROSPECTS))
+    other = pl.concat([own[:2], changed(other, 0, Name=own["Name"][5])])
+    assert nearkin.lookalikes(own, other)["rank"].null_count() == 2
 
 
 def test_running_numbers_and_common_rows_make_nobody_a_customer():

@@ -46,15 +46,30 @@ def test_a_gap_does_not_break_a_correlation():
     assert scores[0] < scores[1] / 2
 
 
-def test_order_units_and_other_new_rows_do_not_matter():
+def test_order_names_units_and_other_new_rows_do_not_matter():
     table, new = people(1500), people(40, seed=1, prefix="P")
     found = nearkin.unusual(table)
-    other = nearkin.unusual(shuffled(table).with_columns(pl.col("Income") / 7 + 3))
+    other = nearkin.unusual(shuffled(table).with_columns(pl.col("Income") / 7).rename({"Age": "Z"}))
     assert found["Customer ID"].to_list() == other["Customer ID"].to_list()
     assert np.allclose(found["score"], other["score"])
     assert found["score"].median() == pytest.approx(1, abs=0.02)
     together = nearkin.unusual(table, new).filter(pl.col("Customer ID") == "P0001")
     assert together["score"][0] == nearkin.unusual(table, new[:1])["score"][0]
+
+
+@pytest.mark.parametrize("count", [4, 30, 1500])
+def test_top_is_the_head_of_the_whole_list(count):
+    table = people(count)
+    for top in (1, 3, 25):
+        assert nearkin.unusual(table, top=top).equals(nearkin.unusual(table)[:top])
+
+
+@pytest.mark.parametrize("cells", [{"Country": "France"}, {"Fee": 50}])
+def test_a_new_row_can_differ_where_all_known_rows_agree(cells):
+    same = {"Country": pl.lit("UK"), "Fee": 5}
+    new = changed(people(30, seed=1).with_columns(**same), 9, **cells)
+    first = nearkin.unusual(people().with_columns(**same), new).row(0, named=True)
+    assert first["reason"].startswith("{} = {}".format(*next(iter(cells.items()))))
 
 
 def test_a_weight_is_not_whitened_away():

@@ -118,13 +118,16 @@ def _asked(
 def _present(answers: Iterable["Answer"], given: Mapping[str, Any], written: Drafts) -> None:
     from nearkin.report.answer_views import answer_sheet, answers_text
     from nearkin.report.layout import text_width
-    from nearkin.tables.workbook_out import write_workbook
+    from nearkin.tables import Table
+    from nearkin.tables.workbook_out import check_fits, write_workbook
     from nearkin.tables.write import write_frames
 
     format, file = table_format(given["output"], given["format"]), written.files[given["output"]]
     if format == "text":
         written.texts.append(answers_text(list(answers), text_width()))
     elif format == "xlsx":
+        answers = list(answers)  # too many are refused before the slow writing
+        check_fits((Table("The result", a.cells, a.rows.row_numbers) for a in answers), None)
         write_workbook(map(answer_sheet, answers), file)
     else:
         write_frames((a.json_table if format == "json" else a.table for a in answers), file, format)

@@ -6,13 +6,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nearkin.core.numeric import EPSILON, Floats, sample_rows
+from nearkin.data.column_order import in_column_order
 from nearkin.data.dataset import Dataset
 from nearkin.data.groups import content_order
 from nearkin.space.scaled import NumberAxis, ScaledSpace
 from nearkin.space.scalings import Linear
 
 SAMPLE_ROWS = 8000  # spreads and correlations are then known to about 1%
-PAIRED_ROWS, PARTNERS = 2000, 8  # enough pairs for some to share a rare category
+PAIRED_ROWS, PAIRS = 2000, 16_000  # enough pairs for some to share a rare category
 TAME_SHARE = 0.95  # of the numbers; the rest, and always the farthest, cannot stretch a scale
 FAR = 1e6  # typical differences, past which a number would drown the other columns in rounding
 LARGE_DIFFERENCE = 3  # in typical ones; a few wild pairs must not decide a correlation
@@ -34,8 +35,10 @@ class _Tamed(Linear):
 
 
 def typical_rows(rows: Dataset) -> Dataset:
-    """A sample in random order, which is the same whatever order the rows came in."""
-    chosen = content_order(rows.main_values)[sample_rows(len(rows), SAMPLE_ROWS)]
+    """A shuffled sample, the same whatever the order and names of rows and columns."""
+    rows_by_content = in_column_order(rows, np.zeros(len(rows), np.int64))
+    order = content_order(rows_by_content.main_values, *rows_by_content.texts)
+    chosen = order[sample_rows(len(rows), SAMPLE_ROWS)]
     return rows.take(np.random.default_rng(0).permutation(chosen))
 
 
@@ -56,7 +59,10 @@ def balanced_space(rows: Dataset, sample: Dataset, *, matches: bool = False) -> 
     )
     space, schema = replace(space, axes=axes, weights=np.ones(len(axes))), rows.schema
     sample = sample.take(slice(PAIRED_ROWS))
-    points, shifts = space.place(sample).points, range(1, min(PARTNERS + 1, len(sample)))
+    points, shifts = (
+        space.place(sample).points,
+        range(1, min(PAIRS // len(sample) + 1, len(sample))),
+    )
     terms = [space.terms(schema, points, np.roll(points, shift, axis=0)) for shift in shifts]
     apart, units = np.sqrt(np.vstack(terms)), np.ones(len(schema.order))
     for place in np.flatnonzero(apart.any(axis=0)):
@@ -79,8 +85,8 @@ def _robust_scaling(values: Floats, median: float) -> Linear:
     """
     ordered = np.sort(values[~np.isnan(values)]) - median
     sizes = np.sort(np.abs(ordered[ordered != 0]))
-    if not len(sizes):
-        return Linear(median, np.inf, median, 0.0)
+    if not len(sizes):  # a new number can only be measured against the size of the known one
+        return _Tamed(median, abs(median) / 10 or 1.0, median, 0.0)
     limit = sizes[max(min(int(TAME_SHARE * len(sizes)), len(sizes) - 2), 0)]
     ordered, count = np.clip(ordered, -limit, limit) / limit, len(ordered)
     runs = np.diff(np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True]))

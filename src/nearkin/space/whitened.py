@@ -86,9 +86,9 @@ class WhitenedSpace(Space):
     def terms(self, schema: Schema, points: Floats, others: Floats) -> Floats:
         """A number's term is nothing where the two cells are equal, and can be below nothing."""
         terms = super().terms(schema, points, others)
-        mixed = (points[:, self.places] - others[:, self.places]) / self.weights
-        own = (mixed @ np.linalg.inv(self.whitening)) * (mixed @ self.whitening) - mixed**2
-        terms[:, self.numbers] += own * self.weights**2
+        mixed = (points - others).T[self.places] / self.weights[:, None]
+        own = (np.linalg.inv(self.whitening) @ mixed) * (self.whitening @ mixed) - mixed**2
+        terms.T[self.numbers] += own * self.weights[:, None] ** 2
         return terms
 
 

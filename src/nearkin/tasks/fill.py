@@ -122,6 +122,7 @@ def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> In
     place = rows.schema.order.index(cells.header)
     column, known = rows.schema.compared[place], np.flatnonzero(~is_gap)
     target = _target(column, rows.values[known, place])
+    target.check_limits()
     values, sources = _copiable(cells.at(known), target)
 
     def closest(answers: np.ndarray) -> Integers:
@@ -135,7 +136,9 @@ def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> In
         tested = sample_rows(len(known), TESTED_ROWS)
         truths = model.target.take(tested)
         held_out = model.predict(replace(model.rows.take(tested), known_as=tested)).answers
-        losses, plain = _losses(truths, values[closest(held_out)]), _losses(truths, values[average])
+        # A tested row can be given its own cell, so rounding to cells must not count as a gain.
+        losses = max((_losses(truths, a) for a in (held_out, values[closest(held_out)])), key=sum)
+        plain = _losses(truths, values[average])
         gains = plain - losses
         # A test on very few rows shows only luck, and must not overrule the nearest row.
         if len(known) < ENOUGH_ROWS or gains.mean() > MARGIN * gains.std() / np.sqrt(len(gains)):

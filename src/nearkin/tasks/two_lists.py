@@ -7,13 +7,14 @@ import polars as pl
 
 from nearkin.columns.cells import Cells
 from nearkin.columns.encoder import Column
+from nearkin.columns.identifiers import is_name_header
 from nearkin.columns.inference import learns_space
 from nearkin.columns.personal import is_personal
 from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices, note
 from nearkin.core.numeric import Floats, Integers, hash_rows
 from nearkin.core.settings import Settings
-from nearkin.core.text import quote, quote_some
+from nearkin.core.text import fold, quote, quote_some
 from nearkin.data.dataset import Dataset
 from nearkin.tables.table import Table
 from nearkin.tasks.drift import OUTLIER_FACTOR
@@ -24,6 +25,7 @@ FEWEST_TO_MISS = 5  # cells; fewer may be absent from the other file by chance
 RESPELT_SHARE = 0.1  # of both files' cells, whose values the other file lacks
 OUTSIDE_SHARE = 0.9  # of the customers' cells, whose values no prospect has
 GAP_CONTRAST = 0.4  # between the files' shares of blanks
+MOST_REPEATS = 3  # an identifier that more prospects share is a stand-in, such as 000-000-0000
 MOST_BY_CHANCE = 0.1  # of the rows that are equal in both files, if these are to be the same people
 
 
@@ -124,10 +126,17 @@ def same_people(customers: Input, prospects: Input, own: Dataset, other: Dataset
     for column in other.schema.columns:
         if column.kind == "identifier" and (header := customers.table.match(column.name)):
             cells = Cells(prospects.table, column.name, prospects.reading)
-            keys = _keys(Cells(customers.table, header, customers.reading)), _keys(cells)
+            keys = (
+                _keys(Cells(customers.table, header, customers.reading)),
+                _keys(cells, MOST_REPEATS),
+            )
             matches = _matches(*keys)
-            if (matches >= 0).any() and (is_personal(cells) or _agree(own, other, matches)):
-                found = np.where(found < 0, matches, found)
+            surplus = _agreement(own, other, matches)
+            if is_name_header(header) and "mail" not in fold(header):  # namesakes are common
+                matches = np.where(surplus > 0, matches, -1)
+            elif not is_personal(cells) and surplus[matches >= 0].sum() <= 0:
+                continue  # each file may count its rows from 1
+            found = np.where(found < 0, matches, found)
     if (found >= 0).any():
         return found
     hashes = [pl.Series(hash_rows(np.nan_to_num(r.values, nan=np.inf) + 0.0)) for r in (own, other)]
@@ -138,11 +147,11 @@ def same_people(customers: Input, prospects: Input, own: Dataset, other: Dataset
     return matches if is_telling else found
 
 
-def _keys(cells: Cells) -> pl.Series:
-    text = cells.text.str.to_lowercase().str.replace_all(r"\s", "")
-    return text.set(
-        text.is_in([word.replace(" ", "") for word in cells.gap_words]).fill_null(True), None
-    )
+def _keys(cells: Cells, most_repeats: float = np.inf) -> pl.Series:
+    key = pl.first().str.to_lowercase().str.replace_all(r"\s", "")
+    is_gap = key.is_in([word.replace(" ", "") for word in cells.gap_words])
+    is_key = ~is_gap & (pl.len().over(key) <= most_repeats)
+    return cells.text.to_frame().select(pl.when(is_key).then(key)).to_series()
 
 
 def _matches(own: pl.Series, other: pl.Series) -> Integers:
@@ -151,12 +160,12 @@ def _matches(own: pl.Series, other: pl.Series) -> Integers:
     return found["index"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
-def _agree(own: Dataset, other: Dataset, matches: Integers) -> bool:
-    """Whether rows with one identifier are alike. Two files may each count their rows from 1."""
-    theirs, these = own.main_values[matches[matches >= 0]], other.main_values[matches >= 0]
-    equal = np.mean((theirs == these) | (np.isnan(theirs) & np.isnan(these)))
+def _agreement(own: Dataset, other: Dataset, matches: Integers) -> Floats:
+    """Above 0 for each prospect that has enough cells in common with its match to be that one."""
+    theirs, these = own.main_values[matches], other.main_values
+    equal = np.mean((theirs == these) | (np.isnan(theirs) & np.isnan(these)), axis=1)
     # A third of the way from strangers to copies, since a customer's details may have changed.
-    return bool(3 * equal > 1 + 2 * np.mean(_chances_equal(own, other)))
+    return 3 * equal - 1 - 2 * np.mean(_chances_equal(own, other))
 
 
 def _chances_equal(own: Dataset, other: Dataset) -> list[float]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.core.notices import progress
-from nearkin.core.numeric import Floats, Integers, slices
+from nearkin.core.numeric import Floats, Integers, Mask, slices
 from nearkin.core.settings import Settings
 from nearkin.data.dataset import Dataset
 from nearkin.data.groups import content_order
@@ -32,23 +32,21 @@ CROWD_SHARE = 0.1  # of the rows; a group that is much smaller is unusual as a w
 # A sample stands in for the crowd. Where a long table makes it small, the peers matter as before.
 CROWD_SAMPLE, LONG_CROWD_SAMPLE, LONG_TABLE = 1280, 320, 50_000
 APART = 4  # if the crowd is this many times as far as two peers, they stand out with the row
+ROUNDING = 1e-6  # scores are ranked as float32, so any this close may be equal
 
 
 def find_unusual_rows(
     given: Input, new: Input | None, settings: Settings, top: int | None
 ) -> Iterator[Answer]:
     """The rows of `new`, or else the table's own, most unusual first."""
+    if new:  # these settings keep columns with one value, from which a new row may differ
+        settings = settings | {"scale": "none", "metric": "cosine"}
     with progress("Reading"):
         known = infer_rows(given, settings, new.table if new else None)
         rows = replace(known, known_as=np.arange(len(known)))
         asked = TypedRows((new or given).table, encode_rows(new, known, settings) if new else rows)
         judge = _Judge(TypedRows(given.table, known), settings["threads"])
-    scores, peers = np.empty(len(asked.rows)), np.empty((len(asked.rows), PEERS), np.int64)
-    is_apart = np.empty(len(scores), bool)
-    with progress("Comparing", len(scores)) as advance:
-        for some in slices(len(scores), judge.batch_rows):
-            scores[some], peers[some], is_apart[some] = judge.score(asked.rows.take(some))
-            advance(len(scores[some]))
+    scores, peers, is_apart = judge.score(asked.rows, top)
     order = _most_unusual(asked.rows, scores, top)
     with progress("Giving reasons", len(order)) as advance:
         for some in slices(len(order) or 1, judge.batch_rows):
@@ -78,19 +76,42 @@ class _Judge:
         if (own := self.score(replace(crowd, known_as=self.in_table))[0]).any():
             self.unit = float(np.median(own[own > 0]))
 
-    def score(self, rows: Dataset) -> tuple[Floats, Integers, np.ndarray]:
-        """Each row's score, where 1 is ordinary; its peers; and whether they lie apart with it."""
-        peers, distances = nearest_known(self.index, rows, PEERS)
-        far, vote = np.empty(len(rows)), Vote(self.crowd_size, "equal")
-        # A row of the sample stays in its own crowd, so that its copies get the same score.
-        for found in self.crowd.nearest(replace(rows, known_as=None), vote.k):
-            shares = vote.shares(found) * found.counts
-            far[found.rows] = np.einsum("ij,ij->i", shares, found.distances)
-        scores = (distances.mean(axis=1, where=peers >= 0) + far) / self.unit
-        return scores, peers, (far > APART * distances[:, 1]) & (scores > 1)
+    def score(self, rows: Dataset, top: int | None = None) -> tuple[Floats, Integers, Mask]:
+        """Each row's score, where 1 is ordinary; its peers; and whether they lie apart with it.
+
+        Rows that cannot make the top are not searched for peers, and get 0.
+        """
+        far, most = self._to_crowd(rows)
+        scores, peers = np.zeros(len(rows)), np.zeros((len(rows), PEERS), np.int64)
+        is_apart = np.zeros(len(rows), bool)
+
+        def settle(wanted: Integers) -> None:
+            with progress("Comparing", len(wanted)) as advance:
+                for chosen in (wanted[some] for some in slices(len(wanted), self.batch_rows)):
+                    peers[chosen], near = nearest_known(self.index, rows.take(chosen), PEERS)
+                    scores[chosen] = near.mean(axis=1, where=near < np.inf) + far[chosen]
+                    is_apart[chosen] = far[chosen] > APART * near[:, 1]
+                    advance(len(chosen))
+
+        settle(first := np.sort(np.argsort(-most)[:top]))
+        cut = (1 - ROUNDING) * scores[first].min(initial=np.inf)
+        settle(np.setdiff1d(np.flatnonzero(most >= cut), first, assume_unique=True))
+        return scores / self.unit, peers, is_apart & (scores > self.unit)
+
+    def _to_crowd(self, rows: Dataset) -> tuple[Floats, Floats]:
+        """Each row's mean distance to its crowd, and the most that its score can then be."""
+        far, near, vote = np.empty(len(rows)), np.empty(len(rows)), Vote(self.crowd_size, "equal")
+        with progress("Comparing with a sample", len(rows)) as advance:
+            # A row of the sample stays in its own crowd, so that its copies get the same score.
+            for found in self.crowd.nearest(replace(rows, known_as=None), max(vote.k, PEERS + 1)):
+                shares = vote.shares(found) * found.counts
+                far[found.rows] = np.einsum("ij,ij->i", shares, found.distances)
+                near[found.rows] = found.kth_distance(PEERS + 1)
+                advance(len(found.rows))
+        return far, far + near
 
     def reasons(
-        self, asked: TypedRows, chosen: Integers, peers: Integers, is_apart: np.ndarray
+        self, asked: TypedRows, chosen: Integers, peers: Integers, is_apart: Mask
     ) -> pl.Series:
         """As in "Age = 7 (nearest rows: 31 to 45); Town = Lodnon (nearest rows: London)."."""
         rows, known = asked.rows.take(chosen), self.known
