@@ -1,82 +1,60 @@
-"""A small neural network for each fold, on the inputs' basis functions, trained side by side."""
+"""A small neural network for each fold, on the inputs' basis functions, trained in lockstep."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
-from nearkin.core.numeric import Float32s, Floats
+from nearkin.core.numeric import Float32s, Floats, slices
 from nearkin.learn.bases import Basis
 from nearkin.learn.objective import Objective
 from nearkin.learn.problem import Learned, Problem
 from nearkin.space.members.networks import Networks, stepped
 
-UNITS = 128, 64
-RATE = 0.005
-DECAY = 0.05
-MOST_STEPS = 1500
-DROP = 0.0
-NOISE = 0.0
-AVERAGING = 6.0
-BATCHES = 24
-CATS = RMP = INIT = 1.0
+UNITS = (128, 64)  # wider layers cost more and gained nothing
+RATE, DECAY = 0.005, 0.1  # of AdamW; a higher rate spoils a precise target
+# A group lasso on each input's weights lets the network shed inputs that tell nothing. It goes by
+# the share of the loss that is still unexplained, since a precise target needs all its inputs.
+LASSO = 4.0
+AVERAGING = 6  # the running average spans about a sixth of the steps so far
+BATCHES, FEWEST_ROWS, MOST_ROWS = 24, 32, 256  # in a pass, and in a batch; more blur a small table
+MOST_STEPS = 1500  # about a second for each hundred functions; most tables stop far sooner
+FEWEST_BETWEEN, MOST_BETWEEN = 20, 60  # steps between tests on held-out rows, which cost a pass
+WORTHWHILE = 0.999  # of the best loss so far
 
 
-def learn_networks(problem: Problem) -> Learned:
+def learn_networks(problem: Problem) -> Learned | None:
     from nearkin.learn.network_steps import adam_step  # Numba is slow to import
 
     objective, random = problem.objective, np.random.default_rng(0)
     folds, (outputs, rows) = objective.folds, objective.truth.shape
     functions = [_functions(basis) for basis in problem.input_bases]
+    if not any(map(len, functions)):
+        return None
     design = _Design(problem, functions)
-    layers = _Layers([design.width, *UNITS, outputs], folds)
+    layers, slopes, average, kept = (_Layers([design.width, *UNITS, outputs], folds) for _ in range(4))
     for weights in layers.weights[:-1]:
-        weights[:] = random.normal(size=weights.shape) * INIT / np.sqrt(weights.shape[1])
+        weights[:] = random.standard_normal(weights.shape, np.float32) / np.sqrt(weights.shape[1])
     layers.biases[-1][:] = objective.prior()
-    slopes, average, kept = (layers.like() for _ in range(3))
-    average.flat[:] = layers.flat
-    moments = np.zeros((2, len(layers.flat)), np.float32)
-
-    batch = int(np.clip(2 ** round(np.log2(rows / BATCHES)), 32, 256))
-    training = [np.flatnonzero(objective.fold_of_row != fold) for fold in range(folds)]
-    truth, epoch = objective.truth.T.copy(), max(1, len(training[0]) // batch)
-    every = min(max(epoch, 20), 60)
-    masks = (random.random(2 * folds * batch * design.width, np.float32) >= DROP) / np.float32(
-        1 - DROP
-    )
-    noise = random.standard_normal(len(masks), np.float32) * np.float32(NOISE)
-    kept_loss, kept_step, queue = np.inf, 0, np.empty((folds, 0), np.int64)
-    for step in range(1, MOST_STEPS + 1):
-        if queue.shape[1] < batch:
-            queue = np.array(
-                [np.resize(random.permutation(own), epoch * batch) for own in training]
-            )
-        some, queue = queue[:, :batch], queue[:, batch:]
-        inputs = design.rows(some)
-        if DROP:
-            start = random.integers(len(masks) - inputs.size)
-            inputs *= masks[start : start + inputs.size].reshape(inputs.shape)
-        if NOISE:
-            start = random.integers(len(masks) - inputs.size)
-            inputs += noise[start : start + inputs.size].reshape(inputs.shape)
-        _backpropagate(layers, inputs, truth[some], objective, slopes)
-        rate = RATE * min(1, step / 10, 2.05 - 2 * step / MOST_STEPS)
-        adam_step(
-            layers.flat,
-            slopes.flat,
-            moments,
-            average.flat,
-            step,
-            rate,
-            DECAY,
-            min(1, AVERAGING / (step + 1)),
-        )
-        if step % every == 0:
-            held_out = design.held_out(average, objective)
-            loss = objective.deviance(held_out)
-            if loss < 0.999 * kept_loss:
-                kept_loss, kept_step, kept_scores = loss, step, held_out
-                kept.flat[:] = average.flat
-            elif step - kept_step >= max(2 * every, kept_step // 4):
+    moments, truth = np.zeros((2, len(layers.flat)), np.float32), objective.truth.T.copy()
+    batch = int(np.clip(2 ** round(np.log2(rows / BATCHES)), FEWEST_ROWS, MOST_ROWS))
+    between = int(np.clip(0.8 * rows / batch, FEWEST_BETWEEN, MOST_BETWEEN))
+    prior = np.repeat(objective.prior()[:, None], rows, axis=1)
+    prior_loss = objective.deviance(prior) + 1e-9
+    unexplained = objective.deviance(objective.held_out(problem.additive.scores)) / prior_loss
+    kept_loss, kept_step, kept_scores = np.inf, 0, prior
+    for step, some in zip(range(1, MOST_STEPS + 1), _batches(objective, batch, random), strict=False):
+        _backpropagate(layers, design.rows(some), truth[some], objective, slopes)
+        rate = RATE * min(1, step / 10, 2.05 - 2 * step / MOST_STEPS)  # it warms up, and fades
+        design.shrink(layers.weights[0], rate * LASSO * unexplained)
+        blend = min(1, AVERAGING / (step + 1))
+        adam_step(layers.flat, slopes.flat, moments, average.flat, step, rate, DECAY, blend)
+        if step % between == 0:
+            loss = objective.deviance(held_out := design.held_out(average, objective))
+            unexplained = min(unexplained, loss / prior_loss)
+            if loss < WORTHWHILE * kept_loss:
+                kept_loss, kept_step, kept_scores, kept.flat[:] = loss, step, held_out, average.flat
+            elif step - kept_step >= max(2 * between, kept_step // 4):
                 break
 
     def member(some: slice) -> Networks:
@@ -92,12 +70,16 @@ def learn_networks(problem: Problem) -> Learned:
 
 def _functions(basis: Basis) -> Floats:
     table = basis.centred(basis.functions)
-    table = table[basis.deviation(table[:, None]) > 1e-6]
-    if basis.grid.levels:
-        return table * CATS
-    plain = sum(len(p) for p in basis.plain[:2])
-    scale = np.where(np.arange(len(table)) < plain, 1.0, RMP)
-    return table * scale[:, None]
+    return table[basis.deviation(table[:, None]) > 1e-6]
+
+
+def _batches(objective: Objective, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """Folds × rows, without end: some of the training rows of each fold's network."""
+    training = [np.flatnonzero(objective.fold_of_row != fold) for fold in range(objective.folds)]
+    count = max(1, len(training[0]) // size)
+    while True:
+        shuffled = np.array([np.resize(random.permutation(own), count * size) for own in training])
+        yield from np.split(shuffled, count, axis=1)
 
 
 class _Design:
@@ -110,6 +92,7 @@ class _Design:
             return np.vstack([np.empty((0, len(problem.rows))), *own], dtype=np.float32).T.copy()
 
         features, self.width = len(problem.bases), sum(map(len, functions))
+        self.sizes = np.array([len(table) for table in functions if len(table)], np.int64)
         self.shared = read(0, slice(features))
         self.own = np.array(
             [read(i, slice(features, None)) for i in range(problem.objective.folds)]
@@ -122,12 +105,18 @@ class _Design:
             return shared
         return np.concatenate([shared, self.own[np.arange(len(some))[:, None], some]], axis=2)
 
+    def shrink(self, weights: Float32s, amount: float) -> None:
+        """Shorten each input's weights in the first layer, taken together, by that amount."""
+        squares = np.einsum("fij,fij->fi", weights, weights)
+        lengths = np.sqrt(np.add.reduceat(squares, np.cumsum(self.sizes) - self.sizes, axis=1))
+        kept = np.maximum(1 - amount / (lengths + 1e-6), 0.1)  # never to 0, which would be slow
+        weights *= kept.repeat(self.sizes, axis=1)[..., None]
+
     def held_out(self, layers: "_Layers", objective: Objective) -> Float32s:
         tested = [np.flatnonzero(objective.fold_of_row == fold) for fold in range(objective.folds)]
         some = np.array([np.resize(own, max(map(len, tested))) for own in tested])
         scores = np.empty(objective.truth.T.shape, np.float32)
-        for start in range(0, some.shape[1], 256):
-            block = some[:, start : start + 256]
+        for block in (some[:, part] for part in slices(some.shape[1], MOST_ROWS)):
             scores[block] = layers.forward(self.rows(block))[-1]
         return scores.T.copy()
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.core.numeric import Floats, Integers, hash_rows
+from nearkin.core.numeric import Float32s, Floats, Integers, hash_rows
 from nearkin.core.parts import Part, require, require_array, require_within
 from nearkin.data.dataset import Dataset
 from nearkin.space.grids import NumberGrid
@@ -39,17 +39,17 @@ class Lookup(Derived, tag="lookup"):
 
 @dataclass(frozen=True, eq=False)
 class Ratio(Derived, tag="ratio"):
-    """One number over another."""
+    """One number over another, each measured from a known value so that no unit's zero matters."""
 
+    origins: tuple[float, ...]
     unit: float  # a typical ratio, so that the sources' units cancel
 
     def values(self, rows: Dataset) -> Floats:
-        above, below = (rows.values[:, source] for source in self.sources)
-        return rounded_ratios(above, below, self.unit)
+        return ratios(rows.values.T, self.sources, self.origins, self.unit).astype(float)
 
     def check(self) -> None:
-        require(len(self.sources) == 2, "a ratio has no two sources")
-        require_within(self.unit, "ratios")
+        require(len(self.sources) == len(self.origins) == 2, "a ratio has no two sources")
+        require_within([self.unit, *self.origins], "ratios")
 
 
 def combination_keys(rows: Dataset, sources: tuple[int, ...]) -> Integers:
@@ -58,6 +58,9 @@ def combination_keys(rows: Dataset, sources: tuple[int, ...]) -> Integers:
 
 
 @np.errstate(all="ignore")
-def rounded_ratios(above: Floats, below: Floats, unit: float) -> Floats:
-    """In float32, so that equal ratios stay equal when a change of unit disturbs the last digits."""
-    return np.clip(above / below / unit, -1e30, 1e30).astype(np.float32).astype(float)
+def ratios(
+    features: Floats, sources: tuple[int, ...], origins: tuple[float, ...], unit: float
+) -> Float32s:
+    """Rounded, so that equal ratios stay equal when a change of unit disturbs the last digits."""
+    above, below = features[sources[0]] - origins[0], features[sources[1]] - origins[1]
+    return np.clip(above / below / unit, -1e30, 1e30).astype(np.float32)
