@@ -46,7 +46,7 @@ class Voters(NamedTuple):
     slack: Floats  # each row's bound on the rounding in its distances
     # A known row that lies at one of the points but must not vote, and the share that it would get.
     left_out: tuple[Integers, Floats] | None
-    rest_share: float  # of the vote, spread evenly over all the known rows
+    rest_share: float  # of the vote, that the rows beyond keep, each class alike
 
 
 class ClassTally:
@@ -74,7 +74,7 @@ class ClassTally:
             own, share = voters.left_out
             remaining = probabilities[rows, self.values[own]] - share
             probabilities[rows, self.values[own]] = np.maximum(remaining, 0)
-        probabilities += voters.rest_share / self.class_sizes.sum() * self.class_sizes
+        probabilities += voters.rest_share / self.classes
         into.answers[:] = winners = probabilities.argmax(axis=1)
         probabilities[rows, winners] = most = np.minimum(probabilities[rows, winners], 1)
         close = np.flatnonzero(most <= 0.5 + LEVEL)  # a majority has no equal

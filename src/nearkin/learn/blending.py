@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from nearkin.core.threads import share
 from nearkin.data.dataset import Dataset
 from nearkin.learn.additive import Additive
 from nearkin.learn.bases import Basis
-from nearkin.learn.boosting import learn_trees
+from nearkin.learn.boosting import DEEP, QUICK, SHALLOW, learn_trees
 from nearkin.learn.network import learn_networks
 from nearkin.learn.objective import Objective
 from nearkin.learn.problem import DerivedInput, Effort, Learned, Problem
@@ -28,12 +29,15 @@ def learn_terms(problem: Problem) -> Learned:
     return Learned(by_fold, [additive.member(-1)], objective.held_out(additive.scores))
 
 
-# A short table gets only the first, and a quick fit the first two.
-LEARNERS: tuple[Callable[[Problem], Learned | None], ...] = (
-    learn_terms,
-    learn_trees,
+Learner = Callable[[Problem], Learned | None]
+# The slowest come first, so that threads finish together.
+LEARNERS: tuple[Learner, ...] = (
     learn_networks,
+    partial(learn_trees, forest=DEEP),
+    partial(learn_trees, forest=SHALLOW),
+    learn_terms,
 )
+QUICK_LEARNERS: tuple[Learner, ...] = (partial(learn_trees, forest=QUICK), learn_terms)
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,9 @@ class Blend:
 def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: Effort) -> Blend:
     objective, folds = additive.objective, range(additive.objective.folds)
     is_long = len(rows) >= FEWEST_ROWS
-    learners = LEARNERS[: None if is_long and not effort.is_quick else 1 + is_long]
+    learners = (QUICK_LEARNERS if effort.is_quick else LEARNERS) if is_long else (learn_terms,)
     derived = derived_inputs(rows, bases, additive) if is_long else []
-    problem, found = Problem(rows, bases, derived, additive, effort.is_quick), {}
+    problem, found = Problem(rows, bases, derived, additive), {}
 
     def learn(place: int, stop: int) -> None:
         found[place] = learners[place](problem)
@@ -57,7 +61,7 @@ def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: E
     models = [model for _, model in sorted(found.items()) if model]
     weights = blend_weights([model.held_out for model in models], objective)
     kept = [(model, weight) for model, weight in zip(models, weights, strict=True) if weight]
-    derived = derived if len(kept) > (weights[0] > 0) else []  # the additive model uses none
+    derived = derived if len(kept) > (weights[-1] > 0) else []  # the additive model uses none
 
     def score(fold: int | None) -> Score:
         members, weights = [], []

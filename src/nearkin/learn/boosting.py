@@ -1,4 +1,6 @@
-"""Gradient boosting of oblivious trees, starting from the additive model."""
+"""Gradient boosting of oblivious trees. Two unlike forests blend better than one tuned forest."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,25 +9,32 @@ from nearkin.learn.bases import Basis
 from nearkin.learn.problem import Learned, Problem
 from nearkin.space.members.trees import Trees, bin_rows
 
-DEPTH = 6
-RATE = 0.1
-LEAF_PENALTY = 1.5
-MOST_TREES = 600
-MOST_LEAF_UPDATES = 20_000_000  # trees × outputs × rows
-PATIENCE = 20  # trees without a gain
-WORTHWHILE = 0.9995
-# Trees start from this share of the additive model: in full, they spend themselves undoing it.
-KEPT_SHARE = 0.4
-ROW_SHARE, COLUMN_SHARE = 0.7, 0.4  # what each tree may choose its questions from
-LUCK = 0.3
-ROWS_FOR_A_BIN = 16
-MOST_OFFERED = 32  # inputs
+
+class Forest(NamedTuple):
+    depth: int
+    rate: float
+    # The share of the additive model that the trees start from. From all of it, they would spend
+    # themselves undoing its curves where columns act together.
+    head_start: float
+    luck: float  # the deviation of a random factor on each question's gain, as a logarithm
+    most_trees: int
 
 
-def learn_trees(problem: Problem) -> Learned:
+SHALLOW = Forest(depth=5, rate=0.08, head_start=0.5, luck=0.7, most_trees=800)
+DEEP = Forest(depth=8, rate=0.1, head_start=0.0, luck=0.4, most_trees=400)
+QUICK = Forest(depth=6, rate=0.25, head_start=0.5, luck=0.0, most_trees=50)
+LEAF_PENALTY = 1.5  # in rows' worth of curvature; more would blunt a class that is nearly certain
+MOST_LEAF_UPDATES = 12_000_000  # trees × outputs × rows: a second or two
+PATIENCE, WORTHWHILE = 25, 0.9995  # trees in which the loss must fall to this share of its least
+ROW_SHARE, INPUT_SHARE = 0.6, 0.4  # what a tree chooses its questions from; less is noisier
+MOST_OFFERED = 32  # inputs for one tree, which bounds its time in a wide table
+ROWS_FOR_A_BIN = 16  # finer bins fit noise, and take longer to scan
+
+
+def learn_trees(problem: Problem, forest: Forest) -> Learned:
     from nearkin.learn.tree_growth import choose_splits, fit_leaves  # Numba is slow to import
 
-    objective, additive = problem.objective, problem.additive
+    objective, additive, depth = problem.objective, problem.additive, forest.depth
     folds, (outputs, rows) = objective.folds, objective.truth.shape
     pairs = list(zip(problem.bases, additive.terms, strict=True))
     derived = tuple(_bins(one.basis, None, rows) for one in problem.derived)
@@ -35,60 +44,45 @@ def learn_trees(problem: Problem) -> Learned:
     bins = [bin_rows(each, problem.located(fold)) for fold, each in enumerate(bin_of_place)]
     bin_counts = [each.max(axis=1).astype(np.int64) + 1 for each in bins]
     usable = np.flatnonzero(np.max(bin_counts, axis=0) > 1)
+    usable = usable if len(usable) else np.zeros(1, np.int64)
 
-    most = min(MOST_TREES, MOST_LEAF_UPDATES // (outputs * rows))
-    most, rate = (most // 12, 2.5 * RATE) if problem.is_quick else (most, RATE)
-    columns = np.zeros((folds, most, DEPTH), np.int64)
-    thresholds = np.zeros((folds, most, DEPTH), np.uint8)
-    leaves = np.zeros((folds, most, outputs, 2**DEPTH))
-    leaf_rows = np.zeros((folds, most, 2**DEPTH))
+    most = min(forest.most_trees, MOST_LEAF_UPDATES // (outputs * rows))
+    rate = forest.rate * (forest.most_trees / most) ** 0.5  # fewer trees must go farther
+    columns = np.zeros((folds, most, depth), np.int64)
+    thresholds = np.zeros((folds, most, depth), np.uint8)
+    leaves = np.zeros((folds, most, outputs, 2**depth))
+    leaf_rows = np.zeros((folds, most, 2**depth))
     prior = objective.prior()[:, None]
-    scores = prior + KEPT_SHARE * (additive.scores[:-1] - prior)
+    scores = prior + forest.head_start * (additive.scores[:-1] - prior)
     random, penalty = np.random.default_rng(0), np.float32(LEAF_PENALTY)
-    offer = int(np.clip(round(COLUMN_SHARE * len(usable)), 4, MOST_OFFERED))
-    room = np.empty((offer, 2 ** (DEPTH - 1), 2, max(map(max, bin_counts))), np.float32)
-    draws = random.random(2 * rows, np.float32) < ROW_SHARE
+    offer = min(int(np.clip(round(INPUT_SHARE * len(usable)), 4, MOST_OFFERED)), len(usable))
+    room = np.empty((offer, 2 ** (depth - 1), 2, max(map(max, bin_counts))), np.float32)
+    draws = random.random(2 * rows, np.float32) < ROW_SHARE  # each tree takes a run of these
     kept, kept_scores, kept_loss = 0, objective.held_out(scores), np.inf
     for tree in range(most):
         residuals, curvature = objective.gradients(scores)
         output = tree % outputs  # classes take turns to choose the questions, and all use them
+        offers = random.permuted(np.tile(usable, (folds, 1)), axis=1)[:, :offer]
+        lucks = np.exp(forest.luck * random.normal(size=(folds, depth, offer)))
         for i, start in enumerate(random.integers(0, rows, folds)):
-            offered = random.permutation(usable)[:offer]
-            leaf_of_row = choose_splits(
-                bins[i],
-                bin_counts[i],
-                offered,
-                np.exp(LUCK * random.normal(size=(DEPTH, len(offered)))),
-                draws[start : start + rows],
-                residuals[i, output],
-                curvature[i, output],
-                penalty,
-                columns[i, tree],
-                thresholds[i, tree],
-                room,
-            )
-            fit_leaves(
-                leaf_of_row,
-                residuals[i],
-                curvature[i],
-                penalty,
-                rate,
-                leaves[i, tree],
-                scores[i],
-                leaf_rows[i, tree],
-            )
-        held_out = objective.held_out(scores)
-        loss = objective.deviance(held_out)
+            choices = offers[i], lucks[i], draws[start : start + rows]
+            gradients = residuals[i, output], curvature[i, output], penalty
+            asked = columns[i, tree], thresholds[i, tree]
+            leaf_of_row = choose_splits(bins[i], bin_counts[i], *choices, *gradients, *asked, room)
+            filled = leaves[i, tree], scores[i], leaf_rows[i, tree]
+            fit_leaves(leaf_of_row, residuals[i], curvature[i], penalty, rate, *filled)
+        loss = objective.deviance(held_out := objective.held_out(scores))
         if loss < WORTHWHILE * kept_loss:
             kept, kept_scores, kept_loss = tree + 1, held_out, loss
         elif tree + 1 - kept >= max(PATIENCE, kept // 5):
             break
-    by_fold = []
-    for i in range(folds):
-        arrays = (array[i, :kept].copy() for array in (columns, thresholds, leaves, leaf_rows))
-        by_fold.append([additive.member(i, KEPT_SHARE), Trees(bin_of_place[i], *arrays)])
-    whole = [additive.member(-1, KEPT_SHARE), *(own[1].scaled(1 / folds) for own in by_fold)]
-    return Learned(by_fold, whole, kept_scores)
+    arrays = (columns, thresholds, leaves, leaf_rows)
+    forests = [Trees(bin_of_place[i], *(a[i, :kept].copy() for a in arrays)) for i in range(folds)]
+    return Learned(
+        [[additive.member(i, forest.head_start), trees] for i, trees in enumerate(forests)],
+        [additive.member(-1, forest.head_start), *(trees.scaled(1 / folds) for trees in forests)],
+        kept_scores,
+    )
 
 
 def _bins(basis: Basis, term: Floats | None, rows: int) -> Bytes:

@@ -18,8 +18,8 @@ from nearkin.data.target import Target
 from nearkin.learn.held_out import HeldOut
 from nearkin.learn.metric import learn_metric
 from nearkin.learn.problem import Effort
-from nearkin.learn.tuning import best_of_ks, search_vote, with_rest_share
-from nearkin.neighbours.neighbour_index import NeighbourIndex
+from nearkin.learn.tuning import CANDIDATE_KS, KERNEL_KS, best_k, tune_kernel
+from nearkin.neighbours.neighbour_index import MOST_LEFT_OUT, NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.neighbours.placement import Placement
 from nearkin.neighbours.vote import Vote
@@ -77,15 +77,17 @@ def fit_arranged(
             index = NeighbourIndex(rows, metric.space, Placement.of(metric.placed), threads)
             if is_long:
                 held_out = HeldOut.by_folds(index, target, metric)
-                vote = search_vote(held_out, vote, len(rows), keeps_k=k is not None)
-                if target.classes and vote.weighing == "kernel":
-                    vote = with_rest_share(held_out, vote, len(rows))
+                if vote.weighing == "kernel":
+                    vote = tune_kernel(held_out, len(rows), k)
+                elif k is None:
+                    vote = best_k(held_out, vote, [k for k in KERNEL_KS if k <= len(rows) / 2])
     else:
         scale = "minmax" if settings["scale"] in ("auto", "learned") else settings["scale"]
         scaled = ScaledSpace.fit(rows, scale, settings["metric"])
         index = NeighbourIndex(rows, scaled, threads=threads)
         held_out = HeldOut.row_by_row(index, target)
         if is_long and k is None:
-            vote = best_of_ks(held_out, vote, rows)
+            left_out = min(np.bincount(rows.group_of_row).max(), MOST_LEFT_OUT, len(rows) - 1)
+            vote = best_k(held_out, vote, [k for k in CANDIDATE_KS if k <= len(rows) - left_out])
     interval = held_out.interval(vote) if is_long and needs_interval else None
     return NeighbourModel(index, target, vote, interval)

@@ -1,13 +1,12 @@
 """The one scorer of votes on held-out rows, for every space. One search serves all its trials."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from nearkin.core.numeric import Floats, Integers, sample_rows
 from nearkin.data.dataset import Dataset
-from nearkin.data.folds import FOLDS
 from nearkin.data.tallies import Predictions
 from nearkin.data.target import Target
 from nearkin.learn.metric import Metric
@@ -44,23 +43,22 @@ class Trial:
                 list(self.model.index.nearest(self.rows, k, placed=self.placed)),
             )
 
-    def predictions(self, vote: Vote) -> Iterator[tuple[Integers, Predictions]]:
+    def predictions(self, vote: Vote) -> Predictions:
         self.search(vote.k)
+        found = Predictions.empty(len(self.rows), len(self.truths.classes))
         for block in self.blocks:
-            yield block.rows, self.model.count(block.narrowed(vote.k), vote).predictions
+            near = block.narrowed(vote.k) if vote.k < self.searched else block
+            found.put(block.rows, self.model.count(near, vote).predictions)
+        return found
 
-    def outcomes(self, vote: Vote) -> Floats:
-        """Each row's squared error, its answer, and the spread of its voters."""
-        outcomes = np.empty((3, len(self.rows)))
-        for rows, found in self.predictions(vote):
-            errors = self.truths.take(rows).squared_errors(found.estimates)
-            outcomes[:, rows] = errors, found.answers, found.spreads
-        return outcomes
+    def squared_errors(self, vote: Vote) -> Floats:
+        return self.truths.squared_errors(self.predictions(vote).estimates)
 
 
 @dataclass(frozen=True)
 class HeldOut:
     trials: list[Trial]
+    _estimates: dict[Vote, Floats] = field(default_factory=dict)  # of the last few votes
 
     @classmethod
     def row_by_row(cls, index: NeighbourIndex, target: Target) -> "HeldOut":
@@ -77,7 +75,9 @@ class HeldOut:
         rows, target, trials = index.rows, target.without_outliers(), []
         (points, baselines), space = metric.placed, metric.space
         for fold, tables in enumerate(metric.fold_tables):
-            asked = _some(metric.fold_of_row == fold, ASKED_ROWS_OF_FOLDS // FOLDS)
+            asked = _some(
+                metric.fold_of_row == fold, ASKED_ROWS_OF_FOLDS // len(metric.fold_tables)
+            )
             voting = _some(metric.fold_of_row != fold, MOST_VOTING_ROWS)
 
             def placed(some: Integers, tables: tuple[Floats, ...] = tables) -> Placed:
@@ -101,25 +101,43 @@ class HeldOut:
         for trial in self.trials:
             trial.search(k)
 
-    def errors(self, vote: Vote) -> Floats:
-        """Each held-out row's squared error."""
-        return np.hstack([trial.outcomes(vote)[0] for trial in self.trials])
+    @cached_property
+    def truths(self) -> Target:
+        values = np.hstack([trial.truths.values for trial in self.trials])
+        return replace(self.trials[0].truths, values=values)
 
-    def true_chances(self, vote: Vote) -> tuple[Floats, Floats]:
-        """The chance that each held-out row's class gets from the vote, and from the class's size."""
-        chances, usual = [], []
-        for trial in self.trials:
-            sizes = np.bincount(trial.model.target.values, minlength=len(trial.truths.classes)) + 1
-            for rows, found in trial.predictions(vote):
-                truths = trial.truths.values[rows]
-                chances.append(found.probabilities[np.arange(len(rows)), truths])
-                usual.append(sizes[truths] / sizes.sum())
-        return np.hstack(chances), np.hstack(usual)
+    @property
+    def classes(self) -> int:
+        return len(self.truths.classes)
+
+    def estimates(self, vote: Vote) -> Floats:
+        if vote not in self._estimates:
+            found = [trial.predictions(vote).estimates for trial in self.trials]
+            self._estimates[vote] = np.concatenate(found)
+            if len(self._estimates) > 3:  # with thousands of classes, each is large
+                del self._estimates[next(iter(self._estimates))]
+        return self._estimates[vote]
+
+    def squared_errors(self, vote: Vote) -> Floats:
+        return self.truths.squared_errors(self.estimates(vote))
+
+    def true_chances(self, vote: Vote) -> Floats:
+        return np.take_along_axis(self.estimates(vote), self.truths.values[:, None], axis=1)[:, 0]
+
+    def losses(self, vote: Vote) -> Floats:
+        """Log loss for classes, which needs a vote that rules none out, or else squared error."""
+        return -np.log(self.true_chances(vote)) if self.classes else self.squared_errors(vote)
+
+    def divergence(self, estimates: Floats, others: Floats) -> float:
+        """How much the mean loss of the `others` would be higher, if the `estimates` were true."""
+        if self.classes:
+            return float((estimates * np.log(estimates / others)).sum(axis=1).mean())
+        return float(((estimates - others) ** 2).mean())
 
     def interval(self, vote: Vote) -> Interval:
-        _, answers, spreads = np.hstack([trial.outcomes(vote) for trial in self.trials])
-        truths = np.hstack([trial.truths.values for trial in self.trials])
-        return Interval.calibrate(truths - answers, spreads)
+        found = [trial.predictions(vote) for trial in self.trials]
+        answers, spreads = np.hstack([(one.answers, one.spreads) for one in found])
+        return Interval.calibrate(self.truths.values - answers, spreads)
 
 
 def _some(eligible: np.ndarray, most: int) -> Integers:

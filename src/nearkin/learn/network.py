@@ -20,6 +20,7 @@ AVERAGING = 6  # the running average spans about a sixth of the steps so far
 BATCHES, FEWEST_ROWS, MOST_ROWS = 24, 32, 256  # in a pass, and in a batch; more blur a small table
 MOST_STEPS = 1500  # about a second for each hundred functions; most tables stop far sooner
 FEWEST_BETWEEN, MOST_BETWEEN = 20, 60  # steps between tests on held-out rows, which cost a pass
+LP = 1.0
 WORTHWHILE = 0.999  # of the best loss so far
 
 
@@ -32,7 +33,9 @@ def learn_networks(problem: Problem) -> Learned | None:
     if not any(map(len, functions)):
         return None
     design = _Design(problem, functions)
-    layers, slopes, average, kept = (_Layers([design.width, *UNITS, outputs], folds) for _ in range(4))
+    layers, slopes, average, kept = (
+        _Layers([design.width, *UNITS, outputs], folds) for _ in range(4)
+    )
     for weights in layers.weights[:-1]:
         weights[:] = random.standard_normal(weights.shape, np.float32) / np.sqrt(weights.shape[1])
     layers.biases[-1][:] = objective.prior()
@@ -43,10 +46,12 @@ def learn_networks(problem: Problem) -> Learned | None:
     prior_loss = objective.deviance(prior) + 1e-9
     unexplained = objective.deviance(objective.held_out(problem.additive.scores)) / prior_loss
     kept_loss, kept_step, kept_scores = np.inf, 0, prior
-    for step, some in zip(range(1, MOST_STEPS + 1), _batches(objective, batch, random), strict=False):
+    for step, some in zip(
+        range(1, MOST_STEPS + 1), _batches(objective, batch, random), strict=False
+    ):
         _backpropagate(layers, design.rows(some), truth[some], objective, slopes)
         rate = RATE * min(1, step / 10, 2.05 - 2 * step / MOST_STEPS)  # it warms up, and fades
-        design.shrink(layers.weights[0], rate * LASSO * unexplained)
+        design.shrink(layers.weights[0], rate * LASSO * unexplained**LP)
         blend = min(1, AVERAGING / (step + 1))
         adam_step(layers.flat, slopes.flat, moments, average.flat, step, rate, DECAY, blend)
         if step % between == 0:

@@ -31,7 +31,6 @@ class Problem:
     bases: list[Basis]  # of the features
     derived: list[DerivedInput]
     additive: Additive
-    is_quick: bool = False
 
     @property
     def objective(self) -> Objective:

@@ -12,6 +12,11 @@ FEWEST_STEPS, MOST_STEPS, ROWS_FOR_A_STEP = 30, 60, 50
 ASKING_ROWS, VOTING_ROWS = 256, 3000  # in each step
 MOST_ROWS = 20_000
 RATE = 0.3
+COLUMN_START = 1.4
+SCORE_START = 1.0
+SPARSE = 0.0
+SOFT = 0.05
+LOG = 0.01
 PULL = 0.032  # towards the starting weights, at 1,000 rows; without it small tables overfit
 ADJUSTMENT_START, ADJUSTMENT_PACE = 0.5, 0.3
 
@@ -40,10 +45,14 @@ def fit_weights(
     random = np.random.default_rng(0)
     # The logarithms of the groups' weights and of one overall scale, then the adjustment.
     moves = _Adam(len(coordinates.starts) + 2)
+    starts = (
+        coordinates.starts * np.r_[np.full(len(coordinates.starts) - 1, COLUMN_START), SCORE_START]
+    )
+    variances = np.bincount(groups, folds[0][0].var(axis=0))[:-1]
     usual_loss = voter_distance = 0.0
 
     def current() -> tuple[Floats, float]:
-        weights = coordinates.starts * np.exp(moves.position[:-2] + moves.position[-2])
+        weights = starts * np.exp(moves.position[:-2] + moves.position[-2])
         return weights, float(
             np.clip(ADJUSTMENT_START + ADJUSTMENT_PACE * moves.position[-1], 0, 1)
         )
@@ -55,19 +64,40 @@ def fit_weights(
         weights, adjustment = current()
         scales, ballots = weights[groups].astype(np.float32), truth - adjustment * baseline
         vote = SoftVote(points[asking] * scales, points[voting] * scales)
-        errors, by_coordinate = vote.errors_and_slopes(ballots[asking], ballots[voting])
-        by_adjustment = 2 * (errors * (baseline[asking] - vote.shares @ baseline[voting])).sum()
+        outcomes = vote.shares @ ballots[voting]
+        loss, errors = _loss_and_slopes(outcomes, ballots[asking], objective)
+        by_coordinate = vote.slopes(errors, outcomes, ballots[voting])
+        by_adjustment = (errors * (baseline[asking] - vote.shares @ baseline[voting])).sum()
         gradient = np.r_[
             np.bincount(groups, by_coordinate), by_coordinate.sum(), ADJUSTMENT_PACE * by_adjustment
         ]
         # Dividing by the loss gives the gradient of its logarithm, whatever the target's noise.
-        usual_loss += ((errors**2).sum() - usual_loss) / min(step + 1, 5)
+        usual_loss += (loss - usual_loss) / min(step + 1, 5)
         gradient /= usual_loss + 1e-6
         gradient[:-2] += pull * moves.position[:-2]
+        gradient[:-3] += (
+            SPARSE
+            * (1000 / objective.truth.shape[1]) ** 0.5
+            * (weights[:-1] ** 2 * variances)
+            / (weights[:-1] ** 2 @ variances + weights[-1] ** 2 * SOFT)
+        )
         moves.step(gradient, RATE * (1 - step / steps))
         if step >= steps - len(folds):
             voter_distance += vote.mean_square_distance() / len(folds)
     return Weighing(*current(), voter_distance)
+
+
+def _loss_and_slopes(
+    outcomes: Float32s, truth: Float32s, objective: Objective
+) -> tuple[float, Float32s]:
+    """Squared error for a number. For classes, log loss, with a margin so that 0 is no disaster."""
+    if objective.link or not LOG:
+        return float(((outcomes - truth) ** 2).sum()), 2 * (outcomes - truth)
+    if truth.shape[1] == 1:
+        right = np.abs(1 - truth - outcomes) + LOG
+        return float(-np.log(right / (1 + LOG)).sum()), (1 - 2 * truth) / right
+    right = (truth * outcomes).sum(axis=1, keepdims=True) + LOG
+    return float(-np.log(right / (1 + LOG)).sum()), -truth / right
 
 
 class SoftVote:
@@ -84,18 +114,16 @@ class SoftVote:
         shares /= shares.sum(axis=1, keepdims=True)
         self.shares = shares
 
-    def errors_and_slopes(self, truth: Float32s, ballots: Float32s) -> tuple[Float32s, Float32s]:
-        """The errors, and the slope of their summed squares by each coordinate's log weight."""
-        outcomes = self.shares @ ballots
-        errors = outcomes - truth
-        by_pair = np.c_[-2 * errors, 2 * (errors * outcomes).sum(axis=1)] @ np.vstack(
+    def slopes(self, by_outcome: Float32s, outcomes: Float32s, ballots: Float32s) -> Float32s:
+        """A loss's slope by each coordinate's log weight, given its slope by each outcome."""
+        by_pair = np.c_[-by_outcome, (by_outcome * outcomes).sum(axis=1)] @ np.vstack(
             [ballots.T, np.ones_like(ballots.T[0])]
         )
         by_pair *= self.shares
         by_pair /= self.distances
         # The sum over pairs of by_pair × (asking − voting)², without forming the differences.
         slopes = by_pair.sum(axis=1) @ self.asking**2 + by_pair.sum(axis=0) @ self.voting**2
-        return errors, slopes - 2 * (by_pair @ self.voting * self.asking).sum(axis=0)
+        return slopes - 2 * (by_pair @ self.voting * self.asking).sum(axis=0)
 
     def mean_square_distance(self) -> float:
         return float((self.shares * self.distances**2).sum() / len(self.shares))

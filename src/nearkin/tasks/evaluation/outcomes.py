@@ -149,5 +149,7 @@ def _errors_by_k(model: NeighbourModel, split: Split, ks: list[int], most_rows: 
     sample = sample_rows(len(split.tested), most_rows)
     trial = Trial(model, split.tested.take(sample), split.truths.take(sample))
     trial.search(ks[-1])
-    outcomes = [trial.outcomes(replace(model.vote, k=k)) for k in ks]
-    return np.array([[one[0], one[1] != trial.truths.values] for one in outcomes])
+    found, truths = (trial.predictions(replace(model.vote, k=k)) for k in ks), trial.truths
+    return np.array(
+        [[truths.squared_errors(p.estimates), p.answers != truths.values] for p in found]
+    )
