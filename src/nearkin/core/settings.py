@@ -1,11 +1,12 @@
 """The options of the model and of each job, for the command, Python and the model file alike."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, TypedDict, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_args
 
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.options import Details
+from nearkin.core.text import quote
 
 Metric = Literal["euclidean", "manhattan", "chebyshev", "cosine"]
 Scale = Literal["auto", "learned", "minmax", "standard", "rank", "none"]
@@ -14,6 +15,32 @@ METRICS = get_args(Metric)
 ColumnName = Annotated[str | None, Details("COLUMN")]
 ColumnNames = Annotated[Sequence[str], Details("COLUMN")]
 ClassName = Annotated[str | int | None, Details("CLASS")]
+
+
+def _share(given: object) -> float:
+    """From 6% or 0.06."""
+    text = str(given).strip()
+    try:
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        share = 0
+    if not 0 < share < 1:
+        raise InputError(
+            f"{Option('base_rate')} takes a share between 0 and 1, such as 6% or 0.06, "
+            f"but was given {quote(text)}."
+        )
+    return share
+
+
+if TYPE_CHECKING:
+    Share = float | str
+else:
+    Share = _share  # an option's type is called to convert what was given
+
+
+def _check_base_rate(options: Any) -> None:
+    if (total := sum(options["base_rate"].values())) > 1 + 1e-9:
+        raise InputError(f"The shares of {Option('base_rate')} add up to {total:g}, more than 1.")
 
 
 def _check_scale(options: Any) -> None:
@@ -62,6 +89,10 @@ class ModelOptions(ColumnOptions, total=False):
     """How many rows vote. By default 1 under 20 known rows, else chosen on held-out rows."""
     vote: Annotated[Literal["auto", "equal", "distance", "kernel"], Details(default="auto")]
     """How voters are weighed. auto is kernel in a learned space, else equal."""
+    row_weight: ColumnName
+    """The column that says how many rows each known row stands for. Not compared."""
+    base_rate: Annotated[Mapping[Any, Share], Details("CLASS=SHARE", check=_check_base_rate)]
+    """A class's real share, such as 6% or 0.06, where the known rows were sampled by class."""
 
 
 class Settings(ModelOptions, total=False):
