@@ -62,15 +62,14 @@ def test_the_printed_shares_add_up_to_the_chance():
     known = customers(300)
     model, new = nearkin.fit(known, "bought"), prospects(1)
     explanation = model.explain(new, positive="Yes")
-    *_, others, everyone, total = map(flowed, table_after(str(explanation), "known row"))
+    *_, others, farther, total = map(flowed, table_after(str(explanation), "known row"))
     [row] = model.explain(new, positive="Yes", show=300)
     held = [(voter.share, voter.target == "Yes") for voter in row.voters[5:]]
     share, for_yes = (100 * sum(s * (yes or every) for s, yes in held) for every in (True, False))
-    usual = 100 * (known["bought"] == "Yes").mean()
     assert numbers(others) == pytest.approx(
         [len(held), 100 * for_yes / share, share, for_yes], abs=0.051
     )
-    assert numbers(everyone)[0] == pytest.approx(usual, abs=0.051)
+    assert numbers(farther)[0] == 50
     assert sum(voter.share for voter in row.voters) + row.rest_share == pytest.approx(1)
     chance = 100 * model.predict(new)["probability_Yes"][0]
     assert numbers(total) == pytest.approx([100, chance], abs=0.051)

@@ -41,7 +41,7 @@ def parts_of(explanation: RowExplanation) -> list[Part]:
         others = count_of(explanation.other_voters, "other voter")
         parts.append(Part(others, explanation.other_share - explanation.rest_share, average))
     if explanation.rest_share:
-        parts.append(Part("all known rows alike", explanation.rest_share, explanation.usual))
+        parts.append(Part("rows farther away", explanation.rest_share, explanation.rest_average))
     return parts
 
 
@@ -95,7 +95,7 @@ def _introduction(explanation: RowExplanation, model: NeighbourModel, adjusts: b
         few = "one holds" if majority == 1 else f"{majority:,} hold"
         text += f" Nearer rows count more: of {voters:,} voters, the nearest {few} most of it."
     if explanation.rest_share:
-        text += " A share goes to all the known rows alike, so that no class is impossible."
+        text += " Rows farther away keep a little for each class alike, so that none is impossible."
     if adjusts:
         text += f" Each row's {model.target.name} is adjusted for how it differs from this one."
     if explanation.about is None and voters > 1:

@@ -34,7 +34,8 @@ class RowExplanation:
     next_nearest: list[Voter]  # rows with no vote, if more were asked for than voted
     other_voters: int
     other_share: float  # all that the voters above do not hold
-    rest_share: float  # the part of that which is spread evenly over all the known rows
+    rest_share: float  # the part of that which the rows farther away keep, each class alike
+    rest_average: float  # so this much of it is for `about`
     usual: float  # the share of `about` among all the known rows; 0 for a number
     majority: int  # how many of the nearest hold most of the vote; 0 if all of them do not
     causes: str  # the values that raise and lower `outcome`, where the model has learned that
@@ -68,7 +69,7 @@ class RowExplanation:
         if not self.other_voters or (share := self.other_share - self.rest_share) < SMALLEST_SHARE:
             return None
         shown = sum(voter.share * self.vote_of(voter) for voter in self.voters)
-        average = (self.outcome - shown - self.rest_share * self.usual) / share
+        average = (self.outcome - shown - self.rest_share * self.rest_average) / share
         return average if self.about is None else round(min(max(average, 0.0), 1.0), 9)
 
 
@@ -136,6 +137,7 @@ class _Explainer:
                 other_voters=other_voters,
                 other_share=max(other_share, 0.0) if has_others else 0.0,
                 rest_share=vote.rest_share,
+                rest_average=1 / len(target.classes) if target.classes else 0.0,
                 usual=float(self.usual[answer if self.positive is None else self.positive])
                 if target.classes
                 else 0.0,
