@@ -14,10 +14,25 @@ from accuracy import _warm_up, measure, read_tables  # first, since it limits Po
 # isort: split
 import numpy as np
 import pandas as pd
-from accuracy_methods import Method, with_catboost, with_nearkin
+from accuracy_methods import Method, fit_nearkin, renamed, with_catboost
 from threadpoolctl import threadpool_limits
 
 from nearkin.core.notices import collect_notices
+from nearkin.data.dataset import Dataset
+from nearkin.tables import read_table
+
+
+def with_nearkin(
+    known: pd.DataFrame, target: pd.Series, new: pd.DataFrame, classes: int
+) -> np.ndarray:
+    """Below the result table, which has no column for each of very many classes."""
+    model = fit_nearkin(known, target, classes).core
+    found = model.predict(Dataset.encode(read_table(renamed(new)), model.schema)).estimates
+    if not classes:
+        return found
+    chances = np.zeros((len(new), classes))
+    chances[:, list(map(int, model.target.classes))] = found
+    return chances
 
 
 def with_skrub_and_catboost(

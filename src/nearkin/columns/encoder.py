@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.columns.cells import Cells
-from nearkin.core.numeric import Floats
+from nearkin.core.numeric import Floats, Mask
 from nearkin.core.parts import Part, require, require_within
 from nearkin.tables.sheet_cells import Numbers, no_numbers
 
@@ -23,8 +23,8 @@ class Feature(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """Of a main feature: whether it is the cell itself, as a number or a category's code is."""
-        return not (self.learned_only or self.is_text)
+        """Whether it is the cell itself, as a number or a category's code is."""
+        return not (self.learned_only or self.is_text or self.in_block)
 
 
 class Encoder(Part):
@@ -71,6 +71,13 @@ class Encoder(Part):
     def differences(self, mine: pl.Series, theirs: pl.Series) -> pl.Series:
         """How pairs of shown cells differ, in words."""
         return mine + " vs " + theirs
+
+    def telling(self, values: Floats, matter: Mask) -> pl.Series | None:
+        """Cells by those of their features that matter, if that is clearer than the whole cell.
+
+        Both arrays are rows × features.
+        """
+        return None
 
     def extent(self) -> str:
         """The known values, in a few words."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,11 @@ from nearkin.columns.cells import Cells
 from nearkin.columns.encoder import Column, Encoded
 from nearkin.columns.identifiers import is_unnamed, label_rank, why_not_compared
 from nearkin.columns.kinds import ENCODERS
+from nearkin.columns.kinds.free_text import TextEncoder
 from nearkin.columns.personal import is_personal
 from nearkin.columns.refusals import map_all
 from nearkin.columns.schema import Schema
+from nearkin.columns.words.candidates import may_be_text
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.notices import Notice, collect_notices, note, send
@@ -27,6 +30,7 @@ from nearkin.tables.table import Table
 
 ENOUGH_ROWS = 20  # with fewer, nothing is learned or tuned: held-out rows would measure only noise
 _ROWS_WORTH_THREADS = 50_000  # with fewer, the threads mostly wait for each other
+_MAY_BE_COMPARED = ("identifier", "text")  # of the kinds that are left out
 _ENCODER_OF_KIND = {encoder.kind: encoder for encoder in ENCODERS}
 
 
@@ -69,24 +73,26 @@ def infer_schema(
     settled = columns_left_out(table, settings) | ({target.name: target} if target else {})
     headers = [header for header in table.cells.columns if header not in settled]
     headers.sort(key=lambda header: (name_key(header), header))
-    cells = {header: Cells(table, header, reading) for header in table.cells.columns}
+    cells = partial(Cells, table, reading=reading)
     found = _encode_all(table, headers, kinds, settings, reading)
+    left_out = {column.name: column for column, values in found if values is None}
     if learns:
         # BLAS adds up in another order on more threads, and the answer must not depend on them.
         with threadpool_limits(1, "blas"):
-            found = [_for_learning(one, cells[one.column.name]) for one in found]
+            found = [_for_learning(one, cells(one.column.name)) for one in found]
     blocks = {column.name: values for column, values in found if values is not None}
     detected = {c.name: replace(c, weight=weights.get(c.name, 1.0)) for c, _ in found}
     if not blocks:
-        raise _nothing_to_compare(table, [*detected.values(), *settled.values()], target)
-    _note_left_out([column for column in detected.values() if column.is_left_out])
+        raise nothing_to_compare(table.name, [*detected.values(), *settled.values()], target)
+    note_left_out([column for column in detected.values() if column.is_left_out])
 
     columns = tuple((detected | settled)[header] for header in table.cells.columns)
     chosen = settings["id"] and table.find(settings["id"])
-    named = [column.name for column in columns if _names_rows(column, cells[column.name], chosen)]
+    named = [column.name for column in columns if _names_rows(column, cells(column.name), chosen)]
     named.sort(key=lambda name: (name != chosen, label_rank(name)))
-    shown = (name for name in named if name == chosen or not is_personal(cells[name]))
-    schema = Schema(columns, tuple(blocks), next(shown, None))
+    shown = (name for name in named if name == chosen or not is_personal(cells(name)))
+    on_trial = tuple(column for name, column in left_out.items() if name in blocks)
+    schema = Schema(columns, tuple(blocks), next(shown, None), on_trial)
     if named and named[0] != chosen:
         _note_label(schema.label)
     return Inferred(schema, schema.joined(list(blocks.values())), next(iter(named), None))
@@ -100,7 +106,10 @@ def _names_rows(column: Column, cells: Cells, chosen: str | None) -> bool:
 
 
 def _for_learning(encoded: Encoded, cells: Cells) -> Encoded:
+    """With its further features. Left-out text is taken in, to be tried on held-out rows."""
     column, values = encoded
+    if column.is_left_out and column.kind in _MAY_BE_COMPARED and may_be_text(cells):
+        column, values = TextEncoder.fit(cells, "its words help on held-out rows")
     if values is None:
         return encoded
     encoder, values = column.encoder.for_learning(cells, values)
@@ -146,7 +155,7 @@ def _unless_useless(cells: Cells, kind: str | None, keeps_constants: bool) -> En
     return encoded
 
 
-def _note_left_out(columns: list[Column]) -> None:
+def note_left_out(columns: list[Column]) -> None:
     groups: dict[tuple[str, str], list[str]] = {}
     for column in columns:
         groups.setdefault((column.kind, column.reason), []).append(column.name)
@@ -154,7 +163,7 @@ def _note_left_out(columns: list[Column]) -> None:
         what = f"an identifier: {reason}" if kind == "identifier" else reason
         fix = f" Pass {Option('kind', {'COLUMN': 'KIND'})} to compare such a column."
         text = f"Not comparing {quote_some(names)} ({what})."
-        note("left out", text + (fix if kind in ("identifier", "text") else ""), columns=names)
+        note("left out", text + (fix if kind in _MAY_BE_COMPARED else ""), columns=names)
 
 
 def _note_label(label: str | None) -> None:
@@ -165,15 +174,15 @@ def _note_label(label: str | None) -> None:
     note("label", said + fix, columns=[label] if label else [])
 
 
-def _nothing_to_compare(table: Table, columns: list[Column], target: Column | None) -> InputError:
+def nothing_to_compare(name: str, columns: list[Column], target: Column | None) -> InputError:
     if not (others := [column for column in columns if column is not target]):
         return InputError(
-            f"{table.name} has no usable column: its only column is {quote(columns[0].name)}. "
+            f"{name} has no usable column: its only column is {quote(columns[0].name)}. "
             f"If it should have more, pass {Option('delimiter')} with the character between "
             "its cells."
         )
     reasons = "; ".join(f"{quote(column.name)}: {column.reason}" for column in others[:6])
     return InputError(
-        f"{table.name} has no usable column to compare rows by ({reasons}). Add one, or pass "
+        f"{name} has no usable column to compare rows by ({reasons}). Add one, or pass "
         f"{Option('kind', {'COLUMN': 'KIND'})} to compare one that was taken for an identifier."
     )

@@ -16,7 +16,7 @@ from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
 from nearkin.core.merging import merged_notices
 from nearkin.core.numeric import Floats, Integers
-from nearkin.core.parts import Part, require
+from nearkin.core.parts import Part, not_stored, require
 from nearkin.core.reading import AS_DETECTED, Reading
 from nearkin.core.text import quote_some
 from nearkin.tables.table import Table
@@ -29,6 +29,8 @@ class Schema(Part, tag="schema"):
     columns: tuple[Column, ...]  # all of them, in the table's order
     order: tuple[str, ...]  # the names of the compared ones, in the order of their values
     label: str | None = None  # the column that names the rows
+    # Text columns that have yet to show that they help, each as it is to be left out if not.
+    on_trial: tuple[Column, ...] | None = not_stored()
 
     @cached_property
     def compared(self) -> tuple[Column, ...]:
@@ -60,6 +62,10 @@ class Schema(Part, tag="schema"):
     def worded(self) -> tuple[int, ...]:
         """The places of the compared columns whose text the rows keep."""
         return tuple(i for i, column in enumerate(self.compared) if column.encoder.keeps_text)
+
+    @property
+    def has_text(self) -> bool:
+        return any(feature.is_text for feature in self.features)
 
     @property
     def ignored(self) -> list[str]:
@@ -100,7 +106,8 @@ class Schema(Part, tag="schema"):
 
     def require_columns(self, table: Table) -> None:
         names = {column.name for column in self.columns}
-        if lacking := [name for name in self.order if table.match(name, names) is None]:
+        needed = [name for name in self.order if name not in {c.name for c in self.on_trial or ()}]
+        if lacking := [name for name in needed if table.match(name, names) is None]:
             raise InputError(
                 f"{table.name} has no column {quote_some(lacking)}, which the known rows are "
                 f"compared on. Its columns are {quote_some(table.cells.columns, 20)}. Add it, "

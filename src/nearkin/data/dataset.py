@@ -98,15 +98,12 @@ class Dataset(Part, tag="dataset"):
         return self.conformed(replace(self.schema, order=tuple(names)))
 
     def conformed(self, schema: Schema) -> "Dataset":
-        """The same rows under a schema with some of these columns, and their first features."""
+        """The same rows under a schema that compares some of these columns."""
         if schema is self.schema:
             return self
         places = {name: place for place, name in enumerate(self.schema.order)}
         main = [places[name] for name in schema.order]
-        further = [
-            np.flatnonzero(self.schema.owners == place)[1 : len(column.encoder.features)]
-            for place, column in zip(main, schema.compared, strict=True)
-        ]
+        further = [np.flatnonzero(self.schema.owners == place)[1:] for place in main]
         features = np.concatenate([main, *further])
         is_all = np.array_equal(features, np.arange(self.values.shape[1]))
         values = self.values if is_all else self.values.T[features].T

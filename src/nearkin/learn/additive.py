@@ -14,6 +14,7 @@ OVERFITTED = 1.001  # penalties weaken until the held-out loss is this many time
 ROWS_FOR_A_COLUMN = 10  # with fewer, short lists of the strongest columns are tried too
 SHORTLISTS = (2, 8, 32)  # one of them is within a factor of two of any short list
 MOST_ITERATIONS = 40  # a fit starts from the last, so it seldom needs half as many
+ROUGH_ITERATIONS = 3  # with very many outputs; the whole walk then has about twenty
 CONVERGED = 3e-5  # a step's gain, as a share of the loss
 
 
@@ -148,7 +149,7 @@ def _solve(design: _Design, objective: Objective, start: _Fit, relative_penaltie
     residuals, curvature = objective.gradients(scores)
     scaling = 1 / (curvature.sum(axis=2, keepdims=True) * design.variances + penalties)
     direction = last_downhill = np.zeros_like(coefficients)
-    for _ in range(MOST_ITERATIONS):
+    for _ in range(ROUGH_ITERATIONS if objective.is_wide else MOST_ITERATIONS):
         downhill = design.gradient(residuals) - penalties * coefficients
         scaled = scaling * downhill
         momentum = _dot(scaled, downhill - last_downhill) / (

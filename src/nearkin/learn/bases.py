@@ -1,6 +1,6 @@
 """What learning may use of a feature: its grid, its plain coordinates and its basis functions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -60,14 +60,39 @@ def standardised(numbers: Floats, shares: Floats | None = None) -> tuple[Floats,
 
 
 def feature_bases(rows: Dataset) -> list[Basis]:
-    ramps = min(16 if len(rows) >= 3000 else 8, MOST_RAMPS_IN_ALL // len(rows.schema.levels))
+    schema = rows.schema
+    ramps = min(16 if len(rows) >= 3000 else 8, MOST_RAMPS_IN_ALL // len(schema.levels))
     bases = []
-    for column, levels, weight in zip(
-        rows.values.T, rows.schema.levels, rows.schema.weights, strict=True
-    ):
+    for column, feature, weight in zip(rows.values.T, schema.features, schema.weights, strict=True):
         cells = column if weight else np.zeros(len(rows))
-        bases.append(_category(cells, int(levels)) if levels else _number(cells, ramps))
+        basis = _category(cells, feature.levels) if feature.levels else _number(cells, ramps)
+        bases.append(_round(basis, feature.period) if feature.period else basis)
+    in_block = np.array([feature.in_block for feature in schema.features])
+    for owner in np.unique(schema.owners[in_block]):
+        places = np.flatnonzero(in_block & (schema.owners == owner))
+        for place, basis in zip(places, _block([bases[i] for i in places]), strict=True):
+            bases[place] = basis
     return bases
+
+
+def _round(basis: Basis, period: float) -> Basis:
+    """With plain coordinates on a circle, so that 23:00 lies near 01:00."""
+    assert isinstance(basis.grid, NumberGrid)
+    angles = 2 * np.pi / period * basis.grid.knots
+    circle = np.c_[snapped(np.array([np.cos(angles), np.sin(angles)])), [0, 0]]
+    return replace(basis, plain=[circle], functions=np.vstack([circle, basis.functions]))
+
+
+def _block(bases: list[Basis]) -> list[Basis]:
+    """Coordinates of one vector: each only as it is, and all on one scale."""
+    knots = [basis.grid.knots for basis in bases if isinstance(basis.grid, NumberGrid)]
+    unit = max(np.abs(own).max() for own in knots) or 1.0  # so that no square overflows
+    tables = [np.r_[own, np.median(own)][None] / unit for own in knots]
+    tables = [basis.centred(table) for basis, table in zip(bases, tables, strict=True)]
+    spreads = [basis.deviation(table) for basis, table in zip(bases, tables, strict=True)]
+    typical = np.sqrt(np.mean(np.square(spreads))) or 1.0
+    lines = [snapped(table / typical) for table in tables]
+    return [replace(b, plain=[t], functions=t) for b, t in zip(bases, lines, strict=True)]
 
 
 def derived_basis(values: Floats) -> Basis:

@@ -17,9 +17,11 @@ from nearkin.learn.objective import Objective
 from nearkin.learn.problem import DerivedInput, Effort, Learned, Problem
 from nearkin.learn.ratios import telling_ratios
 from nearkin.learn.statistics import target_statistics
+from nearkin.learn.word_learning import learn_words
 from nearkin.space.score import Member, Score
 
 FEWEST_ROWS = 300  # with fewer, only the additive model helps, and nobody waits for a compiler
+LEAST_FOR_WORDS = 0.02  # of the blend; too little to do harm
 DERIVERS = (target_statistics, telling_ratios)
 
 
@@ -50,9 +52,13 @@ class Blend:
 def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: Effort) -> Blend:
     objective, folds = additive.objective, range(additive.objective.folds)
     is_long = len(rows) >= FEWEST_ROWS
-    learners = (QUICK_LEARNERS if effort.is_quick else LEARNERS) if is_long else (learn_terms,)
+    is_quick = effort.is_quick or objective.is_wide
+    learners = (QUICK_LEARNERS if is_quick else LEARNERS) if is_long else (learn_terms,)
     derived = derived_inputs(rows, bases, additive) if is_long else []
-    problem, found = Problem(rows, bases, derived, additive), {}
+    found: dict[int, Learned | None] = {}
+    if words := learn_words(rows, additive):
+        found[-1], derived = words.model, derived + words.inputs * is_long
+    problem = Problem(rows, bases, derived, additive)
 
     def learn(place: int, stop: int) -> None:
         found[place] = learners[place](problem)
@@ -60,6 +66,8 @@ def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: E
     share(learn, range(len(learners)), effort.threads)
     models = [model for _, model in sorted(found.items()) if model]
     weights = blend_weights([model.held_out for model in models], objective)
+    if words:  # reasons quote them, even if they count only through the other members
+        weights = (1 - LEAST_FOR_WORDS) * weights + LEAST_FOR_WORDS * np.eye(len(models))[0]
     kept = [(model, weight) for model, weight in zip(models, weights, strict=True) if weight]
     derived = derived if len(kept) > (weights[-1] > 0) else []  # the additive model uses none
 

@@ -29,12 +29,19 @@ class Coordinates:
     """
 
     def __init__(
-        self, bases: list[Basis], terms: list[Floats], scores: Float32s, score_start: float
+        self,
+        bases: list[Basis],
+        terms: list[Floats],
+        scores: Float32s,
+        score_start: float,
+        has_text: bool = False,
     ) -> None:
         self.bases, self.scores = bases, scores
         covariance = np.atleast_2d(np.cov(scores))
         deviation = np.sqrt(covariance.trace()) + 1e-6
-        self.directions = _principal(covariance, SCORE_DIRECTIONS)[1] / deviation
+        # Classes that words tell apart each lie in a direction of their own.
+        most = len(scores) if has_text else SCORE_DIRECTIONS
+        self.directions = _principal(covariance, most)[1] / deviation
         least = LEAST_PLAIN * min(1, np.sqrt(MANY_COLUMNS / len(bases)))
         self.groups = []
         for index, (basis, term) in enumerate(zip(bases, terms, strict=True)):

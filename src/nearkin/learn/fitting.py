@@ -18,6 +18,7 @@ from nearkin.data.target import Target
 from nearkin.learn.held_out import HeldOut
 from nearkin.learn.metric import learn_metric
 from nearkin.learn.problem import Effort
+from nearkin.learn.screening import screen_texts
 from nearkin.learn.tuning import CANDIDATE_KS, KERNEL_KS, best_k, tune_kernel
 from nearkin.neighbours.neighbour_index import MOST_LEFT_OUT, NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
@@ -39,6 +40,7 @@ def fit_model(
     A quick one learns for a fraction of the time, and is a little less accurate.
     """
     target.check_limits()
+    rows = screen_texts(rows, target, settings)
     if calibrated or settings["k"] is None or learns_space(len(rows), settings):
         rows, order = arrange(in_column_order(rows, target.values), target.values)
     else:
@@ -60,6 +62,7 @@ def fit_arranged(
     quick: bool = False,
 ) -> NeighbourModel:
     """Fit on rows that are in content order and have their groups."""
+    rows = screen_texts(rows, target, settings)  # an evaluation's folds come straight here
     k, threads = settings["k"], settings["threads"]
     if k is not None and k > len(rows):
         raise InputError(

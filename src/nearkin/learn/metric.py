@@ -14,9 +14,9 @@ from nearkin.data.target import Target
 from nearkin.learn.additive import fit_additive
 from nearkin.learn.bases import feature_bases
 from nearkin.learn.blending import Blend, learn_blend
-from nearkin.learn.coordinates import Coordinates
+from nearkin.learn.coordinates import SCORE_DIRECTIONS, Coordinates
 from nearkin.learn.importance import skill_shares
-from nearkin.learn.objective import Objective, count_outputs, objective_of
+from nearkin.learn.objective import MOST_OUTPUTS, Objective, count_outputs, objective_of
 from nearkin.learn.problem import Effort
 from nearkin.learn.weights import fit_weights
 from nearkin.space.base import Placed
@@ -46,7 +46,10 @@ def learn_metric(rows: Dataset, target: Target, effort: Effort, advance: Advance
         else groups
     )
     fold_of_row = split_folds(groups, FOLDS, target.values if target.classes else None)
-    affordable = min(MOST_CELLS // rows.values.shape[1], MOST_SCORES // count_outputs(target))
+    affordable = min(
+        MOST_CELLS // rows.values.shape[1],
+        MOST_SCORES // min(count_outputs(rows, target), MOST_OUTPUTS),
+    )
     picked = sample_rows(len(rows), min(max(affordable, FEWEST_ROWS), MOST_ROWS))
     sample = rows.take(picked)
     objective = objective_of(sample, target.take(picked), fold_of_row[picked])
@@ -89,7 +92,9 @@ def _fit(
     advance(0.5)
     link = additive.objective.link
     # A number's score already acts through the adjustment, so it starts lighter.
-    coordinates = Coordinates(bases, additive.terms, blend.held_out, 1.0 if link else 2.0)
+    coordinates = Coordinates(
+        bases, additive.terms, blend.held_out, 1.0 if link else 2.0, rows.schema.has_text
+    )
     baselines = link.numbers(blend.held_out) if link else np.zeros_like(blend.held_out[:1])
     weighing = fit_weights(coordinates, objective, baselines, effort.is_quick)
     advance(0.1)
@@ -113,7 +118,7 @@ def _fit(
         directions=directions,
         origin=directions @ blend.held_out.mean(axis=1),
         towards=objective.towards,
-        shares=skill_shares(gridded, blend, objective, coordinates.directions),
+        shares=skill_shares(gridded, blend, objective, coordinates.directions[:SCORE_DIRECTIONS]),
         adjustment=adjustment,
     )
     return space, blend, fold_tables

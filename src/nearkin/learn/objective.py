@@ -15,6 +15,7 @@ from nearkin.learn.bases import snapped, standardised
 from nearkin.space.learned import Link
 
 MOST_OUTPUTS = 32  # rarer classes share the last output; in the vote they stay apart
+MOST_OUTPUTS_OF_TEXT = 200  # words can tell far more classes apart, and cheaply
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Objective:
     @property
     def folds(self) -> int:
         return len(self.training) - 1
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has so many outputs that only the words are fitted in earnest."""
+        return len(self.truth) > MOST_OUTPUTS
 
     def gradients(self, scores: Float32s) -> tuple[Float32s, Float32s]:
         """Each training row's residual, and the curvature of its loss, for the first models."""
@@ -85,9 +91,10 @@ class Objective:
         return np.log(mean / (1 - mean) if len(mean) == 1 else mean)
 
 
-def count_outputs(target: Target) -> int:
+def count_outputs(rows: Dataset, target: Target) -> int:
+    most = MOST_OUTPUTS_OF_TEXT if rows.schema.has_text else MOST_OUTPUTS
     present = int(np.count_nonzero(np.bincount(target.values))) if target.classes else 1
-    return min(present, MOST_OUTPUTS) if present > 2 else 1
+    return min(present, most) if present > 2 else 1
 
 
 def objective_of(rows: Dataset, target: Target, folds: Integers) -> Objective:
@@ -102,7 +109,7 @@ def objective_of(rows: Dataset, target: Target, folds: Integers) -> Objective:
         )
 
     sizes = np.bincount(target.values, minlength=len(target.classes))
-    outputs = max(count_outputs(target), 2)
+    outputs = max(count_outputs(rows, target), 2)
     output_of_class = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), outputs - 1)
     members = np.eye(outputs)[output_of_class]
     towards = members - sizes @ members / len(rows)

@@ -35,7 +35,7 @@ def telling_ratios(
     """Those whose bins best tell the held-out `residuals` (outputs × rows) apart."""
     sample = sample_rows(len(rows), MOST_ROWS)
     features, left = np.ascontiguousarray(rows.values.T[:, sample]), residuals[:, sample]
-    tries, inputs = _tries(features, bases, sample), list[DerivedInput]()
+    tries, inputs = _tries(rows, features, bases, sample), list[DerivedInput]()
     strengths = np.array([_binned(ratios(features, *one), left)[0] for one in tries])
     for place in np.argsort(-strengths, kind="stable")[: np.sum(strengths > SIGNIFICANT)]:
         sources, origins, unit = one = tries[place]
@@ -48,11 +48,13 @@ def telling_ratios(
     return inputs
 
 
-def _tries(features: Floats, bases: list[Basis], sample: np.ndarray) -> list[_Try]:
+def _tries(rows: Dataset, features: Floats, bases: list[Basis], sample: np.ndarray) -> list[_Try]:
     knots = {
         feature: basis.grid.knots
         for feature, basis in enumerate(bases)
-        if isinstance(basis.grid, NumberGrid) and basis.grid.size > FEWEST_KNOTS
+        if isinstance(basis.grid, NumberGrid)
+        and basis.grid.size > FEWEST_KNOTS
+        and rows.schema.features[feature].is_plain
     }
     most = MOST_TRIED_CELLS // len(sample) // 2
     numbers = [list(knots)[place] for place in sample_rows(len(knots), most // 4)]

@@ -62,7 +62,7 @@ def _chosen(
     """Single features first, and then the pairs that still tell something of what is left."""
     singles = []
     for feature, values in enumerate(rows.values.T):
-        if rows.schema.weights[feature]:
+        if rows.schema.weights[feature] and not rows.schema.features[feature].in_block:
             distinct, codes = np.unique(values, return_inverse=True)
             if 1 < len(distinct) <= len(rows) // ROWS_FOR_A_VALUE or bases[feature].has_many_values:
                 singles.append(_Combination((feature,), codes))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from nearkin.columns.schema import Schema
 from nearkin.core.numeric import Floats, Integers
@@ -63,6 +64,13 @@ class Space(Part):
 
     def effects(self, rows: Dataset, class_index: int) -> Floats | None:
         """Rows × columns: each one's push towards that class or a high number, if that is known."""
+        return None
+
+    def causes(self, rows: Dataset, place: int, class_index: int) -> pl.Series | None:
+        """What in each of a column's cells has its effect, if more can be said than the cell.
+
+        As in '"refund" in Text' or 'Sent = Friday, 17:00'; null where the cell says it best.
+        """
         return None
 
     def scaled_columns(self, rows: Dataset) -> dict[str | None, Floats]:

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from nearkin.columns.schema import Schema
+from nearkin.columns.words.telling import WORTH_NAMING
 from nearkin.core.numeric import BLOCK_ROWS, EPSILON, Floats, slices
 from nearkin.core.parts import Part, require, require_array, require_within
 from nearkin.data.dataset import Dataset
 from nearkin.space import members  # noqa: F401  (so that a model file can name them)
 from nearkin.space.base import Placed, Rounding, Space
 from nearkin.space.grids import CategoryGrid, Gridded, NumberGrid
+from nearkin.space.members.word_weights import check_words, quoted_words
 from nearkin.space.scaled import ScaledSpace
 from nearkin.space.score import Score
 
@@ -60,7 +63,7 @@ class LearnedSpace(Space, tag="learned space"):
     def place(self, rows: Dataset) -> Placed:
         points, scores = np.empty((len(rows), sum(self.widths))), np.empty(len(rows))
         for some in slices(len(rows), BLOCK_ROWS):
-            block = self.score.inputs(Gridded.of(rows.take(some), self.grids))
+            block = self._inputs(rows.take(some))
             totals = self.score.totals(block)
             own = feature_coordinates(self.tables, block)
             points[some] = np.vstack([*own, self._score_coordinates(block, totals)]).T
@@ -95,10 +98,27 @@ class LearnedSpace(Space, tag="learned space"):
     def effects(self, rows: Dataset, class_index: int) -> Floats:
         effects = np.empty(rows.main_values.shape)
         for some in slices(len(rows), BLOCK_ROWS):
-            block = self.score.inputs(Gridded.of(rows.take(some), self.grids))
+            block = self._inputs(rows.take(some))
             parts = self.score.parts(block, self.towards[class_index])
             effects[some] = rows.schema.by_column(parts * rows.schema.weights[:, None]).T
         return effects
+
+    def causes(self, rows: Dataset, place: int, class_index: int) -> pl.Series | None:
+        schema, towards = rows.schema, self.towards[class_index]
+        column, own = schema.compared[place], schema.owners == place
+        if own.sum() == 1 or schema.levels[place] or not len(rows):
+            return None
+        blocks = (self._inputs(rows.take(some)) for some in slices(len(rows), BLOCK_ROWS))
+        parts = np.hstack([self.score.parts(block, towards)[own] for block in blocks])
+        signs = np.sign(parts.sum(axis=0))
+        if schema.features[place].is_text:
+            return quoted_words(self.score, rows, place, towards, signs)
+        matter = parts * signs > WORTH_NAMING * (parts * signs).max(axis=0)
+        phrases = column.encoder.telling(rows.values[:, own], matter.T)
+        return None if phrases is None else f"{column.name} = " + phrases
+
+    def _inputs(self, rows: Dataset) -> Gridded:
+        return self.score.inputs(Gridded.of(rows, self.grids))
 
     def scaled_columns(self, rows: Dataset) -> dict[str | None, Floats]:
         points, owners = self.place(rows).points, self.owners(rows.schema)
@@ -125,6 +145,7 @@ class LearnedSpace(Space, tag="learned space"):
         require(levels == rows.schema.levels.tolist(), "its grids do not match its columns")
         require_array(self.shares, "columns' shares", (len(rows.schema.order),), 0, 1 + 1e-9)
         require_array(self.towards, "directions", (max(classes, 1), self.directions.shape[1]))
+        check_words(self.score, rows.schema)
         require(not (classes and self.adjustment), "it adjusts a category")
 
 

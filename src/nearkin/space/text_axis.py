@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from nearkin.columns.cells import Spellings
-from nearkin.columns.words.tokens import TERMS, Tokens
-from nearkin.columns.words.vocabulary import Vocabulary, rarity
+from nearkin.columns.words.tokens import Tokens
+from nearkin.columns.words.vocabulary import Vocabulary, count_terms, rarity
 from nearkin.core.numeric import Floats, Integers
 from nearkin.core.parts import Part, require_within
 from nearkin.space.scalings import NORMS
@@ -28,14 +28,12 @@ class TextAxis(Part, tag="text axis"):
 
     @classmethod
     def fit(cls, cells: pl.Series, text_columns: int) -> "TextAxis":
-        spellings, counts, done = Spellings.of(cells), np.zeros(TERMS, np.int64), 0
-        for tokens in Tokens.blocks(spellings.texts):
-            texts, terms = _terms(tokens)
-            np.add.at(counts, terms, spellings.counts[done + texts])
-            done += tokens.count
+        spellings = Spellings.of(cells)
+        blocks = ((tokens.count, *_terms(tokens)) for tokens in Tokens.blocks(spellings.texts))
+        counts = count_terms(blocks, spellings.counts)
         shared = np.flatnonzero(counts > 1)
         width = int(np.clip(MOST_CELLS // (len(cells) * text_columns), NARROWEST, WIDEST))
-        vocabulary = Vocabulary.of(shared, counts[shared], len(cells))
+        vocabulary = Vocabulary(shared, rarity(counts[shared], len(cells)))
         return cls(width, vocabulary, float(rarity(1, len(cells))))
 
     def coordinates(self, cells: pl.Series, metric: str) -> Floats:

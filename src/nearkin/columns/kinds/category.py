@@ -1,6 +1,5 @@
 """Categories, and codes, which are categories kept letter for letter."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +11,7 @@ from nearkin.columns.cells import Cells
 from nearkin.columns.detection import read_values
 from nearkin.columns.encoder import Column, Encoded, Encoder, Feature
 from nearkin.columns.identifiers import why_not_compared
+from nearkin.columns.words.candidates import WORD, names_people
 from nearkin.columns.words.topics import Topics
 from nearkin.columns.words.wording import wording
 from nearkin.core.numeric import Floats
@@ -20,7 +20,6 @@ from nearkin.core.text import count_of, fold, quote, quote_some
 
 LEVELS_LISTED = 6  # as many as fit beside a column's other facts
 MANY_LEVELS = 40  # fewer values have rows enough to be learned one by one
-_WORDY = re.compile(r"[^\W\d_]{4}|[^\W\x00-\u2fff]{2}")  # unlike a code such as B12 or JFK
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,9 @@ class CategoryEncoder(Encoder, tag="category"):
         return Encoded(column, spellings.spread(code_of[key] for key in keys))
 
     def for_learning(self, cells: Cells, values: Floats) -> tuple[Encoder, Floats]:
-        wordy = sum(_WORDY.search(level) is not None for level in self.levels)
-        if not self.merges_spellings or wordy <= max(MANY_LEVELS, len(self.levels) / 2):
+        wordy = sum(WORD.search(level) is not None for level in self.levels)
+        is_wordy = wordy > max(MANY_LEVELS, len(self.levels) / 2)
+        if not (self.merges_spellings and is_wordy) or names_people(cells):
             return self, values
         topics = Topics.fit(wording(cells))
         return replace(self, topics=topics), np.c_[values, topics.of(wording(cells))]

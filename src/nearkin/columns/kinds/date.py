@@ -10,7 +10,7 @@ from nearkin.columns.cells import Cells
 from nearkin.columns.date_parsing import parse_dates, zone_offsets
 from nearkin.columns.encoder import Encoded, Encoder, Feature
 from nearkin.columns.kinds.ordered import OrderedEncoder
-from nearkin.core.numeric import Floats
+from nearkin.core.numeric import Floats, Mask
 from nearkin.core.parts import require
 from nearkin.tables.sheet_cells import TIME_FORMAT, Numbers, dates
 
@@ -19,6 +19,13 @@ _CALENDAR = (-350_000, 2_200_000)  # days that leave room for ticks within the y
 _DAY = 86_400_000  # milliseconds
 _YEAR = 365.2425  # days
 _PERIODS = {"weekday": 7.0, "season": _YEAR, "hour": 24.0}
+# How to show a feature: as the moment (origin + value) × unit, of which only a part is written.
+_SPELLINGS = {
+    "weekday": (4, _DAY, "%A"),
+    "date": (0, _DAY, "%Y-%m-%d"),
+    "season": (0, _DAY, "%B"),
+    "hour": (0, _DAY / 24, "%H:%M"),
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,22 @@ class DateEncoder(OrderedEncoder, tag="date"):
         if self._are_times and 0 <= value < 1:
             return time
         return day if time == "00:00:00" else f"{day} {time}"
+
+    def telling(self, values: Floats, matter: Mask) -> pl.Series | None:
+        """As in "Friday, 17:00"."""
+        if not self.cycles:
+            return None
+        cells = np.where(matter, values, np.nan)
+        columns = dict(zip(("date", *self.cycles), cells.T, strict=True))
+        columns["season"] = np.where(matter[:, 0], np.nan, columns.get("season", np.nan))
+        phrases = []
+        for name, (origin, unit, format) in _SPELLINGS.items():
+            if name in columns:
+                time = np.round((origin + columns[name]) * unit)
+                time = pl.Series(time, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("ms"))
+                phrases.append(time.dt.strftime(format))
+        joined = pl.concat_str(phrases, separator=", ", ignore_nulls=True)
+        return pl.select(joined.replace("", None)).to_series()
 
     def ticks(self, low: float, high: float) -> Floats:
         from matplotlib.dates import AutoDateLocator, num2date

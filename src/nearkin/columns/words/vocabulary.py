@@ -1,6 +1,6 @@
 """The terms of a column's known texts, and texts as TF-IDF vectors over them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,17 +22,19 @@ class Vocabulary(Part, tag="vocabulary"):
     rarities: Floats  # each one's inverse document frequency
 
     @classmethod
-    def of(cls, terms: Integers, counts: Integers, texts: int) -> "Vocabulary":
-        """`counts` says how many of the texts have each term."""
-        return cls(terms, rarity(counts, texts))
+    def fit(
+        cls, texts: Sequence[str], most: int, copies: Integers | None = None
+    ) -> tuple["Vocabulary", Sparse]:
+        """The commonest terms that several texts share, and these texts' vectors.
 
-    @classmethod
-    def fit(cls, texts: Sequence[str], most: int) -> tuple["Vocabulary", Sparse]:
-        """The commonest terms that two or more texts share, and these texts' vectors."""
+        `copies` says how many texts each stands for.
+        """
+        copies = np.ones(len(texts), np.int64) if copies is None else copies
         blocks = [(one.count, *one.distinct(one.all_terms())) for one in Tokens.blocks(texts)]
-        terms, counts = np.unique(np.concatenate([t for *_, t in blocks]), return_counts=True)
-        kept = np.sort(np.argsort(-counts, kind="stable")[: min(most, np.sum(counts > 1))])
-        vocabulary = cls.of(terms[kept].astype(np.int64), counts[kept], len(texts))
+        counts = count_terms(blocks, copies)
+        shared = np.flatnonzero(counts > 1)
+        terms = np.sort(shared[np.argsort(-counts[shared], kind="stable")[:most]])
+        vocabulary = cls(terms, rarity(counts[terms], copies.sum()))
         return vocabulary, _stacked([vocabulary._vectors(*block) for block in blocks])
 
     @cached_property
@@ -81,6 +83,15 @@ class Vocabulary(Part, tag="vocabulary"):
         require_array(self.terms, "terms", (self.terms.size,), 0, TERMS - 1)
         require((np.diff(self.terms) > 0).all(), "its terms are out of order")
         require_array(self.rarities, "terms' weights", self.terms.shape, 1, 100)
+
+
+def count_terms(blocks: Iterable[tuple[int, Integers, Integers]], copies: Integers) -> Integers:
+    """How many texts have each term. A block is its number of texts, and their distinct terms."""
+    counts, done = np.zeros(TERMS, np.int64), 0
+    for count, texts, terms in blocks:
+        np.add.at(counts, terms, copies[done + texts])
+        done += count
+    return counts
 
 
 def rarity(counts: Any, texts: int) -> Floats:

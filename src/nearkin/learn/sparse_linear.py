@@ -1,0 +1,73 @@
+"""Ridge regression and linear support vector machines on the TF-IDF vectors of text columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.columns.cells import Spellings
+from nearkin.columns.words.vocabulary import Sparse, Vocabulary
+from nearkin.core.numeric import Float32s, Integers
+from nearkin.data.dataset import Dataset
+from nearkin.space.members.word_weights import Words
+
+SWEEPS = 3  # for each penalty, starting from the last one's fit
+MOST_LETTERS = 12_000_000  # learned from: about 200 MB of vectors and a few seconds
+MOST_TERMS, MOST_WEIGHTS = 100_000, 2_000_000  # terms × outputs: 16 MB of a model file
+
+
+@dataclass(frozen=True)
+class TextDesign:
+    """The vectors of some rows, with those of their text columns side by side."""
+
+    picked: Integers  # the rows; all of them, unless their texts are very long
+    places: Sequence[int]  # the columns
+    vocabularies: list[Vocabulary]
+    vectors: Sparse
+
+    @classmethod
+    def of(cls, rows: Dataset, places: Sequence[int], outputs: int) -> "TextDesign":
+        from scipy.sparse import hstack
+
+        letters = np.sum([rows.text(place).str.len_chars().to_numpy() for place in places], axis=0)
+        shuffled = np.random.default_rng(0).permutation(len(rows))
+        picked = np.sort(shuffled[np.cumsum(letters[shuffled]) <= MOST_LETTERS])
+        most = min(MOST_TERMS, MOST_WEIGHTS // (outputs * len(places)))
+        vocabularies, blocks = [], []
+        for place in places:
+            spellings = Spellings.of(rows.text(place)[picked])
+            vocabulary, vectors = Vocabulary.fit(spellings.texts, most, spellings.counts)
+            vocabularies.append(vocabulary)
+            blocks.append(vectors.astype(np.float32)[spellings.codes])
+        return cls(picked, places, vocabularies, hstack(blocks, format="csr"))
+
+    def members(self, weights: Float32s) -> list[Words]:
+        """For each column, its part of a table of terms × outputs."""
+        ends = np.cumsum([len(one.terms) for one in self.vocabularies])[:-1]
+        usual = np.split(self.vectors.mean(axis=0, dtype=float), ends)
+        columns = self.places, self.vocabularies, np.split(weights.astype(float), ends), usual
+        return [
+            Words(*column, own, mean @ own) for *column, own, mean in zip(*columns, strict=True)
+        ]
+
+    def path(
+        self, training: Integers, wanted: Float32s, sides: Float32s, penalties: Sequence[float]
+    ) -> Iterator[Float32s]:
+        """Terms × outputs under each penalty. `wanted` and `sides` are picked rows × outputs."""
+        from nearkin.learn.dual_ascent import sweep  # Numba is slow to import
+
+        matrix, random = self.vectors, np.random.default_rng(0)
+        arrays = (
+            matrix.indptr.astype(np.int64),
+            matrix.indices.astype(np.int32, copy=False),
+            matrix.data,
+        )
+        wanted, sides = (np.require(array, np.float32, "CAW") for array in (wanted, sides))
+        duals, weights = (
+            np.zeros_like(wanted),
+            np.zeros((matrix.shape[1], len(wanted.T)), np.float32),
+        )
+        for penalty in penalties:
+            for _ in range(SWEEPS):
+                sweep(*arrays, random.permutation(training), wanted, sides, penalty, duals, weights)
+            yield weights.copy()
