@@ -1,7 +1,7 @@
 """What is learned from words and from the cycles of dates, and which text a model keeps."""
 
-import zipfile
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -52,8 +52,7 @@ def test_only_text_that_helps_is_compared_and_saved(model):
     assert set(model.core.schema.order) == {"Age", "Text"}
     assert any("did not help" in str(one) and "Remarks" in one.columns for one in model.notices)
     model.save("model.nearkin")
-    with zipfile.ZipFile("model.nearkin") as file:
-        stored = b"".join(map(file.read, file.namelist()))
+    stored = Path("model.nearkin").read_bytes()
     assert b"charged twice" in stored
     assert b"xyzzy" not in stored
     new = tickets().drop("Left", "Remarks")[:20]

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from nearkin.columns.cells import Cells
 from nearkin.columns.encoder import Column, Encoded
-from nearkin.columns.identifiers import is_unnamed, label_rank, why_not_compared
+from nearkin.columns.identifiers import has_many_cases, is_unnamed, label_rank, why_not_compared
 from nearkin.columns.kinds import ENCODERS
 from nearkin.columns.kinds.free_text import TextEncoder
 from nearkin.columns.personal import is_personal
@@ -81,12 +81,13 @@ def infer_schema(
         with threadpool_limits(1, "blas"):
             found = [_for_learning(one, cells(one.column.name)) for one in found]
     blocks = {column.name: values for column, values in found if values is not None}
-    detected = {c.name: replace(c, weight=weights.get(c.name, 1.0)) for c, _ in found}
+    detected = {column.name: column for column, _ in found}
+    detected |= {n: replace(detected[n], weight=w) for n, w in weights.items() if n in detected}
     if not blocks:
         raise nothing_to_compare(table.name, [*detected.values(), *settled.values()], target)
     note_left_out([column for column in detected.values() if column.is_left_out])
 
-    columns = tuple((detected | settled)[header] for header in table.cells.columns)
+    columns = tuple(settled.get(header) or detected[header] for header in table.cells.columns)
     chosen = settings["id"] and table.find(settings["id"])
     named = [column.name for column in columns if _names_rows(column, cells(column.name), chosen)]
     named.sort(key=lambda name: (name != chosen, label_rank(name)))
@@ -95,7 +96,8 @@ def infer_schema(
     schema = Schema(columns, tuple(blocks), next(shown, None), on_trial)
     if named and named[0] != chosen:
         _note_label(schema.label)
-    return Inferred(schema, schema.joined(list(blocks.values())), next(iter(named), None))
+    grouping = (name for name in named if name == chosen or has_many_cases(cells(name)))
+    return Inferred(schema, schema.joined(list(blocks.values())), next(grouping, None))
 
 
 def _names_rows(column: Column, cells: Cells, chosen: str | None) -> bool:
@@ -113,7 +115,9 @@ def _for_learning(encoded: Encoded, cells: Cells) -> Encoded:
     if values is None:
         return encoded
     encoder, values = column.encoder.for_learning(cells, values)
-    return Encoded(replace(column, encoder=encoder), values)
+    return Encoded(
+        column if encoder is column.encoder else replace(column, encoder=encoder), values
+    )
 
 
 def _encode_all(

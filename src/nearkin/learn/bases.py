@@ -65,6 +65,8 @@ def feature_bases(rows: Dataset) -> list[Basis]:
     bases = []
     for column, feature, weight in zip(rows.values.T, schema.features, schema.weights, strict=True):
         cells = column if weight else np.zeros(len(rows))
+        if feature.is_text:  # only whether it is blank: a terse text must mean what its words say
+            cells = 0 * cells
         basis = _category(cells, feature.levels) if feature.levels else _number(cells, ramps)
         bases.append(_round(basis, feature.period) if feature.period else basis)
     in_block = np.array([feature.in_block for feature in schema.features])

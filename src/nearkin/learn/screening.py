@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from nearkin.columns.inference import learns_space, nothing_to_compare, note_left_out
+from nearkin.columns.inference import learns_space, note_left_out, nothing_to_compare
 from nearkin.core.advice import Option
 from nearkin.core.notices import note
 from nearkin.core.numeric import Floats, sample_rows

@@ -61,8 +61,8 @@ def _chosen(
 ) -> list[tuple[_Combination, float]]:
     """Single features first, and then the pairs that still tell something of what is left."""
     singles = []
-    for feature, values in enumerate(rows.values.T):
-        if rows.schema.weights[feature] and not rows.schema.features[feature].in_block:
+    for feature, (values, what) in enumerate(zip(rows.values.T, rows.schema.features, strict=True)):
+        if rows.schema.weights[feature] and not (what.in_block or what.is_text):
             distinct, codes = np.unique(values, return_inverse=True)
             if 1 < len(distinct) <= len(rows) // ROWS_FOR_A_VALUE or bases[feature].has_many_values:
                 singles.append(_Combination((feature,), codes))

@@ -85,7 +85,8 @@ class CategoryEncoder(Encoder, tag="category"):
 
     @cached_property
     def _code_of_key(self) -> dict[str, int]:
-        code_of = {key: code for code, key in enumerate(self.keys(self.levels, ()))}
+        # Backwards, so that the first wins if an older model has two values of one key.
+        code_of = {key: code for code, key in [*enumerate(self.keys(self.levels, ()))][::-1]}
         if self.merges_spellings and only_yes_or_no(code_of):
             answers = {YES_OR_NO.get(key): code for key, code in code_of.items()}
             code_of = {key: answers[a] for key, a in YES_OR_NO.items() if a in answers} | code_of
