@@ -109,5 +109,5 @@ def _own_shares(apart: Floats, count: int) -> Floats:
     shared = np.maximum(shared - 1 / count, 0) / (1 - 1 / count)  # less what chance gives
     np.fill_diagonal(shared, 1)
     # Copies are merged first, so that adding one changes no other column's share.
-    shares = 1 / (shared**16).sum(axis=1)
+    shares = 1 / (shared**64).sum(axis=1)
     return shares / (shared * shares).sum(axis=1)
