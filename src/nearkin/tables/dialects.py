@@ -53,6 +53,8 @@ def sniff_dialect(head: str) -> Dialect:
         choices += [Dialect(plain.delimiter, _unwrap_lines) for plain in choices]
     if lines and not set(lines[0]) & set(DELIMITERS) and all(map(_is_one_number, lines[1:])):
         choices = []
+    if [one.delimiter for one in choices] == [","] and all("," in line for line in lines):
+        return choices[0]
     scored = [(_score(rows := one.rows(head), one.delimiter), rows, one) for one in choices]
     score, rows, best = max(scored, key=lambda one: one[0], default=(0, [], None))
     share = _share_that_fits(rows) if score else 0

@@ -127,14 +127,14 @@ class _Judge:
     def __init__(self, first: RawRows, header: Header, reading: Reading) -> None:
         width = header.width
         count = min(max(_PROFILE_CELLS // width, _LEAST_PROFILE_ROWS), _MOST_PROFILE_ROWS)
-        top = first.where(~first.is_ragged(header))
-        rows = [[cell.strip() if cell else "" for cell in row] for row in top.cells[:count].rows()]
+        top = np.flatnonzero(~first.is_ragged(header))[:count]
+        rows = list(map(first.row, top.tolist()))
         self._header, self._fit = header, RowFit(header, rows, reading["missing"])
         edges = [at for at in range(width) if min(at, width - 1 - at) < _EDGE_COLUMNS]
         self._screen = Screen(self._fit, edges)
         self.totals = Totals(self._fit, [] if header.is_declared else edges)
         # An empty line sets a row apart only if the rows are not all spaced so.
-        self._is_spaced = 2 * (np.diff(top.lines[:count]) > 1).sum() > len(rows)
+        self._is_spaced = 2 * (np.diff(first.lines[top]) > 1).sum() > len(rows)
         self.is_large = len(first.lines) >= LeftOut.LARGE_TABLE
         self.rows = 0
 
@@ -146,7 +146,7 @@ class _Judge:
             grid.cells, is_last
         )
         found: dict[int, Verdict] = {} if self.rows else {-1: "header"}
-        suspects |= {0} if found and count else set()
+        suspects |= {0} if found and count and self._screen.may_be_units(grid.cells) else set()
         waiting = sorted(suspects, reverse=True)
         while waiting:
             index = waiting.pop()
@@ -183,8 +183,10 @@ class _Judge:
 
 def name_columns(header: Header, grids: Iterable[RawRows]) -> dict[int, str]:
     """The name for each position that has a name or any content. Grids are read only if needed."""
+    if all(header.names):
+        return dict(enumerate(header.names))
     empty = {position for position, name in enumerate(header.names) if not name}
-    for grid in grids if empty else ():
+    for grid in grids:
         empty = {position for position in empty if is_blank(grid.cells.to_series(position)).all()}
         if not empty:
             break

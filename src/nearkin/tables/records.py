@@ -45,12 +45,15 @@ class Records:
         if keep.all():
             return self
         sizes = self.sizes
-        data = np.frombuffer(self.data, np.uint8)[np.repeat(keep, sizes)].tobytes()
+        if keep[first := keep.argmax()] and keep[first:].all():  # Mostly only the header goes.
+            data = self.data[self.ends[first] - sizes[first] :]
+        else:
+            data = np.frombuffer(self.data, np.uint8)[np.repeat(keep, sizes)].tobytes()
         return Records(data, np.cumsum(sizes[keep]), self.widths[keep], self.lines[keep])
 
     def cells(self, delimiter: str, width: int) -> pl.DataFrame:
         # Polars takes the width from the first line, and the compression from the first bytes.
-        header = delimiter.join(f'"{position}"' for position in range(width)) + "\n"
+        header = '"' + f'"{delimiter}"'.join(map(str, range(width))) + '"\n'
         return pl.read_csv(
             header.encode() + self.data,
             separator=delimiter,
@@ -68,8 +71,8 @@ def sample_rows(text: str, delimiter: str, most: int) -> list[tuple[int, list[st
     line = 1
     try:
         for row in reader:
-            if "".join(row).strip():
-                rows.append((line, [cell.strip() for cell in row]))
+            if any(cells := list(map(str.strip, row))):
+                rows.append((line, cells))
             if len(rows) == most:
                 break
             line = reader.line_num + 1

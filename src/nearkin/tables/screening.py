@@ -1,10 +1,12 @@
 """The few rows of a block that may not fit the columns, found without a loop over its rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
 
+from nearkin.tables.header import is_figure
 from nearkin.tables.row_fit import FIGURE_START, RowFit, is_amount
 
 END_ROWS = 30  # as many as footnotes take
@@ -15,10 +17,10 @@ def is_blank(cells: pl.Series) -> np.ndarray:
     return ~cells.str.contains(r"^\s*\S").fill_null(False).to_numpy()
 
 
-def rows_with_few_cells(columns: Iterable[pl.Series], rows: np.ndarray, most: int) -> np.ndarray:
+def rows_with_few_cells(table: pl.DataFrame, rows: np.ndarray, most: int) -> np.ndarray:
     """Those of these rows that fill at most `most` columns. Most drop out at the first few."""
     filled = np.zeros(len(rows), dtype=np.int8)
-    for column in columns:
+    for column in map(table.to_series, range(table.width)):
         if not len(rows):
             break
         cells = column if len(rows) == len(column) else column.gather(rows)
@@ -43,29 +45,44 @@ class Screen:
         self._probes = sorted({*figures[:1], *left[-1:], *right[-1:]})
 
     def suspects(self, cells: pl.DataFrame, is_last: bool) -> set[int]:
-        fit, last = self._fit, self._fit.header.least - 1
-        tests = [cells.to_series(0).str.contains(r"^\s*(?:#|---|```|(?i:source|note)s? ?:)")]
-        if fit.last_name and all(is_amount(fit.header.names[at] or "0") for at in self._probes):
-            names = "|".join(map(pl.escape_regex, filter(None, fit.header.names)))
-            tests.append(cells.to_series(last).str.contains(rf"(?i)^\s*(?:{names})\s*$"))
-        if last and fit[last].repeats and fit[last - 1].holds_words:
-            theirs = [cell for cell in fit[last].values if fit[last - 1].values[cell] < 3]
-            tests.append(cells.to_series(last - 1).is_in(theirs))
-        rows = {row for test in tests if test.any() for row in test.arg_true()}
+        """Text is compared before it is searched, since a comparison is ten times as quick."""
+        fit, last, first = self._fit, self._fit.header.least - 1, cells.to_series(0)
+        rows = set(_rows_where(first, first < ".", lambda c: c.str.contains(r"^\s*(?:#|---)")))
         for at in self._probes:
-            rows.update(self._words_in(cells.to_series(at), at))
+            column = cells.to_series(at)
+            may_be_word = (column >= ":") | (column < "$")
+            rows.update(_rows_where(column, may_be_word, partial(self._are_words, at)))
+        if fit.last_name and all(is_amount(fit.header.names[at] or "0") for at in self._probes):
+            names = "|".join(map(pl.escape_regex, filter(None, fit.header.names[-_END_COLUMNS:])))
+            rows.update(cells.to_series(last).str.contains(rf"(?i)^\s*(?:{names})\s*$").arg_true())
+        if last and fit[last].repeats and fit[last - 1].holds_words:
+            # Among columns of text, a slide shows by the last column's values in the one before.
+            theirs = [cell for cell in fit[last].values if fit[last - 1].values[cell] < 3]
+            is_short = cells.to_series(last).is_null()
+            rows.update(_rows_where(cells.to_series(last - 1), is_short, lambda c: c.is_in(theirs)))
         if not fit.are_sparse:
             rows.update(rows_with_few_cells(cells, np.arange(cells.height), 1).tolist())
         if is_last:
-            end = np.arange(max(0, cells.height - END_ROWS), cells.height)
-            tail = zip(end.tolist(), cells[-END_ROWS:, :_END_COLUMNS].rows(), strict=True)
-            rows.update(n for n, row in tail if 2 * sum(map(bool, row)) <= len(row) + 1)
+            tail = cells[-END_ROWS:, :_END_COLUMNS].rows()
+            for index, row in enumerate(tail, start=cells.height - len(tail)):
+                if 2 * sum(map(bool, row)) <= len(row) + 1 or ": " in (row[0] or ""):
+                    rows.add(index)
         return rows
 
-    def _words_in(self, column: pl.Series, at: int) -> list[int]:
-        is_word = column.str.contains(FIGURE_START).not_()
-        if not is_word.any():
-            return []
-        words = column.filter(is_word).str.strip_chars().str.to_lowercase()
+    def may_be_units(self, cells: pl.DataFrame) -> bool:
+        """Whether the first row lacks figures where the others have them."""
+        return not any(is_figure((cells.item(0, at) or "").strip()) for at in self._probes)
+
+    def _are_words(self, at: int, cells: pl.Series) -> pl.Series:
         usual = [cell.lower() for cell, count in self._fit[at].values.items() if count > 2]
-        return is_word.arg_true().filter(~words.is_in([*self._fit.gap_words, *usual])).to_list()
+        cell = pl.first().str.strip_chars().str.to_lowercase()
+        is_word = ~cell.str.contains(FIGURE_START) & ~cell.is_in([*self._fit.gap_words, *usual])
+        return cells.to_frame().select(is_word).to_series()
+
+
+def _rows_where(
+    column: pl.Series, may_be: pl.Series, test: Callable[[pl.Series], pl.Series]
+) -> list[int]:
+    if not may_be.any():
+        return []
+    return may_be.arg_true().filter(test(column.filter(may_be))).to_list()

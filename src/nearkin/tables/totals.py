@@ -1,11 +1,11 @@
 """Totals and subtotals. A word only makes a row a suspect; its figures must prove it."""
 
 import itertools
+import math
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -13,13 +13,15 @@ import polars as pl
 from nearkin.core.text import fold
 from nearkin.tables.row_fit import MEAN_WORDS, TOTAL_LABEL, RowFit
 
-_MOST_COLUMNS = 40  # of figures; more would add time and no proof
+_MOST_COLUMNS = 24  # of figures; more would add time and no proof
 _LABEL_COLUMNS = 3  # A label stands in one of the first columns that hold text.
 _MOST_GROUPS = 200  # that a subtotal of subtotals can span
 _MOST_FAILURES = 100  # A label that fails so often, and never adds up, is an ordinary value.
 _ROUNDING = 0.005  # A labelled total may be off by this share, as the sum of rounded figures is.
+_LABEL = re.compile(TOTAL_LABEL)
 _PROOF = 8  # No real row is, by chance, the sum of so many cells.
-_NUMBER = r"^\s*[-−(]?[^\d\s.,]{0,3}\s?([\d.,'’\s]*\d)[^\d]{0,9}$"
+_TRIAL_ROWS = 16  # enough to tell whether rows that lack a cell are large
+_NUMBER = re.compile(r"\s*[-−(]?[^\d\s.,]{0,3}\s?([\d.,'’\s]{0,40}\d)\D{0,9}")
 
 
 @dataclass(frozen=True)
@@ -34,24 +36,29 @@ class _Suspect:
 class Totals:
     def __init__(self, fit: RowFit, columns: list[int]) -> None:
         """`columns` are the positions to look at."""
-        self._fit = fit
         # The third row's number is the sum of those above it, which proves nothing.
         figures = (at for at in columns if fit[at].holds_figures and not fit[at].counts_rows)
-        self._figures = list(itertools.islice(figures, _MOST_COLUMNS))
+        self._marks = {
+            at: _decimal_mark(fit[at].values) for at in itertools.islice(figures, _MOST_COLUMNS)
+        }
         texts = [at for at in columns if fit[at].values and not fit[at].holds_figures]
-        self._labels = sorted({*columns[:1], *texts[:_LABEL_COLUMNS]})
-        self._blanks = [at for at in self._labels if fit.share_filled(at) > 0.5]
+        self._labels = texts[:_LABEL_COLUMNS]
+        self._blanks = [at for at in {*columns[:1], *self._labels} if fit.share_filled(at) > 0.5]
+        self._repeats = {at for at in self._labels if fit[at].repeats}
 
     def suspects(self, cells: pl.DataFrame, is_last: bool) -> dict[int, str]:
         """The rows to check, each with its label. Quick, since most tables have none."""
-        if not self._figures or not cells.height:
+        if not self._marks or not cells.height:
             return {}
         bare = [np.array([cells.height - 1])] if is_last else []
         for column in map(cells.to_series, self._blanks):
             bare += [column.is_null().arg_true().to_numpy()] if column.has_nulls() else []
         # Where most rows that lack a cell are no larger than their neighbours, it is just a gap.
         found = {int(row): "" for rows in bare if self._are_large(cells, rows) for row in rows}
-        for column in map(cells.to_series, reversed(self._labels)):
+        for at in reversed(self._labels):
+            column = cells.to_series(at)
+            if at in self._repeats and not any(map(_LABEL.search, column.unique().drop_nulls())):
+                continue
             if (is_labelled := column.str.contains(TOTAL_LABEL)).any():
                 labels = map(fold, column.filter(is_labelled))
                 for row, label in zip(is_labelled.arg_true(), labels, strict=True):
@@ -61,9 +68,11 @@ class Totals:
     def lines(self, blocks: Iterable[tuple[pl.DataFrame, np.ndarray, bool]]) -> set[int]:
         """The lines of all totals, given each block's cells, its lines and whether it is last."""
         suspects: list[_Suspect] = []
-        above = np.zeros((4, len(self._figures)))
+        above = np.zeros((4, len(self._marks)))
         for cells, lines, is_last in blocks:
-            figures = self._parsed(cells)
+            figures = np.column_stack(
+                [_parsed(cells.to_series(at), mark) for at, mark in self._marks.items()]
+            )
             values = np.nan_to_num(figures, posinf=0, neginf=0)
             own = np.stack([values, np.abs(values), np.isfinite(figures), values != 0], axis=1)
             done = 0
@@ -83,41 +92,41 @@ class Totals:
 
     def _are_large(self, cells: pl.DataFrame, rows: np.ndarray) -> bool:
         """Whether in most of these rows most figures reach the sum of the two rows above."""
-        rows = rows[:_MOST_FAILURES]
-        near = np.concatenate([np.maximum(rows.astype(np.intp) - back, 0) for back in range(3)])
-        own, *above = np.split(np.abs(self._parsed(cells[near])), 3)
-        reach = own >= np.nansum(above, axis=0) * (1 - _ROUNDING)
-        return bool(np.mean(2 * (reach & (own > 0)).sum(axis=1) > (own > 0).sum(axis=1)) >= 0.5)
-
-    @cached_property
-    def _has_decimal_comma(self) -> np.ndarray:
-        def has_it(cells: Iterable[str]) -> bool:
-            text = " ".join(cells)
-            only_thousands = re.search(r"\.\d", text) and not re.search(
-                r"\.(?!\d{3}\b)\d|\b0\.", text
+        large = []
+        for row in rows[:_TRIAL_ROWS].tolist():
+            near = [cells.row(max(row - back, 0)) for back in range(3)]
+            sizes = np.abs(
+                [[_number(one[at] or "", mark) for one in near] for at, mark in self._marks.items()]
             )
-            return bool(
-                re.search(r",(?!\d{3}\b|\d\d,)\d", text) or (only_thousands and "," not in text)
-            )
+            own, above = sizes[:, 0], np.nansum(sizes[:, 1:], axis=1) * (1 - _ROUNDING)
+            large.append(2 * ((own >= above) & (own > 0)).sum() > (own > 0).sum())
+        return 2 * sum(large) >= len(large)
 
-        return np.array([has_it(self._fit[at].values) for at in self._figures])
 
-    def _parsed(self, cells: pl.DataFrame) -> np.ndarray:
-        """Roughly, but alike for a total and its rows. NaN where there is no figure."""
-        text = pl.concat([cells.to_series(at) for at in self._figures])
-        has_comma = np.repeat(self._has_decimal_comma, cells.height)
-        values = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
-        if (is_spelled := (np.isnan(values) | has_comma) & text.is_not_null().to_numpy()).any():
-            cell, digits = pl.col("cell"), pl.col("cell").str.extract(_NUMBER)
-            plain = (
-                pl.when("has_comma")
-                .then(digits.str.replace_all(r"[^\d,]", "").str.replace(",", "."))
-                .otherwise(digits.str.replace_all(r"[^\d.]", ""))
-            )
-            sign = 1 - 2 * cell.str.contains(r"^\D*[-−(]|-\s*$").cast(pl.Int8)
-            spelled = pl.DataFrame({"cell": text, "has_comma": has_comma}).filter(is_spelled)
-            values[is_spelled] = spelled.select(plain.cast(pl.Float64, strict=False) * sign)[:, 0]
-        return values.reshape(len(self._figures), cells.height).T
+def _parsed(column: pl.Series, mark: str) -> np.ndarray:
+    if mark == ".":
+        values = column.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    else:
+        values = np.full(len(column), np.nan)
+    left = np.flatnonzero(np.isnan(values) & column.is_not_null().to_numpy())
+    values[left] = [_number(cell, mark) for cell in column.gather(left)]
+    return values
+
+
+def _decimal_mark(cells: Iterable[str]) -> str:
+    text = " ".join(cells)
+    if "," in text:
+        return "," if re.search(r",(?!\d{3}\b|\d\d,)\d", text) else "."
+    return "," if "." in text and not re.search(r"\.(?!\d{3}\b)\d|\b0\.", text) else "."
+
+
+def _number(cell: str, mark: str) -> float:
+    """Roughly, but alike for a total and its rows. NaN if it is no figure."""
+    if not (number := _NUMBER.fullmatch(cell)):
+        return math.nan
+    whole, _, decimals = number[1].rpartition(mark) if mark in number[1] else (number[1], "", "")
+    value = float(re.sub(r"\D", "", whole) + "." + re.sub(r"\D", "", decimals))
+    return -value if re.search(r"^\D*[-−(]|-\s*$", cell) else value
 
 
 def _proven(suspects: list[_Suspect], known: set[int]) -> set[int]:
