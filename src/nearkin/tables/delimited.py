@@ -30,6 +30,7 @@ from nearkin.tables.table import Table
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _ESCAPED_PIPE = "\ufdd0"  # A noncharacter, which Unicode sets aside for such use.
 _HEAD_CHARACTERS = 1 << 16  # enough for the sample's rows at a thousand characters each
+_LEAST_CHUNK_ROWS = 1000  # In shorter chunks, as a wide table gets, each step is mostly overhead.
 _ARFF_HEAD_CHARACTERS = 1 << 22  # enough to declare the most columns that a table may have
 
 
@@ -149,6 +150,8 @@ class Delimited:
 
     def _table(self, grid: RawRows, names: dict[int, str], rows_before: int) -> Table:
         cells = grid.cells.clone() if len(names) == grid.cells.width else grid.cells[:, list(names)]
+        if cells.height < _LEAST_CHUNK_ROWS * cells.n_chunks():
+            cells = cells.rechunk()
         if self.is_padded:
             cells = cells.select(pl.all().str.strip_chars().replace("", None))
         if self.dialect.delimiter == "|" and self.header.is_ruled:
