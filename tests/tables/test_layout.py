@@ -195,6 +195,12 @@ def test_one_refusal_lists_every_bad_line_and_its_advice_works(read, tmp_path):
     assert "lines 3, 250, 500, 880: left out 4 bad rows" in notes
 
 
+@pytest.mark.parametrize("broken", ["Far,East,S99,5,700,mall", "Central,S99,mall", "Central,S99"])
+def test_a_broken_row_with_new_values_is_not_taken_for_a_remark(broken, read):
+    with pytest.raises(InputError, match="line 14 has"):
+        read([HEADER, *map(line_of, shops(12)), broken])
+
+
 def test_a_refusal_is_bounded_and_does_not_advise_losing_the_table(read):
     with pytest.raises(InputError, match=r"In all 5,000 are bad: 3, 4, .* 4,950 more") as error:
         read([HEADER, "East,S0,5,700,mall", *["East,S0,5"] * 5000])
@@ -239,6 +245,13 @@ def test_a_header_in_another_order_is_never_skipped(read):
             ["see you at the gate,a", "* win now *,"],
         ),
         ("n,firm\n1,Shell\n2,BP\n3,Total\n", ["1,Shell", "2,BP", "3,Total"]),
+        ("age  pay  y\n 23       a\n 37   50\n  4    6  b\n", ["23,,a", "37,50,", "4,6,b"]),
+        ("x,y\nMazda,21,6\nFiat,30,4\n", ["Mazda,21,6", "Fiat,30,4"]),
+        (
+            "year,x\n2023,2\n2023,3\n2023,4\n2023,1\n2023 Total,10\n",
+            ["2023,2", "2023,3", "2023,4", "2023,1"],
+        ),
+        ("Owners;North region\nage;pay\n1;2\n7;4\n", ["1,2", "7,4"]),
         ("# of rooms,y\n1,a\n2,b\n", ["1,a", "2,b"]),
         (
             "name,a,b\nAnn,absent,absent\nBo,1,2\nCy,3,4\nDi,5,6\n",

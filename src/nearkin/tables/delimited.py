@@ -65,7 +65,9 @@ class Delimited:
             )
         if not reading["no_header"]:
             sample = with_titles_whole(sample, head) if delimiter == "," else sample
-            sample = with_row_names(sample, delimiter in "\t " or '"\n"' in head)
+            sample = with_row_names(
+                sample, f"{file.name}, line", delimiter in "\t " or '"\n"' in head
+            )
         header = find_header(sample, f"{file.name}, line", no_header=reading["no_header"])
         if delimiter == "|" and header.is_ruled:
             dialect = Dialect("|", lambda block: block.replace("\\|", _ESCAPED_PIPE))

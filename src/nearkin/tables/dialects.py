@@ -42,7 +42,7 @@ def given_dialect(text: str, head: str) -> Dialect:
         return Dialect(delimiter)
     # Two spaces in a row hold an empty cell only if nothing is aligned.
     is_aligned = re.match(r"\n*(?: |.*  )", head)
-    choices = _SPACED if is_aligned else [Dialect(" "), *_SPACED]
+    choices = [Dialect(" ")] * (not is_aligned) + _spaced_dialects(head)
     return max(choices, key=lambda dialect: _share_that_fits(dialect.rows(head)))
 
 
@@ -61,7 +61,7 @@ def sniff_dialect(head: str) -> Dialect:
     # Numbers aligned by spaces, then a tab before a name, do not make two columns.
     if best and best.delimiter == "\t" and all(re.search(r"\d  +\d", row[0]) for row in rows[1:]):
         share = min(share, 0.5)
-    for spaced in _SPACED if share < 1 and " " in head else ():
+    for spaced in _spaced_dialects(head) if share < 1 else ():
         rows = spaced.rows(head)
         if (fitting := _share_that_fits(rows)) > share and _are_columns(rows, head):
             best, score, share = spaced, 1, fitting
@@ -76,7 +76,28 @@ def _gaps_as_tabs(gap: re.Pattern[str], text: str) -> str:
     return "\n".join(line.replace("#\t", "# ", line.startswith("#\t")) for line in lines)
 
 
-_SPACED = [Dialect("\t", partial(_gaps_as_tabs, gap), True) for gap in (_ANY_GAP, _WIDE_GAP)]
+def _cut_at(starts: list[int], text: str) -> str:
+    """A line that does not keep to the columns is parted at its own wide gaps."""
+    spans = list(itertools.pairwise([*starts, None]))
+    return "\n".join(
+        _gaps_as_tabs(_WIDE_GAP, line)
+        if any(line[start - 1 : start].strip() for start in starts[1:])
+        else "\t".join(line[start:end].strip() for start, end in spans)
+        for line in text.split("\n")
+    )
+
+
+def _spaced_dialects(head: str) -> list[Dialect]:
+    rewrites = [partial(_gaps_as_tabs, gap) for gap in (_ANY_GAP, _WIDE_GAP)]
+    # Only its place in the line shows which cell of an aligned table is blank.
+    lines = head.split("\n", SAMPLE_ROWS)[:-1]
+    stacks = itertools.zip_longest(*(line for line in lines if line[:1] != "#"), fillvalue=" ")
+    ink = (
+        "".join("x" if "".join(stack).strip() else " " for stack in stacks) if "  " in head else ""
+    )
+    if starts := [gap.end() for gap in re.finditer(r"(?<=x)  +(?=x)", ink)]:
+        rewrites.append(partial(_cut_at, [0, *starts]))
+    return [Dialect("\t", rewrite, is_spaced=True) for rewrite in rewrites]
 
 
 def _unwrap_lines(text: str) -> str:

@@ -13,11 +13,21 @@ from nearkin.core.notices import note
 from nearkin.core.text import GAP_WORDS, count_of, fold, quote, quote_some
 from nearkin.tables import limits
 
-SAMPLE_ROWS = 60
-_MOST_TITLE_ROWS = 40
+SAMPLE_ROWS = 60  # enough for a page of titles and the first rows
+_MOST_TITLE_ROWS = 40  # leaves a third of the sample for the table
+_MOST_WIDE_TITLES = 2  # More full rows with no gap below them are the table itself.
 _FIGURE = re.compile(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
 _BAND = re.compile(r"\d{1,3} ?- ?\d{1,3}")
 _YEAR = r"(19|20)\d\d"
+_UNIT = re.compile(
+    r"[(\[](?:.*[^\W\d].*|\W+)[)\]]|in \w+|\S+ per \w+|[km]?[%$€£¥](?:[km]|/\w+)?|°[cf]|percent"
+    r"|usd|eur|gbp|chf|dollars|euros|years|yrs?|months|weeks|days|hours|min|lbs?|ft"
+    r"|[kcm]?[gml][23]?(?:/[a-z]+)?"
+)
+_DATED = re.compile(
+    rf"\b(?:{_YEAR}|q[1-4]|january|february|march|april|may|june|july|august|september|october"
+    r"|november|december)\b|:$"
+)
 _RULE = re.compile(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 
 Row = Sequence[str]
@@ -31,6 +41,11 @@ def is_figure(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return not is_figure(cell) and fold(cell) not in GAP_WORDS
+
+
+def is_unit(cell: str) -> bool:
+    """A phrase in brackets or a common unit. Any other word may be a slip in a row of data."""
+    return _UNIT.fullmatch(fold(cell)) is not None
 
 
 def is_rule(row: Row) -> bool:
@@ -112,10 +127,11 @@ def with_titles_whole(sample: Sample, text: str) -> Sample:
     return sample
 
 
-def with_row_names(sample: Sample, is_likely: bool) -> Sample:
+def with_row_names(sample: Sample, place: str, is_likely: bool) -> Sample:
     """R gives its column of row names no cell in the header, so an empty one is put there.
 
-    Unless that `is_likely`, only a count of the rows tells them from a cell with a comma in it.
+    Unless that `is_likely`, only a count of the rows, or figures after each name, tell them from
+    a cell with a comma in it.
     """
     rows = [row for _, row in sample]
     width = usual_width(rows)
@@ -128,9 +144,15 @@ def with_row_names(sample: Sample, is_likely: bool) -> Sample:
     are_names = len(set(firsts)) == len(firsts) and any(row[-1] for row in body)
     is_title = _is_wordy(body[0], 1) and not _is_data(body)
     splits_number = all(re.fullmatch(r"\d{3}", row[1]) for row in body) and not is_likely
-    if is_title or not are_names or splits_number or not (is_likely or (are_counted and body[1:])):
+    are_shown = are_counted or all(is_word(row[0]) and not is_word(row[1]) for row in body)
+    if is_title or not are_names or splits_number or not (is_likely or (are_shown and body[1:])):
         return sample
-    return [*sample[: start - 1], (sample[start - 1][0], ["", *names]), *sample[start:]]
+    line = sample[start - 1][0]
+    said = (
+        "has one name too few, so the first cell of each row is taken as its name, as R writes it."
+    )
+    note("row names", f"{place} {line} {said}", place)
+    return [*sample[: start - 1], (line, ["", *names]), *sample[start:]]
 
 
 def _filled(row: Row) -> int:
@@ -189,16 +211,25 @@ def _past_details(rows: Sequence[Row], lines: Sequence[int], start: int) -> int:
         is_apart = lines[position] > lines[position - 1] + 1
         has_figures = any(map(is_figure, rows[position + 1]))
         are_labels = all(other[0] and not is_figure(other[0]) for other in above)
-        # A title may be as wide as the table. Then a gap, a colon or a date gives it away.
-        is_titled = is_apart or all(
-            any(is_figure(cell) or cell.endswith(":") for cell in other) for other in above
-        )
-        is_whole_header = _is_wordy(row, width) and has_figures and _is_new(rows[position:])
-        if (is_fuller and (has_figures or is_apart)) or (
-            is_titled and are_labels and is_whole_header and (is_apart or position < 4)
-        ):
+        if is_fuller and (has_figures or is_apart):
+            return position
+        if are_labels and _is_header_under(above, rows[position:], is_apart):
             return position
     return start
+
+
+def _is_header_under(titles: Sequence[Row], rows: Sequence[Row], is_apart: bool) -> bool:
+    """Whether rows as wide as the table are titles, rather than its header and a first row."""
+    names, body = rows[0], rows[1:]
+    if not all(names) or any(map(is_unit, names)) or not (_is_new(rows) and _has_values(body)):
+        return False
+    clashes = sum(_holds_figures(body, position) for position in range(len(names)))
+    if is_apart or len(titles) > _MOST_WIDE_TITLES:
+        return is_apart and clashes > 0
+    is_dated = all(sum(bool(_DATED.search(fold(cell))) for cell in row) == 1 for row in titles)
+    # Names are shorter than a title above them, and than a row of descriptions below them.
+    is_shorter = len("".join(names)) < len("".join(titles[0]))
+    return is_shorter and (clashes > 1 or (is_dated and (clashes > 0 or len(names) > 2)))
 
 
 def _is_new(rows: Sequence[Row]) -> bool:

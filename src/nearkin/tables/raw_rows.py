@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from nearkin.core.reading import AS_DETECTED, Reading
+from nearkin.core.reading import Reading
 from nearkin.core.text import name_key
 from nearkin.tables.header import Header
 from nearkin.tables.left_out import LeftOut
@@ -59,9 +59,6 @@ class RawRows:
         """As `fitting_rows`, for a table that is all here."""
         [grid] = fitting_rows(lambda: iter([self]), header, place, reading)
         return grid
-
-    def without_footer(self, header: Header, place: str) -> "RawRows":
-        return self.fitting(header, place, AS_DETECTED)
 
     def row(self, index: int) -> list[str]:
         return [cell.strip() if cell else "" for cell in self.cells.row(index)]
@@ -163,6 +160,8 @@ class _Judge:
             verdict = fit.verdict(
                 row, width, under_header=above in ("header", "units"), apart=apart
             )
+            if verdict == "row" and fit.is_sentence(grid.cells.row(index)):
+                verdict = "remark"
             if verdict != "row":
                 found[index] = verdict
             if verdict in ("header", "units") and index + 1 < count and index + 1 not in suspects:

@@ -3,13 +3,13 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
 from nearkin.core.text import GAP_WORDS, fold
-from nearkin.tables.header import Header, Row, is_figure, is_rule
+from nearkin.tables.header import Header, Row, is_figure, is_rule, is_unit
 
 Verdict = Literal[
     "row", "rule", "header", "units", "remark", "total", "slid", "reordered", "ragged"
@@ -19,11 +19,8 @@ FIGURE_START = r"^\s*[-+−(<>$€£¥₹ ]*[.,]?[0-9]"
 MEAN_WORDS = "average|avg|mean"
 _SUM_WORDS = "(?:sub|grand)?totals?|sum|(?:zwischen)?summe|(?:ins)?gesamt|totale|totaal|all|overall"
 TOTAL_LABEL = rf"(?i)\b(?:{_SUM_WORDS}|{MEAN_WORDS})\b"
+_STATISTIC = re.compile(TOTAL_LABEL + "|^(?:min|max|minimum|maximum|median|count)$")
 _FIGURE_START = re.compile(FIGURE_START)
-_UNIT = re.compile(
-    r"[(\[](?:.*[^\W\d].*|\W+)[)\]]|in \w+|[%$€£¥]|°[cf]|usd|eur|gbp|chf|dollars|euros|percent"
-    r"|years|yrs|months|weeks|days|hours|min|[kcm]?[gml][23]?(?:/[a-z]+)?|lbs?|ft"
-)
 # As a comment, a footnote or a database's count of rows begins. #7 and #N/A are cells.
 _MARK = re.compile(
     r"#(?!\d|[a-z/0]+[!?]$|n/a$)|[*†‡©]|\(\d+ rows?\)|\[?\d[)\]] \w"
@@ -149,10 +146,13 @@ class RowFit:
         if "?" not in row and (filled := self._filled(row)):
             if under_header and not is_ragged and self._is_units(row):
                 return "units"
-            if self._is_remark(row, is_ragged, apart) or self._is_heading(row, under_header):
+            if self._is_remark(row, is_ragged, apart) or (
+                not is_ragged and self._is_heading(row, under_header)
+            ):
                 return "remark"
             # A label where the first figure belongs needs no sum to prove it.
-            is_label = re.search(TOTAL_LABEL, first := row[filled[0]]) and _word_count(first) < 3
+            first = row[filled[0]]
+            is_label = _STATISTIC.search(first) and _word_count(first) < 3
             if is_label and self._is_word_among_figures(row, filled[0]):
                 return "total"
         return "slid" if not is_ragged and self._has_slid(row) else otherwise
@@ -165,6 +165,13 @@ class RowFit:
             return bool(self._misfits(row)) or (self._count > 2 and not row[-1])
         # With so many columns blank, there would be nothing to learn or to predict from.
         return _is_lone(row) and self._count > 3
+
+    def is_sentence(self, cells: Sequence[str | None]) -> bool:
+        """Whether cells, as typed, are the clauses of a sentence with as many commas as a row."""
+        row = [(cell or "").strip() for cell in cells]
+        is_spaced = len(row) > 2 and all(cell and cell[0] == " " for cell in cells[1:])
+        is_wordier = (_word_count(cell) > self[at].most_words for at, cell in enumerate(row))
+        return is_spaced and sum(is_wordier) > 1 and "?" not in row and not self._has_data(row)
 
     def only_ends_in_delimiters(self, row: Row) -> bool:
         """For a row whose extra cells are empty: whether no cell of it can have been cut in two."""
@@ -189,6 +196,14 @@ class RowFit:
     def _has_data(self, row: Row) -> bool:
         return any(
             (is_amount(row[at]) and not self[at].holds_words) or self._is_seen(row, at, at)
+            for at in self._filled(row)
+        )
+
+    def _has_moved_data(self, row: Row) -> bool:
+        """Whether a cell has a figure, or a value of a column nearby, as a broken row has."""
+        return any(
+            is_amount(row[at])
+            or any(self._is_seen(row, at, at + by) for by in _SLIDES if 0 <= at + by < len(row))
             for at in self._filled(row)
         )
 
@@ -235,11 +250,10 @@ class RowFit:
 
     def _is_units(self, row: Row) -> bool:
         filled = self._filled(row)
-        units = [at for at in filled if _UNIT.fullmatch(fold(row[at]))]
-        over_figures = sum(self[at].holds_figures for at in units)
-        if len(units) == len(filled):
-            return over_figures > 0 or (len(units) > 1 and not self._has_data(row))
-        return over_figures > 1 and not self._has_data(row)
+        units = [at for at in filled if is_unit(row[at])]
+        if any(self[at].holds_figures for at in units):
+            return units == filled or not self._has_data(row)
+        return units == filled and len(units) > 1 and not self._has_data(row)
 
     def _is_remark(self, row: Row, is_ragged: bool, apart: bool) -> bool:
         """Whether a row is a comment, a footnote or a heading."""
@@ -258,20 +272,19 @@ class RowFit:
         if self._is_word_among_figures(row, at):
             # Unlike a remark, `about 5` may be a slip in a row to predict.
             has_digit = any(map(str.isdigit, first))
-            if (is_lone or is_ragged) and _word_count(first) > max(
-                column.most_words, 1 + has_digit
-            ):
+            most_words = max(column.most_words, 1 + (has_digit or self._has_data(row)))
+            if (is_lone or is_ragged) and _word_count(first) > most_words:
                 return True
             if is_lone:
                 return is_ragged or apart or (self._count > 2 and not has_digit)
-        if self._has_data(row):
+        if self._has_data(row) or (is_ragged and row[-1]):  # Cells past the last are not at hand.
             return False
         if is_lone:
             return (apart and self._count > 2) or self._is_too_long(first, at, is_ragged)
         # Words scattered below the table.
         clashes = [other for other in filled if self._is_word_among_figures(row, other)]
         is_sparse = 2 * len(filled) <= self._count and (at > self._first or filled == clashes)
-        return bool(clashes) and (is_ragged or is_sparse)
+        return bool(clashes) and (is_ragged or is_sparse) and not self._has_moved_data(row)
 
     def _is_heading(self, row: Row, under_header: bool) -> bool:
         """Whether a full row has a different new word for each column, as a second header has."""

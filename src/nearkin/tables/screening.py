@@ -65,7 +65,8 @@ class Screen:
         if is_last:
             tail = cells[-END_ROWS:, :_END_COLUMNS].rows()
             for index, row in enumerate(tail, start=cells.height - len(tail)):
-                if 2 * sum(map(bool, row)) <= len(row) + 1 or ": " in (row[0] or ""):
+                is_prose = ": " in (row[0] or "") or (row[-1] or "").startswith(" ")
+                if 2 * sum(map(bool, row)) <= len(row) + 1 or (is_prose and not self._probes):
                     rows.add(index)
         return rows
 

@@ -14,7 +14,6 @@ from nearkin.core.text import fold
 from nearkin.tables.row_fit import MEAN_WORDS, TOTAL_LABEL, RowFit
 
 _MOST_COLUMNS = 24  # of figures; more would add time and no proof
-_LABEL_COLUMNS = 3  # A label stands in one of the first columns that hold text.
 _MOST_GROUPS = 200  # that a subtotal of subtotals can span
 _MOST_FAILURES = 100  # A label that fails so often, and never adds up, is an ordinary value.
 _ROUNDING = 0.005  # A labelled total may be off by this share, as the sum of rounded figures is.
@@ -42,7 +41,10 @@ class Totals:
             at: _decimal_mark(fit[at].values) for at in itertools.islice(figures, _MOST_COLUMNS)
         }
         texts = [at for at in columns if fit[at].values and not fit[at].holds_figures]
-        self._labels = texts[:_LABEL_COLUMNS]
+        # A label stands in the first column, among the first text, or just before the figures.
+        beside = [at for at in texts if at + 1 in self._marks]
+        groups = [at for at in columns[:1] if fit[at].repeats]
+        self._labels = sorted({*groups, *texts[:3], *beside[:1]})
         self._blanks = [at for at in {*columns[:1], *self._labels} if fit.share_filled(at) > 0.5]
         self._repeats = {at for at in self._labels if fit[at].repeats}
 
