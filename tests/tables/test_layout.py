@@ -252,6 +252,11 @@ def test_a_header_in_another_order_is_never_skipped(read):
             ["2023,2", "2023,3", "2023,4", "2023,1"],
         ),
         ("Owners;North region\nage;pay\n1;2\n7;4\n", ["1,2", "7,4"]),
+        ("name,x\nAnn,1\nBo,2\n\nNAME,X\nCy,3\n", ["Ann,1", "Bo,2", "Cy,3"]),
+        (
+            "a,b,c\nx,y,z\nx,y,z\nx,y,z\nFigures are, of course, rounded\n",
+            ["x,y,z", "x,y,z", "x,y,z"],
+        ),
         ("# of rooms,y\n1,a\n2,b\n", ["1,a", "2,b"]),
         (
             "name,a,b\nAnn,absent,absent\nBo,1,2\nCy,3,4\nDi,5,6\n",

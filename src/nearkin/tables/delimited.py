@@ -122,8 +122,8 @@ class Delimited:
                 done = records.ends[record]
         if not pieces:
             return records
-        text = b"".join([*pieces, records.data[done:]]).decode()
-        return next(read_records([text], delimiter, int(records.lines[0])))
+        block = b"".join([*pieces, records.data[done:]]).decode()
+        return next(read_records([block], delimiter, int(records.lines[0])))
 
     def _grid(self, records: Records) -> RawRows:
         delimiter = self.dialect.delimiter

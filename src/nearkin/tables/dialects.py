@@ -9,7 +9,8 @@ from typing import NamedTuple
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.text import quote
-from nearkin.tables.header import SAMPLE_ROWS, Row, is_figure, usual_width
+from nearkin.tables.cell_shapes import Row, is_figure
+from nearkin.tables.header import SAMPLE_ROWS, usual_width
 from nearkin.tables.records import sample_rows, unwrapped
 
 # In order of preference, since a comma is the likeliest to stand inside a cell.

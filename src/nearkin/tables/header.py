@@ -12,45 +12,18 @@ from nearkin.core.errors import InputError
 from nearkin.core.notices import note
 from nearkin.core.text import GAP_WORDS, count_of, fold, quote, quote_some
 from nearkin.tables import limits
+from nearkin.tables.cell_shapes import Row, is_figure, is_rule, is_unit, is_word
 
 SAMPLE_ROWS = 60  # enough for a page of titles and the first rows
 _MOST_TITLE_ROWS = 40  # leaves a third of the sample for the table
 _MOST_WIDE_TITLES = 2  # More full rows with no gap below them are the table itself.
-_FIGURE = re.compile(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
-_BAND = re.compile(r"\d{1,3} ?- ?\d{1,3}")
 _YEAR = r"(19|20)\d\d"
-_UNIT = re.compile(
-    r"[(\[](?:.*[^\W\d].*|\W+)[)\]]|in \w+|\S+ per \w+|[km]?[%$€£¥](?:[km]|/\w+)?|°[cf]|percent"
-    r"|usd|eur|gbp|chf|dollars|euros|years|yrs?|months|weeks|days|hours|min|lbs?|ft"
-    r"|[kcm]?[gml][23]?(?:/[a-z]+)?"
-)
 _DATED = re.compile(
     rf"\b(?:{_YEAR}|q[1-4]|january|february|march|april|may|june|july|august|september|october"
     r"|november|december)\b|:$"
 )
-_RULE = re.compile(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 
-Row = Sequence[str]
 Sample = list[tuple[int, list[str]]]  # the first rows that are not empty, each with its line
-
-
-def is_figure(cell: str) -> bool:
-    """Whether a cell looks like a number or a date rather than a name."""
-    return len(cell) < 50 and bool(_FIGURE.fullmatch(cell)) and not _BAND.fullmatch(cell)
-
-
-def is_word(cell: str) -> bool:
-    return not is_figure(cell) and fold(cell) not in GAP_WORDS
-
-
-def is_unit(cell: str) -> bool:
-    """A phrase in brackets or a common unit. Any other word may be a slip in a row of data."""
-    return _UNIT.fullmatch(fold(cell)) is not None
-
-
-def is_rule(row: Row) -> bool:
-    """Whether a row is a drawn line, such as Markdown's under the header."""
-    return all(_RULE.fullmatch(cell) for cell in row if cell)
 
 
 @dataclass(frozen=True)
@@ -171,7 +144,7 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 def _past_comments(rows: Sequence[Row], no_header: bool) -> int:
     """Leading `#` lines are comments, but for the last if the rows below it need a header."""
-    start = next((at for at, row in enumerate(rows) if not row[0].startswith("#")), 0)
+    start = next((at for at, row in enumerate(rows) if not re.match(r"#(?!\d)", row[0])), 0)
     if start == 0 or no_header or len(rows[start - 1]) != usual_width(rows):
         return 0 if no_header and not rows[0][0].startswith("# ") else start
     is_header = _is_wordy(rows[start], 1) and len(rows) > start + 1 and not _is_data(rows[start:])
@@ -221,14 +194,20 @@ def _past_details(rows: Sequence[Row], lines: Sequence[int], start: int) -> int:
 def _is_header_under(titles: Sequence[Row], rows: Sequence[Row], is_apart: bool) -> bool:
     """Whether rows as wide as the table are titles, rather than its header and a first row."""
     names, body = rows[0], rows[1:]
-    if not all(names) or any(map(is_unit, names)) or not (_is_new(rows) and _has_values(body)):
+    are_names = all(names) and len(set(names)) == len(names) and not any(map(is_unit, names))
+    if not (are_names and _is_new(rows) and _has_values(body)):
         return False
+    shape = list(map(is_figure, body[0]))
+    if _is_wordy(titles[0], len(names)) and any(
+        list(map(is_figure, t)) == shape for t in titles[1:]
+    ):
+        return False  # The table has already begun.
     clashes = sum(_holds_figures(body, position) for position in range(len(names)))
     if is_apart or len(titles) > _MOST_WIDE_TITLES:
         return is_apart and clashes > 0
     is_dated = all(sum(bool(_DATED.search(fold(cell))) for cell in row) == 1 for row in titles)
     # Names are shorter than a title above them, and than a row of descriptions below them.
-    is_shorter = len("".join(names)) < len("".join(titles[0]))
+    is_shorter = len("".join(names)) < len("".join(titles[0])) * (1 + is_dated)
     return is_shorter and (clashes > 1 or (is_dated and (clashes > 0 or len(names) > 2)))
 
 

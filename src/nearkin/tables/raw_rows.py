@@ -137,47 +137,46 @@ class _Judge:
 
     def verdicts(self, grid: RawRows, is_last: bool) -> dict[int, Verdict]:
         """By index, for the rows that do not fit."""
-        fit, header, count = self._fit, self._header, len(grid.lines)
-        is_ragged = grid.is_ragged(header)
-        suspects = set(np.flatnonzero(is_ragged).tolist()) | self._screen.suspects(
-            grid.cells, is_last
+        count, is_ragged = len(grid.lines), grid.is_ragged(self._header)
+        suspects = self._screen.suspects(grid.cells, is_last) | set(
+            np.flatnonzero(is_ragged).tolist()
         )
         found: dict[int, Verdict] = {} if self.rows else {-1: "header"}
-        suspects |= {0} if found and count and self._screen.may_be_units(grid.cells) else set()
+        if found and count and self._screen.may_be_units(grid.cells):
+            suspects.add(0)
         waiting = sorted(suspects, reverse=True)
         while waiting:
             index = waiting.pop()
-            row, line, width = grid.row(index), int(grid.lines[index]), int(grid.widths[index])
-            above = found.get(index - 1)
-            after_gap = index > 0 and line > grid.lines[index - 1] + 1 and not self._is_spaced
-            if is_ragged[index] and width > header.width:
-                extra = grid.ragged[line].split(grid.delimiter)[header.width - width :]
-                is_spare = not "".join([*extra, *row[len(header.names) :]]).strip(' "')
-                width = header.width if is_spare and fit.only_ends_in_delimiters(row) else width
-            elif is_ragged[index] and width >= header.least:
-                width = header.width + 1  # It fills a cell that has no name above it.
-            apart = bool(after_gap or above == "remark")
-            verdict = fit.verdict(
-                row, width, under_header=above in ("header", "units"), apart=apart
-            )
-            if verdict == "row" and fit.is_sentence(grid.cells.row(index)):
-                verdict = "remark"
+            verdict = self._verdict(grid, index, is_ragged[index], found.get(index - 1))
             if verdict != "row":
                 found[index] = verdict
             if verdict in ("header", "units") and index + 1 < count and index + 1 not in suspects:
                 waiting.append(index + 1)
-        for index in sorted(found, reverse=True):
-            below = found[index]
-            while index > 0 and below in ("header", "remark"):
-                index -= 1
-                if found.get(index, "ragged") != "ragged" or not fit.may_head(
-                    grid.row(index), below
-                ):
+        for start in [index for index, kind in found.items() if kind in ("header", "remark")]:
+            for index in range(start - 1, -1, -1):
+                is_open = found.get(index, "ragged") == "ragged"
+                if not (is_open and self._fit.may_head(grid.row(index), found[start])):
                     break
                 found[index] = "remark"
         found.pop(-1, None)
         self.rows += count
         return found
+
+    def _verdict(
+        self, grid: RawRows, index: int, is_ragged: bool, above: Verdict | None
+    ) -> Verdict:
+        fit, header = self._fit, self._header
+        row, line, width = grid.row(index), int(grid.lines[index]), int(grid.widths[index])
+        if width > header.width:
+            extra = grid.ragged[line].split(grid.delimiter)[header.width - width :]
+            is_spare = not "".join([*extra, *row[len(header.names) :]]).strip(' "')
+            is_ragged = not (is_spare and fit.only_ends_in_delimiters(row))
+        if not width:
+            return "ragged"
+        follows_gap = index > 0 and line > grid.lines[index - 1] + 1 and not self._is_spaced
+        under_header, apart = above in ("header", "units"), bool(follows_gap or above == "remark")
+        verdict = fit.verdict(row, is_ragged, under_header=under_header, apart=apart)
+        return "remark" if verdict == "row" and fit.is_sentence(grid.cells.row(index)) else verdict
 
 
 def name_columns(header: Header, grids: Iterable[RawRows]) -> dict[int, str]:

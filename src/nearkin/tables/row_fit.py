@@ -4,88 +4,31 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal
 
 from nearkin.core.text import GAP_WORDS, fold
-from nearkin.tables.header import Header, Row, is_figure, is_rule, is_unit
+from nearkin.tables.cell_shapes import (
+    REMARK_START,
+    Profile,
+    Row,
+    is_amount,
+    is_figure,
+    is_rule,
+    is_unit,
+    word_count,
+)
+from nearkin.tables.header import Header
 
 Verdict = Literal[
     "row", "rule", "header", "units", "remark", "total", "slid", "reordered", "ragged"
 ]
 
-FIGURE_START = r"^\s*[-+−(<>$€£¥₹ ]*[.,]?[0-9]"
 MEAN_WORDS = "average|avg|mean"
 _SUM_WORDS = "(?:sub|grand)?totals?|sum|(?:zwischen)?summe|(?:ins)?gesamt|totale|totaal|all|overall"
 TOTAL_LABEL = rf"(?i)\b(?:{_SUM_WORDS}|{MEAN_WORDS})\b"
 _STATISTIC = re.compile(TOTAL_LABEL + "|^(?:min|max|minimum|maximum|median|count)$")
-_FIGURE_START = re.compile(FIGURE_START)
-# As a comment, a footnote or a database's count of rows begins. #7 and #N/A are cells.
-_MARK = re.compile(
-    r"#(?!\d|[a-z/0]+[!?]$|n/a$)|[*†‡©]|\(\d+ rows?\)|\[?\d[)\]] \w"
-    r"|(?P<label>(?:data )?(?:sources?|notes?|footnotes?|quelle|n\.?b\.?) ?:)"
-)
 _SLIDES = (1, -1, 2, -2, 3, -3)  # A row seldom loses or gains more cells than this.
-
-
-@lru_cache(maxsize=1 << 12)
-def is_amount(cell: str) -> bool:
-    """A figure, perhaps with a unit."""
-    return bool(_FIGURE_START.match(cell)) and (cell.count(" ") < 2 or is_figure(cell))
-
-
-def _word_count(cell: str) -> int:
-    return len(cell.split())
-
-
-@dataclass(frozen=True)
-class Profile:
-    """What one column holds in the first rows, gaps aside."""
-
-    values: Counter[str]
-
-    @cached_property
-    def _figures_and_words(self) -> tuple[int, int]:
-        # Thirty cells tell the two kinds apart, and keep a small file quick.
-        cells = list(
-            itertools.islice(self.values.elements(), 0, None, self.values.total() // 30 + 1)
-        )
-        figures = sum(map(is_amount, cells))
-        return figures, len(cells) - figures
-
-    @property
-    def holds_figures(self) -> bool:
-        figures, words = self._figures_and_words
-        return words < figures and words <= max(2, figures // 4)
-
-    @property
-    def holds_words(self) -> bool:
-        figures, words = self._figures_and_words
-        return figures < words and figures <= max(1, words // 10)
-
-    @property
-    def repeats(self) -> bool:
-        return 3 * len(self.values) <= 2 * self.values.total()
-
-    @property
-    def counts_rows(self) -> bool:
-        numbers = range(self.values.total())
-        return any(all(str(n + first) in self.values for n in numbers) for first in (0, 1))
-
-    @cached_property
-    def most_words(self) -> int:
-        return max((_word_count(cell) for cell in self.values if not is_amount(cell)), default=0)
-
-    @property
-    def holds_sentences(self) -> bool:
-        return self.holds_words and self.most_words > 4 and not self.repeats
-
-    @cached_property
-    def is_marked(self) -> bool:
-        """Whether cells that begin as footnotes do are usual here, as hashtags would be."""
-        marked = sum(count for cell, count in self.values.items() if _MARK.match(fold(cell)))
-        return marked > 1 and 4 * marked >= self.values.total()
 
 
 class RowFit:
@@ -129,14 +72,13 @@ class RowFit:
     def share_filled(self, position: int) -> float:
         return self[position].values.total() / max(1, len(self._rows))
 
-    def verdict(self, row: Row, width: int, *, under_header: bool, apart: bool) -> Verdict:
-        """`row` has a cell for each column, and `width` counts those that its line had.
+    def verdict(self, row: Row, is_ragged: bool, *, under_header: bool, apart: bool) -> Verdict:
+        """`row` has a cell for each column, even if its line had more or fewer: `is_ragged`.
 
         It stands `apart` if it follows an empty line or a remark.
         """
-        is_ragged = not self.header.least <= width <= self.header.width
         otherwise: Verdict = "ragged" if is_ragged else "row"
-        if self.header.is_declared or not width or not any(row):
+        if self.header.is_declared or not any(row):
             return otherwise
         if (is_rule(row) and max(map(len, row)) > 2) or row[0] == "```":
             return "rule"
@@ -152,7 +94,7 @@ class RowFit:
                 return "remark"
             # A label where the first figure belongs needs no sum to prove it.
             first = row[filled[0]]
-            is_label = _STATISTIC.search(first) and _word_count(first) < 3
+            is_label = _STATISTIC.search(first) and word_count(first) < 3
             if is_label and self._is_word_among_figures(row, filled[0]):
                 return "total"
         return "slid" if not is_ragged and self._has_slid(row) else otherwise
@@ -170,8 +112,14 @@ class RowFit:
         """Whether cells, as typed, are the clauses of a sentence with as many commas as a row."""
         row = [(cell or "").strip() for cell in cells]
         is_spaced = len(row) > 2 and all(cell and cell[0] == " " for cell in cells[1:])
-        is_wordier = (_word_count(cell) > self[at].most_words for at, cell in enumerate(row))
-        return is_spaced and sum(is_wordier) > 1 and "?" not in row and not self._has_data(row)
+        phrases = (self[at].repeats and word_count(cell) > 1 for at, cell in enumerate(row))
+        return (
+            not self.header.is_declared
+            and is_spaced
+            and sum(phrases) > 1
+            and "?" not in row
+            and not self._has_data(row)
+        )
 
     def only_ends_in_delimiters(self, row: Row) -> bool:
         """For a row whose extra cells are empty: whether no cell of it can have been cut in two."""
@@ -263,7 +211,7 @@ class RowFit:
         is_odd = is_ragged or (is_lone and self._count > 2) or self._clashes(first, at)
         if column.holds_sentences and not is_odd and not apart:
             return False
-        if (mark := _MARK.match(fold(first))) and not column.is_marked:
+        if (mark := REMARK_START.match(fold(first))) and not column.is_marked:
             is_spelt_out = bool(mark["label"]) or first.startswith(("# ", "* "))
             if is_odd and (is_spelt_out or first[0] == "#"):
                 return True
@@ -273,7 +221,7 @@ class RowFit:
             # Unlike a remark, `about 5` may be a slip in a row to predict.
             has_digit = any(map(str.isdigit, first))
             most_words = max(column.most_words, 1 + (has_digit or self._has_data(row)))
-            if (is_lone or is_ragged) and _word_count(first) > most_words:
+            if (is_lone or is_ragged) and word_count(first) > most_words:
                 return True
             if is_lone:
                 return is_ragged or apart or (self._count > 2 and not has_digit)
@@ -297,7 +245,7 @@ class RowFit:
 
     def _is_too_long(self, cell: str, position: int, is_ragged: bool) -> bool:
         """Whether the only cell of a row is too long to be a value of its column."""
-        column, words = self[position], _word_count(cell)
+        column, words = self[position], word_count(cell)
         longest = max(map(len, column.values), default=len(cell))
         if self._count > 2 and (position > self._first or is_ragged):
             return words > column.most_words and (is_ragged or len(cell) > 2 * longest)

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from nearkin.tables.header import is_figure
-from nearkin.tables.row_fit import FIGURE_START, RowFit, is_amount
+from nearkin.tables.cell_shapes import FIGURE_START, is_amount, is_figure
+from nearkin.tables.row_fit import RowFit
 
 END_ROWS = 30  # as many as footnotes take
 _END_COLUMNS = 20  # enough to show that a row is mostly blank
