@@ -217,3 +217,18 @@ def test_money_keeps_the_sign_that_only_the_new_rows_show():
     [row] = model.explain(new)
     assert row.cells["income"] == "£47,500"
     assert all(voter.cells["income"].startswith("£") for voter in row.voters)
+
+
+def test_a_text_is_explained_by_its_own_words():
+    random = np.random.default_rng(0)
+    filler = ["please", "the", "my", "account", "today", "card", "was", "thanks", "hello", "order"]
+    asks = random.random(200) < 0.4
+    texts = [" ".join([*random.choice(filler, 12), "refund" if one else "balance"]) for one in asks]
+    known = pl.DataFrame({"Text": texts, "team": np.where(asks, "billing", "other")})
+    model = nearkin.fit(known, "team", kind={"Text": "text"})
+    new = pl.DataFrame({"Text": ["hello I would like a refund today", "what is my balance"]})
+    assert model.predict(new, positive="billing")["reason"][0].startswith('Raised by "refund"')
+    explanation = model.explain(new)
+    assert explanation[1].causes.startswith('Raised by "balance"')
+    for voter in explanation[0].voters:
+        assert texts[voter.row - 1] in flowed(str(explanation))

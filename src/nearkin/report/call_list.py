@@ -83,7 +83,8 @@ def _columns(
         (Heading(label or "Row", "name", not label), names),
         *_answers(preview, result, explanations),
     ]
-    for place in map(schema.order.index, list(model.importance)[: LEADING_COLUMNS - ranked]):
+    leading = [name for name in model.importance if name != label][: LEADING_COLUMNS - ranked]
+    for place in map(schema.order.index, leading):
         column, values = schema.compared[place], result.rows.values[:, place].tolist()
         is_ordered = schema.features[place].is_plain and not column.is_category
         keys = [value if is_ordered and not np.isnan(value) else None for value in values]

@@ -96,8 +96,7 @@ class _Explainer:
         columns = [self.own.of(place) for place in range(len(order))]
         self.cells = [dict(zip(order, row, strict=True)) for row in zip(*columns, strict=True)]
         self.usual = model.target.average(1).probabilities[0]
-        effects = self._effects()
-        self.causes, self.chief = causes(result, effects), chief_columns(effects)
+        self.causes = self._causes()
         # The textbook's lesson: what the same vote says when nothing is scaled.
         scales = model.space.formulas(model.rows.take(slice(1)))[1]
         unscaled = model.contrast() if scales else None
@@ -121,7 +120,7 @@ class _Explainer:
             unscaled = answer if self.unscaled is None else self.unscaled[position]
             same = np.isclose(unscaled, answer, rtol=1e-9, atol=0)
             scaling_rule, scaled = self.model.space.formulas(row)
-            named, matters = (array[position] for array in self.chief)
+            said, chief = self.causes.get(position, ("", []))
             extras = self.result.extras
             explanation = RowExplanation(
                 row=int(row.row_numbers[0]),
@@ -142,8 +141,8 @@ class _Explainer:
                 if target.classes
                 else 0.0,
                 majority=int(majorities[place]),
-                causes=self.causes[position],
-                chief_columns=[self.model.schema.order[i] for i in named[matters]],
+                causes=said,
+                chief_columns=chief,
                 unusual="unusual" in extras and extras["unusual"][position],
                 scaling_rule=scaling_rule,
                 scaled=scaled,
@@ -151,16 +150,22 @@ class _Explainer:
             )
             yield position, explanation
 
-    def _effects(self) -> Floats:
-        """Towards the class that each explanation is about. Zero in a space that is not learned."""
-        rows = self.result.rows
-        effects, towards = np.zeros(rows.main_values.shape), np.full(len(rows), self.positive or 0)
-        if self.model.target.classes and self.positive is None:
+    def _causes(self) -> dict[int, tuple[str, list[str]]]:
+        """For each row, in words and by column. None in a space that is not learned."""
+        model, found = self.model, {}
+        towards = np.full(len(self.result), self.positive or 0)
+        if model.target.classes and self.positive is None:
             towards = self.result.predictions.answers
         for choice in np.unique(towards).tolist():
-            if (own := self.model.space.effects(rows.take(towards == choice), choice)) is not None:
-                effects[towards == choice] = own
-        return effects
+            some = self.result.take(positions := np.flatnonzero(towards == choice))
+            if (effects := model.space.effects(some.rows, choice)) is None:
+                break
+            said = causes(model, some, effects, choice)
+            for position, text, named, matters in zip(
+                positions.tolist(), said, *chief_columns(effects), strict=True
+            ):
+                found[position] = text, [model.schema.order[place] for place in named[matters]]
+        return found
 
 
 def voters_table(model: NeighbourModel, explanations: list[RowExplanation]) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import polars as pl
 from nearkin.core.numeric import Floats, Integers, Mask
 from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel, VoteResult
+from nearkin.space.base import Space
 from nearkin.tasks.nearest_rows import count_majority, count_voters, nearest_rows
 from nearkin.tasks.own_cells import OwnCells
 from nearkin.tasks.results import Result
@@ -40,13 +41,17 @@ def reasons(
     model: NeighbourModel, result: Result, effects: Floats, positive: int | None
 ) -> pl.Series:
     """As in "Raised by Cars = 2; lowered by Age = 71. Nearest rows: 9 of 40 have ..."."""
-    said = causes(result, effects) + " " + support_sentences(model, result, positive)
+    said = (
+        causes(model, result, effects, positive) + " " + support_sentences(model, result, positive)
+    )
     return said.str.strip_chars_start()
 
 
-def causes(result: Result, effects: Floats) -> pl.Series:
+def causes(
+    model: NeighbourModel, result: Result, effects: Floats, positive: int | None
+) -> pl.Series:
     """How each reason begins. It is empty if no value matters."""
-    raised, lowered = _named_values(result, effects)
+    raised, lowered = _named_values(model.space, result, effects, positive or 0)
     return pl.select(
         pl.when((raised != "") & (lowered != ""))
         .then(pl.format("Raised by {}; lowered by {}.", raised, lowered))
@@ -92,7 +97,9 @@ def chief_columns(effects: Floats) -> tuple[Integers, Mask]:
     return named, sizes > SMALLEST_NAMED_SHARE * sizes[:, :1]
 
 
-def _named_values(result: Result, effects: Floats) -> tuple[pl.Series, pl.Series]:
+def _named_values(
+    space: Space, result: Result, effects: Floats, towards: int
+) -> tuple[pl.Series, pl.Series]:
     """For each row, the values that most raise its prediction and those that most lower it."""
     (named, matters), cells = chief_columns(effects), OwnCells(result)
     effects = np.take_along_axis(effects, named, axis=1)
@@ -100,10 +107,7 @@ def _named_values(result: Result, effects: Floats) -> tuple[pl.Series, pl.Series
     for place in np.unique(named[matters]):
         here = matters & (named == place)
         phrase_of[here] = sum(map(len, phrases)) + np.arange(here.sum())
-        values = cells.of(place, np.flatnonzero(here.any(axis=1)))
-        cut = values.str.head(LONGEST_VALUE - 3) + "..."
-        values = cut.zip_with(values.str.len_chars() > LONGEST_VALUE, values)
-        phrases.append(f"{result.rows.schema.order[place]} = " + values)
+        phrases.append(_phrases(space, cells, place, np.flatnonzero(here.any(axis=1)), towards))
     texts = pl.concat(phrases, rechunk=True)
 
     def listed(chosen: np.ndarray) -> pl.Series:
@@ -118,3 +122,15 @@ def _named_values(result: Result, effects: Floats) -> tuple[pl.Series, pl.Series
         return pl.select(pl.concat_str(parts, ignore_nulls=True)).to_series()
 
     return listed(effects > 0), listed(effects < 0)
+
+
+def _phrases(space: Space, cells: OwnCells, place: int, rows: Integers, towards: int) -> pl.Series:
+    """What to name of a column: the words or the hour that mattered, or else its whole value."""
+    schema = cells.rows.schema
+    usual = pl.repeat(schema.order[place], len(rows), dtype=pl.String, eager=True)
+    if schema.features[place].is_plain:
+        values = cells.of(place, rows)
+        cut = values.str.head(LONGEST_VALUE - 3) + "..."
+        usual += " = " + cut.zip_with(values.str.len_chars() > LONGEST_VALUE, values)
+    told = space.causes(cells.rows.take(rows), place, towards)
+    return usual if told is None else told.fill_null(usual)
