@@ -257,6 +257,7 @@ def test_a_header_in_another_order_is_never_skipped(read):
             "a,b,c\nx,y,z\nx,y,z\nx,y,z\nFigures are, of course, rounded\n",
             ["x,y,z", "x,y,z", "x,y,z"],
         ),
+        ("plot\nBuilt-up  Area\nCarpet  Area\n", ["Built-up  Area", "Carpet  Area"]),
         ("# of rooms,y\n1,a\n2,b\n", ["1,a", "2,b"]),
         (
             "name,a,b\nAnn,absent,absent\nBo,1,2\nCy,3,4\nDi,5,6\n",

@@ -106,7 +106,7 @@ def _unwrap_lines(text: str) -> str:
 
 
 def _is_one_number(text: str) -> bool:
-    return is_figure(text) and "\t" not in text and not re.search(r",(?!\d{3}).*,", text)
+    return is_figure(text) and "\t" not in text and not re.search(r",(?!\d{3}|\d\d,\d{3}).*,", text)
 
 
 def _share_that_fits(rows: list[list[str]]) -> float:
@@ -140,14 +140,16 @@ def _are_columns(rows: list[list[str]], head: str) -> bool:
         _is_clean(cell, "\t") or f'"{cell}"' in head for cell in cells
     ):
         return False
+    body = full[1:] or full
+    has_figures = any(is_figure(cell) for row in body for cell in row)
+    is_under_one_name = sum(map(bool, rows[0])) == 1 and rows[0][0][:1] not in ("#", "")
+    if is_under_one_name and (any(map(is_figure, rows[1] if rows[1:] else ())) or not has_figures):
+        return False  # What follows is no header, but a value such as `800 cc`.
     if "  " in head or '" "' in head:
         return True
-    body = full[1:] or full
-    if len(rows[0]) == 1 and full[0] == rows[1] and any(map(is_figure, full[0])):
-        return False  # One name, above values such as `800 cc`.
     if all(_SPACED_VALUE.fullmatch(" ".join(row)) for row in body):
         return False
-    if not any(is_figure(cell) for row in body for cell in row):
+    if not has_figures:
         return width > 2 and len(full) == len(rows) > 3
     has_one_unit = width == 2 and len({row[1] for row in body}) == 1 and not is_figure(body[0][1])
     return not has_one_unit

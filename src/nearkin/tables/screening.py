@@ -60,7 +60,8 @@ class Screen:
             theirs = [cell for cell in fit[last].values if fit[last - 1].values[cell] < 3]
             is_short = cells.to_series(last).is_null()
             rows.update(_rows_where(cells.to_series(last - 1), is_short, lambda c: c.is_in(theirs)))
-        if not fit.are_sparse:
+        # Of two columns, each row to predict fills only one.
+        if cells.width > 2 and not fit.are_sparse:
             rows.update(rows_with_few_cells(cells, np.arange(cells.height), 1).tolist())
         if is_last:
             tail = cells[-END_ROWS:, :_END_COLUMNS].rows()
