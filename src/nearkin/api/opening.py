@@ -16,6 +16,7 @@ from nearkin.core.settings import Settings
 from nearkin.core.text import name_key
 from nearkin.data.target_column import read_known, rows_to_predict
 from nearkin.learn.fitting import fit_model
+from nearkin.learn.screening import screen_texts
 from nearkin.store.container import is_model
 from nearkin.store.saved import load_model
 from nearkin.tables import Table, read_table
@@ -68,6 +69,7 @@ class Opened:
         settings = self.settings | {"ignore": tuple(ignored)}
         with collect_notices() as notices, progress("Fitting"):
             rows, target = read_known(table, settings, self.reading, new, asks=asks)
+            rows = screen_texts(rows, target, settings, new)
             if new is not None:  # a missing column is refused before the slow part
                 rows.schema.require_columns(new)
             core = fit_model(rows, target, settings)
