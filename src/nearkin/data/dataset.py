@@ -31,6 +31,7 @@ class Dataset(Part, tag="dataset"):
     weights: Floats | None = None  # how many rows each stands for; None if they count alike
     texts: tuple[pl.Series, ...] = ()  # the cells of each of the schema's `worded` columns
     known_as: Integers | None = not_stored()  # the known row that each is, or −1; it gets no vote
+    attributes: Floats | None = not_stored()  # what a call's restrictions test, as they read it
 
     @classmethod
     def infer(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.core.numeric import Floats, Integers, ranges
+from nearkin.core.numeric import Floats, Integers, Mask, ranges
 
 LEVEL = 1e-7  # probabilities this close differ only by the rounding in their distances
 
@@ -17,7 +17,7 @@ class Predictions:
     spreads: Floats  # the deviation of the voters' numbers
     low: Floats  # NaN where there is no interval
     high: Floats
-    distances: Floats  # to the nearest known row
+    distances: Floats  # to the nearest known row; infinite if none is eligible
 
     @classmethod
     def empty(cls, count: int, classes: int) -> "Predictions":
@@ -30,6 +30,16 @@ class Predictions:
     def put(self, rows: np.ndarray | slice, part: "Predictions") -> None:
         for name, array in vars(self).items():
             array[rows] = getattr(part, name)
+
+    def clear(self, rows: Mask) -> None:
+        """Leave these rows with no answer."""
+        self.put(rows, Predictions.empty(1, self.probabilities.shape[1]))
+        self.distances[rows] = np.inf
+
+    @property
+    def is_empty(self) -> Mask:
+        """The rows that had no eligible neighbour. Their answers and probabilities are zero."""
+        return np.isinf(self.distances)
 
     @property
     def estimates(self) -> Floats:

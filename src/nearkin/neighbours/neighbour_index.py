@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.numeric import Integers, sample_rows, slices
+from nearkin.core.numeric import Floats, Integers, sample_rows, slices
 from nearkin.core.parts import Part, not_stored, require
 from nearkin.core.threads import share, usable_threads
 from nearkin.data.dataset import Dataset
+from nearkin.data.restriction import Restriction
 from nearkin.neighbours.placement import Placement
 from nearkin.neighbours.ties import Neighbours, level_ties
 from nearkin.search import Index
@@ -29,14 +30,20 @@ class NeighbourIndex(Part, tag="index"):
     space: Space
     given_placement: Placement | None = None  # the rows' points, if they are at hand already
     threads: int | None = not_stored()
+    # It applies to the rows asked about that have attributes. Others may have any neighbour.
+    restriction: Restriction | None = not_stored()
 
     @cached_property
     def placement(self) -> Placement:
-        return self.given_placement or Placement.of(self.space.place(self.rows))
+        whole = self.given_placement or Placement.of(self.space.place(self.rows))
+        return whole.split_by(self.restriction.of_known(self.rows)) if self.restriction else whole
 
     @cached_property
     def search(self) -> Index:
-        return Index(self.placement.points, self.space.metric, self.threads, caps=self.space.caps)
+        placement, space, own = self.placement, self.space, None
+        if self.restriction:
+            own = self.restriction.of_known(self.rows)[placement.members[placement.starts]]
+        return Index(placement.points, space.metric, self.threads, caps=space.caps, attributes=own)
 
     def place(self, rows: Dataset) -> Placed:
         """Where rows lie. One that is a known row lies where that row does."""
@@ -63,7 +70,7 @@ class NeighbourIndex(Part, tag="index"):
                 block = rows.take(pending[some])
                 queries = placed.take(pending[some]) if placed else self.place(block)
                 found = self._search(block, queries, pending[some], asked)
-                done = found.distances[:, -1] > found.kth_distance(k)
+                done = (found.distances[:, -1] > found.kth_distance(k)) | (found.points[:, -1] < 0)
                 if asked == points or done.all():
                     yield found
                     continue
@@ -86,9 +93,18 @@ class NeighbourIndex(Part, tag="index"):
         span = range(0, count, max(1, SLICE_ENTRIES // width))
         share(lambda start, stop: task(slice(start, stop)), span, usable_threads(self.threads))
 
+    def _query(self, rows: Dataset, queries: Floats, asked: int) -> tuple[Floats, Integers]:
+        if self.restriction is None or rows.attributes is None:
+            return self.search.query(queries, asked)
+        rule = self.restriction.rule(rows.attributes)
+        distances, points = self.search.query(queries, asked, rule)
+        # The places that are left over lie with the last neighbour, and hold no rows.
+        farthest = distances.max(axis=1, where=points >= 0, initial=0, keepdims=True)
+        return np.minimum(distances, farthest), points
+
     def _search(self, rows: Dataset, placed: Placed, positions: Integers, asked: int) -> Neighbours:
         queries, baselines = placed
-        distances, points = self.search.query(queries, asked)
+        distances, points = self._query(rows, queries, asked)
         counts, slack = np.empty_like(points), np.empty(len(rows))
         weights = counts if self._weights is None else self._weights.take(points)
         found = Neighbours(
@@ -99,6 +115,8 @@ class NeighbourIndex(Part, tag="index"):
             near, rounding = found.take(some), self.space.rounding(rows.take(some))
             level_ties(near, queries[some], self.placement.points, self.space, rounding)
             near.counts[:] = self.placement.counts.take(near.points)
+            if self.restriction:
+                near.counts[near.points < 0] = near.weights[near.points < 0] = 0
             self._leave_out(near)
 
         self.in_slices(complete, found)

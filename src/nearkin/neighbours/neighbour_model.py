@@ -1,7 +1,7 @@
 """An index, a target and a vote: all that predicting needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ from nearkin.neighbours.ties import Neighbours
 from nearkin.neighbours.vote import Vote
 from nearkin.space.base import Space
 
+ERROR_PER_FLOOR = 2.5  # an interval's floor is half the mean error, which is 0.8 of the deviation
 ROWS_THAT_SHOW_A_RANGE = 200  # one new number in a hundred then falls outside it
 
 
@@ -66,7 +67,7 @@ class NeighbourModel(Part, tag="neighbour model"):
             return None
         # A kernel's tuned width is in the units of its own space.
         vote = Vote(self.vote.k, self.vote.weighing)
-        index = NeighbourIndex(self.rows, space, threads=self.index.threads)
+        index = replace(self.index, space=space, given_placement=None)
         return NeighbourModel(index, self.target, vote)
 
     def predict(self, rows: Dataset) -> Predictions:
@@ -90,7 +91,7 @@ class NeighbourModel(Part, tag="neighbour model"):
 
         def count_some(some: slice) -> None:
             near = neighbours.take(some)
-            shares[some] = vote.shares(near)
+            shares[some] = self._shares(near, vote)
             tally.count(self._voters(near, shares[some], vote), into=outcome.take(some))
 
         self.index.in_slices(count_some, neighbours)
@@ -100,9 +101,19 @@ class NeighbourModel(Part, tag="neighbour model"):
             adjusted = np.clip(outcome.answers + baselines, *self._known_range)
             baselines, outcome.answers[:] = adjusted - outcome.answers, adjusted
         if self.interval:
+            if self.index.restriction:
+                _widen(outcome.spreads, self.interval.floor, neighbours, vote.k)
             ends = self.interval.around(outcome.answers, outcome.spreads)
             outcome.low[:], outcome.high[:] = np.clip(ends, *self._likely_range)
+        if self.index.restriction:
+            outcome.clear(~neighbours.counts.any(axis=1))
         return VoteResult(neighbours, shares, vote.rest_share, outcome, baselines)
+
+    def _shares(self, near: Neighbours, vote: Vote) -> Floats:
+        if not self.index.restriction:
+            return vote.shares(near)
+        with np.errstate(divide="ignore", invalid="ignore"):  # a row may have no voter at all
+            return np.where(near.counts > 0, vote.shares(near), 0)
 
     def _voters(self, near: Neighbours, shares: Floats, vote: Vote) -> Voters:
         left_out = None
@@ -138,3 +149,12 @@ class NeighbourModel(Part, tag="neighbour model"):
         if placement := self.index.given_placement:
             adjusts = self.space.place(self.rows.take(slice(0))).baselines is not None
             require(adjusts == (placement.baselines is not None), "its baselines do not fit")
+
+
+def _widen(spreads: Floats, floor: float, neighbours: Neighbours, k: int) -> None:
+    """With n voters in place of k, they show 1 ÷ n too little variance, and their mean adds as
+    much again.
+    """
+    lack = 1 / np.clip(neighbours.counts.sum(axis=1), 1, k) - 1 / k
+    whole = np.hypot(spreads, ERROR_PER_FLOOR * floor * np.sqrt(lack))
+    np.copyto(spreads, (whole + floor) * np.sqrt(1 + lack) - floor, where=lack > 0)

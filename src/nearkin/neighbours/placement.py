@@ -35,6 +35,13 @@ class Placement(Part, tag="placement"):
         is_first = first == rows
         return cls(take_rows(points, is_first), (np.cumsum(is_first) - 1)[first], baselines)
 
+    def split_by(self, attributes: Floats) -> "Placement":
+        """The rows at a point are eligible all together, so they must share these values too."""
+        keys = np.c_[self.point_of_row, np.nan_to_num(attributes, nan=np.finfo(float).max)]
+        split = Placement.of(Placed(keys, None))
+        points = self.points[split.points[:, 0].astype(np.int64)]
+        return Placement(points, split.point_of_row, self.baselines)
+
     @cached_property
     def counts(self) -> Integers:
         """How many rows lie at each point."""

@@ -13,7 +13,8 @@ class Neighbours:
     """Nearest first, reaching past all ties for the k-th place."""
 
     rows: Integers  # which of the rows asked about these are
-    points: Integers  # this and the next three are rows × neighbours
+    # This and the next three are rows × neighbours. Past the last eligible point it is −1.
+    points: Integers
     distances: Floats
     counts: Integers  # how many known rows may vote at the point
     weights: np.ndarray  # how many rows those stand for

@@ -1,0 +1,43 @@
+"""A latitude and a longitude as one place on the globe."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from nearkin.core.numeric import Floats
+from nearkin.core.text import header_words
+
+EARTH_RADIUS = 6371.0088  # km: the mean radius
+MOST_DEGREES = (90, 360)  # some tables count longitudes from 0 to 360
+_ROUNDING = 1e-14  # of a unit vector, so that 180° east is at 180° west: under a micrometre
+_NAMES = (
+    re.compile(r"latitude?|breitengrad|(?<![a-z])lat(?![a-z])"),
+    re.compile(r"longitude?|längengrad|(?<![a-z])(?:lon|lng|long)(?![a-z])"),
+)
+
+
+def place_named(header: str, headers: Iterable[str]) -> tuple[str, str] | None:
+    """The latitude and longitude of which this is one. Their headers are otherwise alike."""
+    latitudes, longitudes = (
+        {
+            name.sub("", words).replace(" ", ""): other
+            for other in sorted(headers)
+            if name.search(words := header_words(other))
+        }
+        for name in _NAMES
+    )
+    pairs = [(latitudes[rest], longitudes[rest]) for rest in latitudes if rest in longitudes]
+    return next((pair for pair in pairs if header in pair), None)
+
+
+def unit_vectors(latitudes: Floats, longitudes: Floats) -> Floats:
+    """Rows × 3. In this form the date line and the poles are like anywhere else."""
+    north, east = np.radians(latitudes), np.radians(longitudes)
+    return np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+
+
+def chord(km: float) -> float:
+    """The distance between the unit vectors of places that lie so far apart over the ground."""
+    return 2 * math.sin(min(km / EARTH_RADIUS, math.pi) / 2) + _ROUNDING
