@@ -19,7 +19,7 @@ from nearkin.core.settings import Settings
 from nearkin.data.target_column import read_known
 from nearkin.tables import read_table
 
-REPEATS = 5
+REPEATS = 5  # the best of these is taken, to leave out pauses of the machine
 
 
 def mixed(rows, random):

@@ -69,7 +69,7 @@ NO_ROWS = [
     ",,at the,bottom,",
     "Area,Name,People,Takings,Sort",
     f"Shops of the south, as counted in May\n\n{HEADER}\n-,-,(people),$,-",
-    f"Shops\n{HEADER}",
+    f"Shops\n{HEADER}\n,,-,-,",
 ]
 
 

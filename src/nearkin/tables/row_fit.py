@@ -85,9 +85,9 @@ class RowFit:
         names = [fold(cell.strip('"')) for cell in row if cell]
         if sorted(names) == sorted(self._names) and not all(map(is_figure, names)):
             return "header" if names == self._names else "reordered"
+        if under_header and not is_ragged and "?" not in row and self._is_units(row):
+            return "units"
         if "?" not in row and (filled := self._filled(row)):
-            if under_header and not is_ragged and self._is_units(row):
-                return "units"
             if self._is_remark(row, is_ragged, apart) or (
                 not is_ragged and self._is_heading(row, under_header)
             ):
@@ -198,6 +198,11 @@ class RowFit:
 
     def _is_units(self, row: Row) -> bool:
         filled = self._filled(row)
+        if not filled:  # Dashes over the figures alone say that they have no unit.
+            are_dashes = all(
+                cell == "-" and self[at].holds_figures for at, cell in enumerate(row) if cell
+            )
+            return are_dashes and self._count - sum(map(bool, row)) > 1
         units = [at for at in filled if is_unit(row[at])]
         if any(self[at].holds_figures for at in units):
             return units == filled or not self._has_data(row)
