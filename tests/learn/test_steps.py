@@ -52,7 +52,9 @@ def test_the_soft_votes_slopes_are_its_finite_differences():
         shares = softmax(-cdist(asking * np.exp(logs), voting * np.exp(logs)), axis=1)
         return ((shares @ ballots - truth) ** 2).sum()
 
-    errors, slopes = SoftVote(asking, voting).errors_and_slopes(truth, ballots)
+    vote = SoftVote(asking, voting)
+    errors = vote.shares @ ballots - truth
+    slopes = vote.slopes(2 * errors, vote.shares @ ballots, ballots)
     assert (errors**2).sum() == pytest.approx(loss(np.zeros(4)))
     assert slopes == pytest.approx(approx_fprime(np.zeros(4), loss), abs=1e-4)
 

@@ -22,6 +22,10 @@ from nearkin.space.score import Member, Score
 
 FEWEST_ROWS = 300  # with fewer, only the additive model helps, and nobody waits for a compiler
 LEAST_FOR_WORDS = 0.02  # of the blend; too little to do harm
+PICKS = 20  # of a member for the blend; one that deserves under a twentieth is not worth its time
+# Standard errors by which the blend must beat the average. Else only the additive model is kept,
+# since the best of several models of noise always looks a little better than it is.
+SKILL_MARGIN = 2.0
 DERIVERS = (target_statistics, telling_ratios)
 
 
@@ -66,7 +70,14 @@ def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: E
     share(learn, range(len(learners)), effort.threads)
     models = [model for _, model in sorted(found.items()) if model]
     weights = blend_weights([model.held_out for model in models], objective)
-    if words:  # reasons quote them, even if they count only through the other members
+
+    def blended() -> Float32s:
+        pairs = zip(models, weights, strict=True)
+        return np.sum([np.float32(weight) * model.held_out for model, weight in pairs], axis=0)
+
+    if not objective.is_gain(objective.prior()[:, None], blended(), SKILL_MARGIN):
+        weights = np.eye(len(models))[-1]
+    elif words:  # reasons quote them, even if they count only through the other members
         weights = (1 - LEAST_FOR_WORDS) * weights + LEAST_FOR_WORDS * np.eye(len(models))[0]
     kept = [(model, weight) for model, weight in zip(models, weights, strict=True) if weight]
     derived = derived if len(kept) > (weights[-1] > 0) else []  # the additive model uses none
@@ -79,8 +90,7 @@ def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: E
         inputs = (one.whole if fold is None else one.by_fold[fold] for one in derived)
         return Score(tuple(members), np.array(weights), tuple(inputs))
 
-    held_out = np.sum([np.float32(weight) * model.held_out for model, weight in kept], axis=0)
-    return Blend(list(map(score, folds)), score(None), held_out)
+    return Blend(list(map(score, folds)), score(None), blended())
 
 
 def derived_inputs(rows: Dataset, bases: list[Basis], additive: Additive) -> list[DerivedInput]:
@@ -95,7 +105,7 @@ def derived_inputs(rows: Dataset, bases: list[Basis], additive: Additive) -> lis
 def blend_weights(scores: list[Float32s], objective: Objective) -> Floats:
     """Greedy selection, with replacement, of members whose mean has the least held-out loss."""
     counts, total = np.zeros(len(scores)), np.zeros_like(scores[0])
-    for picks in range(1, 21):
+    for picks in range(1, PICKS + 1):
         losses = [objective.deviance((total + one) / picks) for one in scores]
         best = int(np.argmin(losses))
         counts[best] += 1

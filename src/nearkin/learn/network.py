@@ -20,7 +20,6 @@ AVERAGING = 6  # the running average spans about a sixth of the steps so far
 BATCHES, FEWEST_ROWS, MOST_ROWS = 24, 32, 256  # in a pass, and in a batch; more blur a small table
 MOST_STEPS = 1500  # about a second for each hundred functions; most tables stop far sooner
 FEWEST_BETWEEN, MOST_BETWEEN = 20, 60  # steps between tests on held-out rows, which cost a pass
-LP = 1.0
 WORTHWHILE = 0.999  # of the best loss so far
 
 
@@ -51,7 +50,7 @@ def learn_networks(problem: Problem) -> Learned | None:
     ):
         _backpropagate(layers, design.rows(some), truth[some], objective, slopes)
         rate = RATE * min(1, step / 10, 2.05 - 2 * step / MOST_STEPS)  # it warms up, and fades
-        design.shrink(layers.weights[0], rate * LASSO * unexplained**LP)
+        design.shrink(layers.weights[0], rate * LASSO * unexplained)
         blend = min(1, AVERAGING / (step + 1))
         adam_step(layers.flat, slopes.flat, moments, average.flat, step, rate, DECAY, blend)
         if step % between == 0:

@@ -23,7 +23,8 @@ SIGNIFICANT = 2.5  # standard errors of gain; among hundreds of tries, few reach
 PENALTIES = np.array([1.0, 5.0, 25.0])  # in rows: how far a rare value's mean is shrunk
 EXPLAINED = 0.5  # the share of a chosen statistic that later ones may not claim again
 INNER_FOLDS = 10  # a training row's statistic then rests on nearly as many rows as a new row's
-MOST_DIRECTIONS = 3  # of a residual with many classes
+FEWEST_COUNTED = 32  # values; among fewer, how common one is says only which one it is
+MOST_DIRECTIONS = 3  # of a residual with many classes; each is one more input
 
 
 class _Combination(NamedTuple):
@@ -145,7 +146,7 @@ def _lookups(
         )
         for output in residuals
     ]
-    if len(keys) > 32:
+    if len(keys) > FEWEST_COUNTED:
         share = 1 - 1 / INNER_FOLDS
         statistics.append(
             (

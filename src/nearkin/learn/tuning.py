@@ -15,12 +15,13 @@ CANDIDATE_KS = (1, 2, 3, 4, 5, 7, 9, 11, 15, 21, 31, 45, 63, 91, 127)
 KERNEL_KS = (4, 8, 16, 32, 64, 128, 256, 512, 1024)  # voters' own noise adds 1 ÷ k to the error
 WIDTHS = tuple(2 ** (step / 2) for step in range(-10, 7))  # the metric is learned for 1
 SPAN_SHARE = 0.03  # for each unit of width: the kernel widens a little where rows lie thin
-REST_SHARES = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02)
+REST_SHARES = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02)  # more would blur a sure vote
 LONG_TABLE = 100_000  # from here, the time that voters take matters more than the last gain
-MK = 1024
-Z = 1.0
-TOL = 0.0005
-DOUBT = 0
+LONG_TABLE_K = 256
+TOLERANCE, LONG_TABLE_TOLERANCE = 0.0005, 0.008  # of the loss, given up for fewer voters
+USUAL_REST_SHARE = 0.002  # while the rest is tuned, so that no log loss is infinite
+# A wider kernel ranks rows more smoothly, so a narrower one must lead by this many standard errors.
+LEAD = 1.0
 
 
 def best_k(held_out: HeldOut, start: Vote, ks: Sequence[int]) -> Vote:
@@ -33,10 +34,14 @@ def best_k(held_out: HeldOut, start: Vote, ks: Sequence[int]) -> Vote:
 
 def tune_kernel(held_out: HeldOut, rows: int, k: int | None) -> Vote:
     """The width is tuned with many voters. Unless k is given, the ones that add nothing then go."""
-    most = k or min(rows, MK if rows < LONG_TABLE else 256)
-    vote = _best_width(held_out, Vote(most, "kernel", rest_share=0.002 * bool(held_out.classes)))
+    most = k or min(rows, KERNEL_KS[-1] if rows < LONG_TABLE else LONG_TABLE_K)
+    vote = _best_width(
+        held_out, Vote(most, "kernel", rest_share=USUAL_REST_SHARE * bool(held_out.classes))
+    )
     if k is None:
-        vote = _fewest_voters(held_out, vote, TOL if rows < LONG_TABLE else 0.008)
+        vote = _fewest_voters(
+            held_out, vote, TOLERANCE if rows < LONG_TABLE else LONG_TABLE_TOLERANCE
+        )
     return _best_rest_share(held_out, vote) if held_out.classes else vote
 
 
@@ -46,21 +51,19 @@ def _best_width(held_out: HeldOut, start: Vote) -> Vote:
 
     @cache
     def losses(place: int) -> Floats:
-        own = held_out.losses(votes[place])
-        return own * (1 + DOUBT * np.log(WIDTHS[place]) ** 2 / len(own))
+        return held_out.losses(votes[place]) / (held_out.truths.variance() or 1)
 
     def lead(place: int, other: int) -> float:
         """By how many standard errors one is better than the other."""
         gains = losses(other) - losses(place)
-        # Rounded, so that a difference of rounding alone settles nothing.
-        return round(
-            float(gains.sum() / (np.linalg.norm(gains) + 1e-9 * losses(place).sum() + 1e-300)), 6
-        )
+        # The second term keeps a difference of rounding alone from settling anything.
+        error = np.linalg.norm(gains) + 1e-9 * losses(place).sum()
+        return float(gains.sum() / error) if error else 0.0
 
     place = WIDTHS.index(1)
-    while place + 1 < len(votes) and lead(place + 1, place) > -Z:
+    while place + 1 < len(votes) and lead(place + 1, place) > -LEAD:
         place += 1
-    while 0 < place <= WIDTHS.index(1) and lead(place - 1, place) > Z:
+    while 0 < place <= WIDTHS.index(1) and lead(place - 1, place) > LEAD:
         place -= 1
     return votes[place]
 
@@ -72,7 +75,6 @@ def _fewest_voters(held_out: HeldOut, vote: Vote, tolerance: float) -> Vote:
     """
     full, allowed = held_out.estimates(vote), tolerance * held_out.losses(vote).mean()
     for k in reversed([k for k in KERNEL_KS if k < vote.k]):
-        # The kernel keeps about the width that it had, though the span to the k-th shrinks.
         fewer = replace(vote, k=k)
         if held_out.divergence(full, held_out.estimates(fewer)) > allowed:
             break

@@ -1,4 +1,4 @@
-"""Weigh the coordinates by gradient descent on the error of a soft vote of held-out rows."""
+"""Weigh the coordinates by gradient descent on the loss of a soft vote of held-out rows."""
 
 from dataclasses import dataclass
 
@@ -8,17 +8,14 @@ from nearkin.core.numeric import Float32s, Floats, sample_rows
 from nearkin.learn.coordinates import Coordinates
 from nearkin.learn.objective import Objective
 
-FEWEST_STEPS, MOST_STEPS, ROWS_FOR_A_STEP = 30, 60, 50
-ASKING_ROWS, VOTING_ROWS = 256, 3000  # in each step
-MOST_ROWS = 20_000
-RATE = 0.3
-COLUMN_START = 1.4
-SCORE_START = 1.0
-SPARSE = 0.0
-SOFT = 0.05
-LOG = 0.01
+FEWEST_STEPS, MOST_STEPS, ROWS_FOR_A_STEP = 30, 60, 50  # more steps overfit a short table
+ASKING_ROWS, VOTING_ROWS = 256, 3000  # in each step, which then takes a few milliseconds
+MOST_ROWS = 20_000  # the steps together ask about fewer
+RATE = 0.3  # of Adam, on the weights' logarithms: enough to move one a hundredfold
+FEATURE_START = 1.4  # times a feature's first weight, since the score was held out and is noisy
+MARGIN = 0.01  # added to a chance in the log loss, so that one miss cannot rule a step
 PULL = 0.032  # towards the starting weights, at 1,000 rows; without it small tables overfit
-ADJUSTMENT_START, ADJUSTMENT_PACE = 0.5, 0.3
+ADJUSTMENT_START, ADJUSTMENT_PACE = 0.5, 0.3  # it can then reach 0 or 1 within ten steps
 
 
 @dataclass(frozen=True)
@@ -45,10 +42,7 @@ def fit_weights(
     random = np.random.default_rng(0)
     # The logarithms of the groups' weights and of one overall scale, then the adjustment.
     moves = _Adam(len(coordinates.starts) + 2)
-    starts = (
-        coordinates.starts * np.r_[np.full(len(coordinates.starts) - 1, COLUMN_START), SCORE_START]
-    )
-    variances = np.bincount(groups, folds[0][0].var(axis=0))[:-1]
+    starts = np.r_[FEATURE_START * coordinates.starts[:-1], coordinates.starts[-1]]
     usual_loss = voter_distance = 0.0
 
     def current() -> tuple[Floats, float]:
@@ -75,12 +69,6 @@ def fit_weights(
         usual_loss += (loss - usual_loss) / min(step + 1, 5)
         gradient /= usual_loss + 1e-6
         gradient[:-2] += pull * moves.position[:-2]
-        gradient[:-3] += (
-            SPARSE
-            * (1000 / objective.truth.shape[1]) ** 0.5
-            * (weights[:-1] ** 2 * variances)
-            / (weights[:-1] ** 2 @ variances + weights[-1] ** 2 * SOFT)
-        )
         moves.step(gradient, RATE * (1 - step / steps))
         if step >= steps - len(folds):
             voter_distance += vote.mean_square_distance() / len(folds)
@@ -90,14 +78,14 @@ def fit_weights(
 def _loss_and_slopes(
     outcomes: Float32s, truth: Float32s, objective: Objective
 ) -> tuple[float, Float32s]:
-    """Squared error for a number. For classes, log loss, with a margin so that 0 is no disaster."""
-    if objective.link or not LOG:
+    """Squared error for a number. Log loss for classes."""
+    if objective.link:
         return float(((outcomes - truth) ** 2).sum()), 2 * (outcomes - truth)
     if truth.shape[1] == 1:
-        right = np.abs(1 - truth - outcomes) + LOG
-        return float(-np.log(right / (1 + LOG)).sum()), (1 - 2 * truth) / right
-    right = (truth * outcomes).sum(axis=1, keepdims=True) + LOG
-    return float(-np.log(right / (1 + LOG)).sum()), -truth / right
+        right = np.abs(1 - truth - outcomes) + MARGIN
+        return float(-np.log(right / (1 + MARGIN)).sum()), (1 - 2 * truth) / right
+    right = (truth * outcomes).sum(axis=1, keepdims=True) + MARGIN
+    return float(-np.log(right / (1 + MARGIN)).sum()), -truth / right
 
 
 class SoftVote:
