@@ -145,3 +145,62 @@ def test_a_column_in_another_unit_is_refused_from_thirty_rows(model, factor):
     assert_frame_equal(
         model.predict(rows, allow_shift="Income").head(29), model.predict(rows.head(29))
     )
+
+
+@pytest.mark.parametrize("factor", [1 / 1000, 1000])
+def test_values_in_another_unit_are_marked_in_a_list_of_any_length(model, factor, caplog):
+    for rows, wrong in ((1, 1), (29, 29), (300, 4)):
+        caplog.clear()
+        factors = np.where(np.arange(rows) < wrong, factor, 1)
+        new = prospects(rows).with_columns(pl.col("income") * factors, wrong=factors != 1)
+        result = model.predict(new, positive="Yes")
+        assert result.filter("wrong")["unusual"].all()
+        assert (result["reason"].str.starts_with("Check income") == result["wrong"]).all()
+        assert f'"income" has {wrong} unusual value' in caplog.text
+
+
+def test_a_small_number_among_both_signs_is_ordinary(caplog):
+    known = customers(100).with_columns(balance=pl.int_range(100) * 10 - 495)
+    model = nearkin.fit(known, "bought", scale="minmax")
+    model.predict(prospects(5).with_columns(balance=0.01))
+    assert "unusual value" not in caplog.text
+
+
+def test_customers_alone_cannot_be_ranked(caplog):
+    model = nearkin.fit(customers(200).filter(bought="Yes"), "bought")
+    for options in ({"positive": "Yes"}, {"top": 5}):
+        with pytest.raises(nearkin.InputError, match="lookalikes"):
+            model.predict(prospects(50), **options)
+    model.predict(prospects(50))
+    assert "lookalikes" in caplog.text
+
+
+def test_a_list_is_ranked_by_what_it_is_expected_to_earn(model, monkeypatch, caplog):
+    worth = np.random.default_rng(0).integers(1, 500, 200)
+    rows = prospects(200).with_columns(worth=pl.Series([None, *(f"${w}" for w in worth[1:])]))
+    earned = model.predict(rows)["probability_Yes"].to_numpy()[1:] * worth[1:] - 40
+    options = {"positive": "Yes", "value": "Worth", "cost": 40}
+    result = model.predict(rows, **options)
+    assert result["expected"][:-1].to_list() == pytest.approx(sorted(earned, reverse=True))
+    assert result["expected"][-1] is None
+    rate = (customers(2000)["bought"] == "Yes").mean()
+    assert f"{(earned > 0).sum()} of 200. This assumes that {rate:.0%}" in caplog.text
+    monkeypatch.setattr(prediction, "BATCH_CELLS", 200)
+    assert_frame_equal(model.predict(rows, top=9, **options), result.head(9))
+    flat = model.predict(rows, positive="Yes", value=10, cost=4)
+    assert flat["expected"].to_list() == pytest.approx((flat["probability_Yes"] * 10 - 4).to_list())
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"value": 5, "cost": 1}, "positive"),
+        ({"positive": "Yes", "cost": 1}, "pass both"),
+        ({"positive": "Yes", "value": -5, "cost": 1}, "from 0 up"),
+        ({"positive": "Yes", "value": "wroth", "cost": 1}, "no column"),
+        ({"positive": "Yes", "value": "plan", "cost": 1}, "not a number"),
+    ],
+)
+def test_wrong_earnings_are_refused(model, options, said):
+    with pytest.raises(nearkin.InputError, match=said):
+        model.predict(prospects(200), **options)

@@ -1,5 +1,6 @@
 """The options of the model and of each job, for the command, Python and the model file alike."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_args
 
@@ -57,6 +58,16 @@ def _check_earnings(options: Any) -> None:
         raise InputError(f"{both} go together: pass both.")
     if options["positive"] is None:
         raise InputError(f"{both} need {Option('positive')}, the class that earns.")
+    if (amount := as_amount(options["value"])) is not None and not 0 <= amount < math.inf:
+        raise InputError(f"{Option('value', amount)} is not a number from 0 up.")
+
+
+def as_amount(value: str | float) -> float | None:
+    """The option `value` as a number, unless it names a column."""
+    try:
+        return float(value)
+    except ValueError:
+        return None
 
 
 class ColumnOptions(TypedDict, total=False):
@@ -114,6 +125,10 @@ class Listing(NewRows, total=False):
     """Rank the rows by the chance of this class, with reasons."""
     top: int | None
     """Keep only this many of the best rows, by that chance or by the predicted number."""
+    value: Annotated[str | float | None, Details("N|COLUMN", check=_check_earnings)]
+    """What a row of the positive class earns. Ranks by expected: chance times value, less cost."""
+    cost: Annotated[float | None, Details(check=_check_earnings)]
+    """What each row on the list costs."""
     ignore: ColumnNames
     """A column of the rows to predict that a page or a plot must not show."""
 
@@ -130,6 +145,8 @@ class Testing(NewRows, total=False):
     """Keep rows with the same value, such as a customer, in one fold."""
     time: ColumnName
     """Test later rows on earlier ones, by this column."""
+    by: ColumnName
+    """Also score the rows with each value of this column."""
     positive: ClassName
     """Show gains and lift for this class."""
     value: Annotated[float | None, Details(check=_check_earnings)]

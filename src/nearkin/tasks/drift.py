@@ -4,13 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from nearkin.columns.encoder import Column
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.notices import note
-from nearkin.core.numeric import Floats, Integers, sample_rows
-from nearkin.core.text import name_key, quote, quote_some
+from nearkin.core.numeric import Floats, Integers, Mask, sample_rows
+from nearkin.core.text import count_of, name_key, quote, quote_some
 from nearkin.data.dataset import Dataset
 from nearkin.neighbours.neighbour_model import NeighbourModel
 
@@ -20,6 +21,7 @@ OUTLIER_FACTOR = 8  # just under the leap that one extra digit makes
 SHIFTED_SHARE = 0.25  # of the rows, that would have to change bins to look like the known rows
 # Another unit: the typical value is this many times off, and this share lie past the known range.
 UNIT_SIGNS = ((8, 0.9), (100, 0.5))
+FAR_FACTOR = 2  # one value is far if it is an outlier's leap from typical, and this past the range
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class DriftCounts:
     # How many of those are past the known range, and then past each unit sign's factor.
     smaller: Integers
     larger: Integers
+    far: Integers  # how many are so far out that they may be in another unit
 
     def __add__(self, other: "DriftCounts") -> "DriftCounts":
         return DriftCounts(*(mine + getattr(other, name) for name, mine in vars(self).items()))
@@ -73,15 +76,37 @@ class DriftReference:
                 sized[index] = len(sizes)
                 smaller[index] = [np.count_nonzero(sizes < size) for size in lows]
                 larger[index] = [np.count_nonzero(sizes > size) for size in highs]
-        return DriftCounts(len(values), bins, sized, smaller, larger)
+        return DriftCounts(len(values), bins, sized, smaller, larger, self.far(rows).sum(axis=0))
+
+    def far(self, rows: Dataset) -> Mask:
+        """Rows × columns: numbers many times smaller or larger than the known ones."""
+        far = np.zeros(rows.main_values.shape, bool, order="F")
+        for column, usual, cells, marks in zip(
+            self.columns, self.sizes, rows.main_values.T, far.T, strict=True
+        ):
+            if usual and (ends := column.encoder.ends):
+                (low, typical, high), sizes = usual, np.abs(cells)
+                marks |= sizes > max(high * FAR_FACTOR, typical * OUTLIER_FACTOR)
+                if not ends[0] < 0 < ends[1]:  # among both signs, a small number is ordinary
+                    marks |= (sizes > 0) & (sizes < min(low / FAR_FACTOR, typical / OUTLIER_FACTOR))
+        return far
+
+    def cautions(self, rows: Dataset) -> pl.Series:
+        """For each row, a sentence and a space that name its first far value, or else nothing."""
+        far = self.far(rows)
+        said = pl.Series(
+            [*(f"Check {c.name}: far from all known values. " for c in self.columns), ""]
+        )
+        return said.gather(np.where(far.any(axis=1), far.argmax(axis=1), -1))
 
     def judge(self, counts: DriftCounts, name: str) -> None:
-        """Refuse a column in another unit, and name those that have shifted."""
-        if counts.rows < ENOUGH_TO_JUDGE:
-            return
+        """Refuse a column in another unit, and name those with far values or that have shifted."""
         for index, column in enumerate(self.columns):
             if name_key(column.name) not in self.allowed:
                 self._check_unit(index, counts, name)
+                self._note_far(index, counts, name)
+        if counts.rows < ENOUGH_TO_JUDGE:
+            return
         moved = (
             np.abs(counts.bins / counts.rows - self.known.bins / self.known.rows).sum(axis=1) / 2
         )
@@ -100,9 +125,21 @@ class DriftReference:
                 shifted,
             )
 
+    def _note_far(self, index: int, counts: DriftCounts, name: str) -> None:
+        column, usual = self.columns[index], self.sizes[index]
+        if usual and (far := int(counts.far[index])):
+            note(
+                "far values",
+                f"In {name}, column {quote(column.name)} has {count_of(far, 'unusual value')}, far "
+                f"outside the known ones, whose typical size is {column.show(usual[1])}. "
+                "Check for another unit or a slip in typing.",
+                name,
+                [column.name],
+            )
+
     def _check_unit(self, index: int, counts: DriftCounts, name: str) -> None:
         column, usual, sized = self.columns[index], self.sizes[index], counts.sized[index]
-        if usual is None or sized < ENOUGH_TO_JUDGE / 3:
+        if usual is None or counts.rows < ENOUGH_TO_JUDGE or sized < ENOUGH_TO_JUDGE / 3:
             return
         for word, beyond in (("smaller", counts.smaller), ("larger", counts.larger)):
             outside, *past_factors = beyond[index] / sized

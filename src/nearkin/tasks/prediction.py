@@ -19,6 +19,9 @@ from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.sources import Source
 from nearkin.tables.table import Table, with_headers
 from nearkin.tasks.drift import ENOUGH_TO_JUDGE, DriftCounts, DriftReference, find_unusual
+from nearkin.tasks.earnings import expected_earnings, note_earnings, row_values
+from nearkin.tasks.known_rows import count_known, note_known, recognised
+from nearkin.tasks.leaks import is_filled, refuse_blank_leaks
 from nearkin.tasks.ranking import Ranking
 from nearkin.tasks.reasons import EVIDENCE_WIDTH, gather_evidence
 from nearkin.tasks.results import Result
@@ -35,6 +38,9 @@ class Batch:
     counts: DriftCounts
     predicted: Integers  # how many rows got each class
     expected: Floats  # each class's probabilities, added up
+    filled: Integers  # how many rows have a value in each compared column
+    known: int  # how many are known rows
+    paying: int  # how many are expected to earn more than they cost
 
 
 class Prediction:
@@ -42,6 +48,7 @@ class Prediction:
 
     def __init__(self, model: NeighbourModel, listing: Listing) -> None:
         self.model, self.listing = _without_ignored(model, listing["ignore"]), listing
+        self.known = model.rows  # with their labels, which tell rows apart even if never shown
         self.positive = model.target.find_class(listing["positive"])
         self.batch_rows = BATCH_CELLS // (len(model.schema.owners) + len(model.target.classes))
         is_ranked = self.positive is not None or listing["top"] is not None
@@ -59,16 +66,27 @@ class Prediction:
             for name in self.listing["ignore"]:
                 if name_key(name) not in known:
                     table.find(name)  # a mistyped name must not leave its column on the page
-            rows = Dataset.encode(table, self.model.schema, reading)
+            lacking = [name for name in self.known.schema.order if table.match(name) is None]
+            refuse_blank_leaks(self.model, dict.fromkeys(lacking, 0), len(table), table.name)
+            rows = recognised(Dataset.encode(table, self.known.schema, reading), self.known)
+            if self.model.schema.label is None:
+                rows = replace(rows, schema=self.model.schema, labels=None)
+            values = row_values(table, reading, self.listing)
             for some in slices(len(rows) or 1, self.batch_rows):
-                yield self._batch(table.name, table.cells[some], rows.take(some))
+                own = None if values is None else values[some]
+                yield self._batch(table.name, table.cells[some], rows.take(some), own)
 
     def gather(self, batches: Iterable[Batch], names_files: bool = False) -> Iterator[Result]:
         """The results to show. A refusal can come after the last, so publish none before that."""
         results = self._judged(map(_with_file, batches) if names_files else batches)
-        return self.ranking.finish(results, self.batch_rows) if self.ranking else results
+        if self.ranking is None:
+            return results
+        return (
+            part.with_extras(reason=self.reference.cautions(part.rows) + part.extras["reason"])
+            for part in self.ranking.finish(results, self.batch_rows)
+        )
 
-    def _batch(self, name: str, cells: pl.DataFrame, rows: Dataset) -> Batch:
+    def _batch(self, name: str, cells: pl.DataFrame, rows: Dataset, values: Floats | None) -> Batch:
         model, classes = self.model, len(self.model.target.classes)
         predictions = Predictions.empty(len(rows), classes)
         evidence = np.zeros((len(rows), EVIDENCE_WIDTH if self.ranking else 0), np.int64)
@@ -80,29 +98,53 @@ class Prediction:
         result = Result(cells, rows, predictions, merits, evidence)
         if model.reach is not None:
             unusual = find_unusual(model, rows, predictions.distances)
+            unusual |= self.reference.far(rows).any(axis=1)
             result = result.with_extras(unusual=pl.Series(unusual))
+        paying = 0
+        if values is not None:
+            result = result.with_extras(expected=expected_earnings(merits, values, self.listing))
+            paying = int((result.extras["expected"] > 0).sum())
         return Batch(
             name,
             self.ranking.shortlist(result) if self.ranking else result,
             self.reference.count(rows),
             np.bincount(predictions.answers if classes else np.zeros(0, int), minlength=classes),
             predictions.probabilities.sum(axis=0),
+            np.array([is_filled(rows, place).sum() for place in range(len(rows.schema.order))]),
+            count_known(rows),
+            paying,
         )
 
     def _judged(self, batches: Iterable[Batch]) -> Iterator[Result]:
         total = None
         headers: list[str] = []
         for batch in batches:
+            if batch.counts.rows >= ENOUGH_TO_JUDGE:  # one part of many may be the blank one
+                self._refuse_blank_leaks(batch)
             headers = headers or batch.result.cells.columns
             yield replace(batch.result, cells=with_headers(batch.result.cells, headers, batch.name))
             total = batch if total is None else _added(total, batch)
         if total is None:
             raise InputError("There are no rows to predict.")
+        self._refuse_blank_leaks(total)
         self.reference.judge(total.counts, total.name)
+        note_known(total.known, total.counts.rows)
+        if self.positive is not None and self.listing["value"] is not None:
+            note_earnings(self.model, self.positive, total.paying, total.counts.rows)
         if not self.ranking and total.counts.rows >= ENOUGH_TO_JUDGE:
             self._point_to_ranking(total)
 
+    def _refuse_blank_leaks(self, batch: Batch) -> None:
+        filled = dict(zip(self.model.schema.order, batch.filled.tolist(), strict=True))
+        refuse_blank_leaks(self.model, filled, batch.counts.rows, batch.name)
+
     def _point_to_ranking(self, total: Batch) -> None:
+        if len(total.expected) == 1:
+            note(
+                "one class",
+                "The known rows are all of one class, so every row is predicted to be of it. "
+                "To list the new rows that are most like them, use `nearkin lookalikes`.",
+            )
         overlooked = total.expected * (total.predicted == 0)
         if len(overlooked) and overlooked.max() >= 1:
             rare = self.model.target.classes[overlooked.argmax()]
@@ -140,6 +182,9 @@ def _added(total: Batch, batch: Batch) -> Batch:
         counts=total.counts + batch.counts,
         predicted=total.predicted + batch.predicted,
         expected=total.expected + batch.expected,
+        filled=total.filled + batch.filled,
+        known=total.known + batch.known,
+        paying=total.paying + batch.paying,
     )
 
 

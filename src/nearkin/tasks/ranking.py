@@ -24,6 +24,12 @@ class Ranking:
     def __init__(self, model: NeighbourModel, positive: int | None, top: int | None) -> None:
         require_polars()
         target = model.target
+        if not target.varies:
+            raise InputError(
+                f"Every known row has the same {quote(target.name)}, so there is nothing to rank "
+                "by. Add known rows with another outcome, or use `nearkin lookalikes` to list the "
+                "new rows that are most like the known ones."
+            )
         if positive is None and target.classes:
             raise InputError(
                 f"{Option('top')} needs to know which class of {quote(target.name)} to rank by. "
@@ -81,8 +87,11 @@ class Ranking:
     def _merits(self, result: Result) -> Floats:
         if self.positive is None:
             return result.merits
+        merits = result.merits
+        if "expected" in result.extras:
+            merits = result.extras["expected"].fill_null(-np.inf).to_numpy()
         # Three votes of a tenth each must equal one of three tenths.
-        fractions, exponents = np.frexp(result.merits)
+        fractions, exponents = np.frexp(merits)
         return np.ldexp(np.round(fractions, 12), exponents)
 
     def _ordered(self, result: Result, count: int | None) -> tuple[Result, Floats]:

@@ -23,7 +23,7 @@ class Result:
     cells: pl.DataFrame  # as typed
     rows: Dataset
     predictions: Predictions
-    merits: Floats  # what they would be ranked by
+    merits: Floats  # what they would be ranked by, unless `expected` is among the extras
     evidence: Integers  # what reasons need of the vote; no columns unless the rows are ranked
     extras: dict[str, pl.Series] = field(default_factory=dict)  # such as unusual, rank and reason
 
@@ -46,9 +46,15 @@ class Result:
 
 def join_results(parts: Sequence[Result]) -> Result:
     arrays = zip(*(vars(part.predictions).values() for part in parts), strict=True)
+    rows = [part.rows for part in parts]
+    if any(some.known_as is not None for some in rows):  # or joining would drop the marks
+        rows = [
+            replace(some, known_as=np.full(len(some), -1)) if some.known_as is None else some
+            for some in rows
+        ]
     return Result(
         stacked([part.cells for part in parts]),
-        Dataset.joined([part.rows for part in parts]),
+        Dataset.joined(rows),
         Predictions(*map(np.concatenate, arrays)),
         np.concatenate([part.merits for part in parts]),
         np.concatenate([part.evidence for part in parts]),

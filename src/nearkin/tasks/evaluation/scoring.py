@@ -22,9 +22,9 @@ from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.table import Table
 from nearkin.tasks.drift import DriftReference
 from nearkin.tasks.evaluation.holdouts import ENOUGH_TESTED, Split, fold_splits, time_splits
-from nearkin.tasks.evaluation.leakage import find_leaks
 from nearkin.tasks.evaluation.outcomes import run_splits
 from nearkin.tasks.evaluation.scorecard import Scorecard, score_card
+from nearkin.tasks.leaks import find_leaks
 
 
 def score_table(table: Table, settings: Settings, reading: Reading, testing: Testing) -> Scorecard:

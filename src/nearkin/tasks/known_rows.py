@@ -1,0 +1,118 @@
+"""Rows to predict that are known rows, and so must not vote on themselves."""
+
+from dataclasses import replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from nearkin.columns.inference import ENOUGH_ROWS
+from nearkin.core.notices import note
+from nearkin.core.numeric import BLOCK_ROWS, Integers, hash_rows, sample_rows, slices
+from nearkin.data.dataset import Dataset
+from nearkin.data.groups import _is_roomy as is_roomy
+
+NO_DOUBT = 1e-5  # that a stranger has a known row's cells; small, as columns are not independent
+COUNTED_ROWS = 2000  # enough to see how often a column's values repeat
+
+
+def recognised(rows: Dataset, known: Dataset) -> Dataset:
+    """The rows, marked with the known row that each is.
+
+    That is one with the same cells and label, or with the same cells where strangers seldom match.
+    """
+    if len(known) == 1:  # no other row could vote
+        return rows
+    if known not in _registers:
+        _registers[known] = _Register(known)
+    register, keys = _registers[known], _cell_keys(rows)
+    found = register.by_cells.find(keys)
+    same = np.flatnonzero(found >= 0)
+    if not len(same):
+        return rows
+    if not register.cells_suffice(known):
+        found[:] = -1
+    if rows.labels is not None and register.labels is not None:
+        same = same[(rows.labels[same] != "").to_numpy()]
+        labelled = register.by_label.find(keys[same] + rows.labels[same].hash().to_numpy())
+        # Another label means another person, unless the cells leave no doubt: files get renumbered.
+        otherwise = found[same] if register.twin_chance < NO_DOUBT else -1
+        found[same] = np.where(labelled >= 0, labelled, otherwise)
+    return replace(rows, known_as=found) if (found >= 0).any() else rows
+
+
+def count_known(rows: Dataset) -> int:
+    return 0 if rows.known_as is None else int(np.count_nonzero(rows.known_as >= 0))
+
+
+def note_known(count: int, total: int) -> None:
+    if count:
+        which = f"Known rows among the rows to predict: {count:,} of {total:,}. Each"
+        if total == 1:
+            which = "The row to predict is a known row. It"
+        note("known rows", f"{which} was predicted from the others, without its own vote.")
+
+
+class _Lookup:
+    """The first row that has a key."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        self.keys, self.rows, self.key_of_row = np.unique(
+            keys, return_index=True, return_inverse=True
+        )
+
+    def find(self, keys: np.ndarray) -> Integers:
+        places = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
+        return np.where(self.keys[places] == keys, self.rows[places], -1)
+
+
+class _Register:
+    """What is worked out once for a model's rows. It must not hold them, or they would never go."""
+
+    def __init__(self, known: Dataset) -> None:
+        self.by_cells, self.labels = _Lookup(_cell_keys(known)), known.labels
+        self._cells_suffice: bool | None = None
+        self._sample = known.main_values[sample_rows(len(known), COUNTED_ROWS)]
+
+    @cached_property
+    def twin_chance(self) -> float:
+        """That a stranger has the cells of some known row, if the columns are independent."""
+        chance, pairs = float(len(self.by_cells.keys)), len(self._sample) * (len(self._sample) - 1)
+        for column in self._sample.T:
+            counts = np.unique(column, return_counts=True)[1]
+            chance *= max(counts @ (counts - 1), 1) / pairs
+        return chance
+
+    @cached_property
+    def by_label(self) -> _Lookup:
+        assert self.labels is not None
+        return _Lookup(self.by_cells.keys[self.by_cells.key_of_row] + self.labels.hash().to_numpy())
+
+    def cells_suffice(self, known: Dataset) -> bool:
+        """Whether equal rows are one record, as folds have it. A few rows cannot show that."""
+        if self._cells_suffice is None:
+            groups, firsts = known.group_of_row, self.by_cells.rows[self.by_cells.key_of_row]
+            are_copies = len(self.by_cells.keys) < len(known) and (groups == groups[firsts]).all()
+            self._cells_suffice = len(known) >= ENOUGH_ROWS and bool(
+                are_copies or is_roomy(known.values, known.schema.levels)
+            )
+        return self._cells_suffice
+
+
+_registers: WeakKeyDictionary[Dataset, _Register] = WeakKeyDictionary()
+
+
+def _cell_keys(rows: Dataset) -> np.ndarray:
+    """What is learned of a column's words is left out, as its last bits may vary with the batch."""
+    schema = rows.schema
+    is_exact = ~np.isin(schema.owners, schema.worded)
+    is_exact[: len(schema.order)] = True
+    keys = np.empty(len(rows), np.uint64)
+    for some in slices(len(rows), BLOCK_ROWS):
+        values = rows.values[some].T[is_exact] + 0.0  # which also makes −0 into 0
+        values[np.isnan(values)] = np.inf
+        keys[some] = hash_rows(values.T)
+    for place in schema.worded:
+        if schema.features[place].is_text:
+            keys += rows.text(place).hash(place + 1).to_numpy()
+    return keys
