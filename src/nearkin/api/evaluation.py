@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
-from nearkin.api.arguments import Data, EvaluateOptions
+import polars as pl
+
+from nearkin.api.arguments import Data, EvaluateOptions, as_pandas, is_pandas
 from nearkin.api.model import Model
 from nearkin.api.opening import Opened, open_known
 from nearkin.core.notices import Notice, collect_notices
@@ -30,10 +32,19 @@ class Evaluation(Scorecard):
 
     notices: tuple[Notice, ...] = ()
     inputs: Inputs = field(default_factory=Inputs)
+    pandas_index: Any = field(default=None, compare=False)  # of the tested frame
 
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(map(str, self.notices))
+
+    @property
+    def predictions(self) -> pl.DataFrame | Any:
+        """Each tested row and its held-out prediction, worst miss first. Pandas for pandas."""
+        rows = self.tested_rows.worst_first(self.predicted)
+        if self.pandas_index is None:
+            return rows.table
+        return as_pandas(rows.table, self.pandas_index[rows.rows.row_numbers - 1])
 
     def __getattr__(self, name: str) -> float:
         if name not in vars(self).get("scores", ()):
@@ -78,6 +89,16 @@ class Evaluation(Scorecard):
             described["confusion"] = self.confusion
         if self.positive is not None:
             described |= {"positive": self.positive, "gains": [g._asdict() for g in self.gains]}
+        if self.by_value:
+            described["by"] = {
+                value: {
+                    "rows": one.rows,
+                    **_flat(one.scores),
+                    "predicted": one.predicted,
+                    "observed": one.observed,
+                }
+                for value, one in self.by_value.items()
+            }
         if self.best_list:
             described["best_list"] = self.best_list._asdict()
         return described
@@ -100,7 +121,9 @@ def evaluate(
     refuse_unknown(options, EvaluateOptions)
     refuse_unused_choice(options, [data, test])
     testing = checked(Testing, options)
-    return evaluate_opened(open_known(data, options), testing, test, checked(Reading, options))
+    found = evaluate_opened(open_known(data, options), testing, test, checked(Reading, options))
+    tested: Any = data if test is None else test
+    return replace(found, pandas_index=tested.index) if is_pandas(tested) else found
 
 
 def evaluate_opened(opened: Opened, testing: Testing, test: Any, reading: Reading) -> Evaluation:

@@ -3,13 +3,15 @@
 import math
 from functools import partial
 
-from nearkin.core.advice import Option
+from nearkin.core.advice import Option, spelt
 from nearkin.core.text import count_of, figure
 from nearkin.core.wording import percent
 from nearkin.report.layout import WIDEST_CELL, aligned, told_apart, wrapped
+from nearkin.tasks.earnings import assumed_rate
 from nearkin.tasks.evaluation.measures import Measure
-from nearkin.tasks.evaluation.outcomes import SMALL_TABLE, TEXTBOOK_KS
+from nearkin.tasks.evaluation.outcomes import BASELINE_SCALES, SMALL_TABLE, TEXTBOOK_KS
 from nearkin.tasks.evaluation.scorecard import Scorecard
+from nearkin.tasks.leaks import leak_sentence
 
 MEASURE_NAMES = {
     "skill": "skill",
@@ -21,6 +23,9 @@ MEASURE_NAMES = {
     "mae": "MAE",
 }
 MOST_CLASSES_IN_A_TABLE = 12
+MOST_VALUES_IN_A_TABLE = 60  # about a screenful
+SMALLEST_LEAD = 0.005  # in skill; a smaller one would change nobody's choice
+MANY_COPIES = 0.25  # of the tested rows; fewer may match by chance
 KEY = (
     "Skill is 1 for perfect predictions, and 0 for always predicting the average. "
     "Each +/- is a 95% margin."
@@ -39,6 +44,8 @@ def evaluation_text(card: Scorecard, width: int) -> str:
         sections.append(
             lines_of(f"The 90% intervals held {percent(coverage.value)} of the truths.")
         )
+    if card.by_value:
+        sections += [lines_of(by_sentence(card)), table(by_rows(card))]
     if card.confusion:
         sections.append(table(confusion_rows(card)))
     if card.known_rows <= SMALL_TABLE and len(card.error_by_k) > 1:
@@ -70,17 +77,53 @@ def verdicts(card: Scorecard) -> list[str]:
         said = [f"No skill: the model predicts {card.target} no better than guessing the average."]
         if skill.value > 0.05:
             said[0] += " Its score is within the margin of luck; more rows may tell."
-    for column, own in card.leaks.items():
+    said += [spelt(one) for one in (_baseline_sentence(card), _bias_sentence(card)) if one]
+    said += [spelt(leak_sentence(column, own)) for column, own in card.leaks.items()]
+    if card.known_share > MANY_COPIES:
         said.append(
-            f'Column "{column}" alone gives the target away, with a skill of {own:.2f}. '
-            f"If it is only known afterwards, pass {Option('ignore', column)!s}."
+            f"{percent(card.known_share)} of the tested rows are copies of known rows. Each was "
+            "predicted without its own vote, but only new rows show how the model does on new data."
         )
-    if card.copied_share > 0.25:
+    if card.copied_share > MANY_COPIES:
         said.append(
             f"{percent(card.copied_share)} of the tested rows are copies of known rows, "
             "which flatters these scores."
         )
     return said
+
+
+def _baseline_sentence(card: Scorecard) -> str:
+    """Of the baselines that score higher, a clear winner comes before a lucky one."""
+    ahead = {name: lead for name, lead in card.leads.items() if lead.value >= SMALLEST_LEAD}
+    clear = {name: lead for name, lead in ahead.items() if lead.value > lead.margin}
+    if not ahead:
+        return ""
+    name = max(clear or ahead, key=lambda name: ahead[name].value)
+    theirs, own = (scores["skill"].value for scores in (card.baselines[name], card.scores))
+    said = f"A baseline wins: {name}, with a skill of {theirs:.3f} against this model's {own:.3f}."
+    if not clear:
+        return f"{said} The difference is within the margin of luck."
+    if name in BASELINE_SCALES:
+        option = Option("scale", BASELINE_SCALES[name])
+        return f"{said} To use it, pass {option} and no other option of the model."
+    return said
+
+
+def _bias_sentence(card: Scorecard) -> str:
+    if (bias := card.bias) is None:
+        return ""
+    if bias.of is None:
+        predicted, observed = (amount(card, mean, 4) for mean in (bias.predicted, bias.observed))
+        return (
+            f"The predictions are off: they average {predicted}, but the tested rows' "
+            f"{card.target} averages {observed}."
+        )
+    option = Option("base_rate", {bias.of: "SHARE"})
+    return (
+        f"The chances are off: the mean chance of {card.target} = {bias.of} is "
+        f"{percent(bias.predicted)}, but its actual rate is {percent(bias.observed)}. If the known "
+        f"rows were sampled by class, pass its real share with {option}."
+    )
 
 
 def has_skill(card: Scorecard) -> bool:
@@ -95,7 +138,8 @@ def ranks_well(card: Scorecard) -> bool:
 
 
 def tested_sentence(card: Scorecard) -> str:
-    return f"Tested on {count_of(card.rows, 'row')}: {card.testing}."
+    said = f"Tested on {count_of(card.rows, 'row')}: {card.testing}."
+    return said + " Each counts for as many rows as it stands for." * card.is_weighted
 
 
 def with_margin(score: Measure) -> str:
@@ -108,7 +152,43 @@ def with_margin(score: Measure) -> str:
 
 
 def score_rows(card: Scorecard) -> list[list[str]]:
-    shown = [name for name in MEASURE_NAMES if name in card.scores]
+    return _score_rows({"this model": card.scores, **card.baselines})
+
+
+def by_sentence(card: Scorecard) -> str:
+    what = f"the mean {card.target}"
+    if card.classes:
+        what = (
+            f"the rate of {card.target} = {card.positive}" if card.positive else "the share right"
+        )
+    said = f"By {card.by}, with {what} as predicted and as it was."
+    said += " Skill is against each value's own average."
+    if len(card.by_value) > MOST_VALUES_IN_A_TABLE:
+        said += (
+            f" These are the {MOST_VALUES_IN_A_TABLE} commonest of {len(card.by_value):,} values."
+        )
+    return said
+
+
+def by_rows(card: Scorecard) -> list[list[str]]:
+    """With fewer measures than the main table, so as to fit the same width."""
+    shown = list(card.by_value.values())[:MOST_VALUES_IN_A_TABLE]
+    names = told_apart(list(card.by_value)[:MOST_VALUES_IN_A_TABLE], WIDEST_CELL)
+    kept = [name for name in ("skill", "accuracy", "mae") if name in card.scores]
+    scores = {
+        name: {m: one.scores[m] for m in kept}
+        for name, one in zip(card.by_value, shown, strict=False)
+    }
+    header, *rows = _score_rows(scores)
+    mean = percent if card.classes else partial(amount, card, digits=4)
+    table = [["", "rows", *header[1:], "predicted", "actual"]]
+    for name, row, one in zip(names, rows, shown, strict=True):
+        table.append([name, f"{one.rows:,}", *row[1:], mean(one.predicted), mean(one.observed)])
+    return table
+
+
+def _score_rows(by_line: dict[str, dict[str, Measure]]) -> list[list[str]]:
+    shown = [name for name in MEASURE_NAMES if name in next(iter(by_line.values()))]
     if "r2" in shown:
         shown.remove("skill")
 
@@ -118,7 +198,7 @@ def score_rows(card: Scorecard) -> list[list[str]]:
         return f"{round(score.value, 3) + 0.0:,.3f} +/- {score.margin:,.3f}"
 
     rows = [["", *(MEASURE_NAMES[name] for name in shown)]]
-    for method, scores in {"this model": card.scores, **card.baselines}.items():
+    for method, scores in by_line.items():
         rows.append([method, *(cell(name, scores[name]) for name in shown)])
     return rows
 
@@ -184,15 +264,18 @@ def gain_rows(card: Scorecard) -> list[list[str]]:
 
 def best_list_sentence(card: Scorecard) -> str:
     best = card.best_list
-    if best is None or best.lowest_chance is None:
-        return "At this value and cost, no list pays."
+    assert best is not None
+    assumed = spelt(assumed_rate(card.target, str(card.positive), best.rate, card.is_weighted))
+    if best.lowest_chance is None:
+        return f"At this value and cost, no list pays. {assumed}"
+    rows, found, everyone = (figure(n, 4) for n in (best.rows, best.found, best.rows / best.listed))
     value, cost, profit, of_all = (
         figure(number, 7) for number in (best.value, best.cost, best.profit, best.profit_of_all)
     )
     return (
-        f"The list that pays best is the top {percent(best.listed)}: {best.rows:,} of these "
-        f"{card.rows:,} rows, down to a chance of {percent(best.lowest_chance)}. It earns "
-        f"{profit}: a value of {value} for each of its {best.found:,} with {card.target} = "
-        f"{card.positive}, less a cost of {cost} for each of the {best.rows:,}. "
-        f"The whole list earns {of_all}."
+        f"The list that pays best is the top {percent(best.listed)}: {rows} of these "
+        f"{everyone} rows, down to a chance of {percent(best.lowest_chance)}. It earns "
+        f"{profit}: a value of {value} for each of its {found} with {card.target} = "
+        f"{card.positive}, less a cost of {cost} for each of the {rows}. "
+        f"The whole list earns {of_all}. {assumed}"
     )

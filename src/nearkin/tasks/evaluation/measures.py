@@ -7,6 +7,8 @@ import numpy as np
 
 from nearkin.core.numeric import Floats, Integers, Mask
 from nearkin.data.folds import split_folds
+from nearkin.data.tallies import Predictions
+from nearkin.data.target import Target
 
 JACKKNIFE_PARTS = 40  # the margin is then itself good to about a tenth
 
@@ -14,6 +16,37 @@ JACKKNIFE_PARTS = 40  # the margin is then itself good to about a tenth
 class Measure(NamedTuple):
     value: float
     margin: float  # of 95% confidence, either way
+
+
+def average(target: Target, weights: Floats | None, count: int) -> Predictions:
+    """The prediction for that many rows that knows only these rows' weighted average."""
+    predictions = Predictions.empty(count, len(target.classes))
+    if target.classes:
+        predictions.probabilities[:] = shares = class_shares(target, weights)[:-1]
+        predictions.answers[:] = shares.argmax()
+    else:
+        predictions.answers[:] = np.average(target.values, weights=weights)
+    return predictions
+
+
+def class_shares(target: Target, weights: Floats | None) -> Floats:
+    """The last is that of classes never seen."""
+    sizes = np.bincount(target.values, weights, len(target.classes) + 1)
+    return sizes / sizes.sum()
+
+
+def variance(target: Target, weights: Floats) -> float:
+    """The mean squared error of predicting these rows' own average."""
+    if target.classes:
+        return float(1 - (class_shares(target, weights) ** 2).sum())
+    mean = np.average(target.values, weights=weights)
+    return float(np.average((target.values - mean) ** 2, weights=weights))
+
+
+def skill(target: Target, errors: Floats, weights: Floats) -> float:
+    """1 − squared error ÷ that of the average; 0 if there is nothing to tell apart."""
+    spread = variance(target, weights) if target.varies else 0
+    return float(1 - np.average(errors, weights=weights) / spread) if spread else 0.0
 
 
 class Jackknife:
@@ -39,17 +72,21 @@ class Jackknife:
 class RankingCurve:
     """Rows from the highest chance down. Equal chances share a step, so their order is nothing."""
 
-    def __init__(self, chances: Floats, hits: Mask) -> None:
+    def __init__(self, chances: Floats, hits: Mask, weights: Floats) -> None:
         falling, self.steps = np.unique(-chances.round(12), return_inverse=True)
-        self.chances, self.hits = -falling, hits
+        self.chances, self.hits, self.weights = -falling, hits, weights
 
     def totals(self, rows: Mask) -> tuple[Floats, Floats]:
         """From zero, how many rows and how many hits lie at or above each step."""
         listed, found = (
-            np.r_[0, np.cumsum(np.bincount(self.steps, counted, minlength=len(self.chances)))]
+            np.r_[0, np.cumsum(np.bincount(self.steps, counted * self.weights, len(self.chances)))]
             for counted in (rows, rows & self.hits)
         )
         return listed, found
+
+    @property
+    def rate(self) -> float:
+        return float(np.average(self.hits, weights=self.weights))
 
     def auc(self, rows: Mask) -> float:
         listed, found = self.totals(rows)

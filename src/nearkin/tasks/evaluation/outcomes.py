@@ -1,9 +1,10 @@
 """What happened to each tested row, under the model and under the baselines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from nearkin.core.advice import Option
@@ -20,6 +21,7 @@ from nearkin.learn.fitting import fit_arranged
 from nearkin.learn.held_out import Trial
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tasks.evaluation.holdouts import Split
+from nearkin.tasks.evaluation.measures import average
 
 BASELINE_SCALES = {"unscaled neighbours": "none", "min-max neighbours": "minmax"}
 CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
@@ -41,12 +43,16 @@ class Outcomes:
     positive_chances: Floats
     low: Floats
     high: Floats
-    distances: Floats
+
+    def take(self, rows: np.ndarray) -> "Outcomes":
+        return Outcomes(*(array[rows] for array in vars(self).values()))
 
 
 @dataclass(frozen=True)
 class Tested:
     by_method: dict[str, Outcomes]  # "model" first
+    predicted: pl.DataFrame  # the model's result columns, and how far each row is a `miss`
+    mean_estimates: Floats  # the model's mean chance of each class, or its one mean number
     error_by_k: dict[int, float]  # the model's mean squared error, had that many rows voted
     wrong_by_k: dict[int, float]  # the share of wrong classes; empty for a number
     ks: list[int]  # the model's k in each split
@@ -75,6 +81,7 @@ def run_splits(
     models = {0: fitted} if fitted else {}
     tried = {*CURVE_KS, *(TEXTBOOK_KS if len(rows) <= SMALL_TABLE else ())}
     curve_ks = sorted(k for k in tried if k <= fewest)
+    predicted, totals = [], np.zeros(len(target.classes) or 1)
     curves, ks, importance = [], [], dict.fromkeys(rows.schema.order, 0.0)
     steps = len(splits) * ((0 if fitted else LEARNING_STEPS) + 1 + len(scales))
     with progress("Evaluating", steps) as advance:
@@ -89,9 +96,15 @@ def run_splits(
             share(fit, range(0 if fitted else len(splits)), usable_threads(settings["threads"]))
         for place, split in enumerate(splits):
             model = models.pop(place)
-            parts["model"] += _try(model.predict, split, positive)
+            for some, truths in _blocks(split):
+                predictions = model.predict(some)
+                parts["model"].append(_outcomes(predictions, truths, positive))
+                predicted.append(_result_columns(predictions, truths, parts["model"][-1]))
+                totals += (predictions.estimates.T * weights_of(some)).sum(axis=-1)
             # A fold's own average would lean away from the rows held out, and look too poor.
-            parts["the average"] += _try(lambda some: target.average(len(some)), split, positive)
+            parts["the average"] += _try(
+                lambda some: average(target, rows.weights, len(some)), split, positive
+            )
             curves.append(_errors_by_k(model, split, curve_ks, CURVE_ROWS // len(splits)))
             ks.append(model.vote.k)
             for name, part in model.importance.items():
@@ -103,9 +116,12 @@ def run_splits(
                 baseline = fit_arranged(unweighted, target.take(split.learned_from), plain)
                 parts[name] += _try(baseline.predict, split, positive)
                 advance(1)
-    errors, wrong = np.concatenate(curves, axis=2).mean(axis=2).T.tolist()
+    curve, weights = (np.concatenate(each, axis=-1) for each in zip(*curves, strict=True))
+    errors, wrong = np.average(curve, axis=2, weights=weights).T.tolist()
     return Tested(
         {name: _joined(each) for name, each in parts.items()},
+        pl.concat(predicted),
+        totals / sum(weights_of(split.tested).sum() for split in splits),
         dict(zip(curve_ks, errors, strict=True)),
         dict(zip(curve_ks, wrong, strict=True)) if target.classes else {},
         ks,
@@ -114,17 +130,30 @@ def run_splits(
     )
 
 
+def weights_of(rows: Dataset) -> Floats:
+    return np.ones(len(rows)) if rows.weights is None else rows.weights
+
+
 def _unweighted(rows: Dataset) -> Dataset:
     columns = tuple(replace(column, weight=1.0) for column in rows.schema.columns)
     return replace(rows, schema=replace(rows.schema, columns=columns))
 
 
 def _try(predict: Callable[[Dataset], Predictions], split: Split, positive: int) -> list[Outcomes]:
+    return [_outcomes(predict(some), truths, positive) for some, truths in _blocks(split)]
+
+
+def _blocks(split: Split) -> Iterator[tuple[Dataset, Target]]:
     step = PROBABILITIES_AT_ONCE // (len(split.truths.classes) + 1)
-    return [
-        _outcomes(predict(split.tested.take(some)), split.truths.take(some), positive)
-        for some in slices(len(split.tested), step)
-    ]
+    for some in slices(len(split.tested), step):
+        yield split.tested.take(some), split.truths.take(some)
+
+
+def _result_columns(predictions: Predictions, truths: Target, outcomes: Outcomes) -> pl.DataFrame:
+    """A miss is the chance that was given to the wrong classes, or how far a number is off."""
+    miss = 1 - outcomes.truth_chances if truths.classes else np.sqrt(outcomes.squared_errors)
+    own = truths.result_columns(predictions, as_json=False)
+    return pl.DataFrame(own | {"distance": predictions.distances, "miss": miss})
 
 
 def _outcomes(predictions: Predictions, truths: Target, positive: int) -> Outcomes:
@@ -134,9 +163,7 @@ def _outcomes(predictions: Predictions, truths: Target, positive: int) -> Outcom
         chances = np.pad(predictions.probabilities, [(0, 0), (0, 1)])  # for a class never seen
         picked = [chances[rows, choice] for choice in (answers, truths.values, positive)]
     errors = truths.squared_errors(predictions.estimates)
-    return Outcomes(
-        answers, errors, *picked, predictions.low, predictions.high, predictions.distances
-    )  # type: ignore[call-arg]
+    return Outcomes(answers, errors, *picked, predictions.low, predictions.high)  # type: ignore[call-arg]
 
 
 def _joined(parts: list[Outcomes]) -> Outcomes:
@@ -144,12 +171,14 @@ def _joined(parts: list[Outcomes]) -> Outcomes:
     return Outcomes(*map(np.concatenate, arrays))
 
 
-def _errors_by_k(model: NeighbourModel, split: Split, ks: list[int], most_rows: int) -> Floats:
-    """For each k: each row's squared error, and whether its answer is wrong."""
+def _errors_by_k(
+    model: NeighbourModel, split: Split, ks: list[int], most_rows: int
+) -> tuple[Floats, Floats]:
+    """For each k: each row's squared error, and whether its answer is wrong. Then their weights."""
     sample = sample_rows(len(split.tested), most_rows)
     trial = Trial(model, split.tested.take(sample), split.truths.take(sample))
     trial.search(ks[-1])
     found, truths = (trial.predictions(replace(model.vote, k=k)) for k in ks), trial.truths
     return np.array(
         [[truths.squared_errors(p.estimates), p.answers != truths.values] for p in found]
-    )
+    ), weights_of(trial.rows)

@@ -1,21 +1,33 @@
 """The scores of the tested rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.columns.encoder import Column
 from nearkin.core.numeric import EPSILON, Floats, Integers, Mask
 from nearkin.core.settings import Testing
 from nearkin.data.target import Target
-from nearkin.tasks.evaluation.measures import Jackknife, Measure, RankingCurve
-from nearkin.tasks.evaluation.outcomes import Outcomes, Tested
+from nearkin.tasks.evaluation.measures import (
+    Jackknife,
+    Measure,
+    RankingCurve,
+    class_shares,
+    skill,
+    variance,
+)
+from nearkin.tasks.evaluation.outcomes import Outcomes, Tested, weights_of
+from nearkin.tasks.evaluation.tested_rows import TestedRows
 
 NEW_CLASS = "(a class never seen)"
 CALIBRATION_BINS = 10  # tenths, as the gains have
+# Means are far apart past this share of a class's rate, or of a number's deviation,
+FAR_SHARE = 0.2
+FAR_ERRORS = 3  # and past so many standard errors; two would be too few for many classes
 
 
 class Gain(NamedTuple):
@@ -29,14 +41,32 @@ class Gain(NamedTuple):
 
 
 class BestList(NamedTuple):
-    rows: int  # of the tested ones
+    rows: float  # of the tested ones, or of those that they stand for
     listed: float
     lowest_chance: float | None
     profit: float
     profit_of_all: float  # if every row were on the list
-    found: int  # the positive rows on the list
+    found: float  # the positive rows on the list
     value: float  # of each of those
     cost: float  # of each listed row
+    rate: float  # the share of positive rows, on which all this rests
+
+
+class Bias(NamedTuple):
+    """A mean chance or number that is far from what the tested rows have."""
+
+    of: str | None  # the class
+    predicted: float
+    observed: float
+
+
+class ValueScores(NamedTuple):
+    """Of the tested rows with one value in a column."""
+
+    rows: int
+    scores: dict[str, Measure]
+    predicted: float  # as in a bin
+    observed: float
 
 
 class Bin(NamedTuple):
@@ -57,6 +87,10 @@ class Scorecard:
     testing: str  # which rows were tested, in words
     scores: dict[str, Measure]  # skill, accuracy, auc, log_loss; or skill, r2, rmse, mae, coverage
     baselines: dict[str, dict[str, Measure]]
+    leads: dict[str, Measure]  # each baseline's skill less the model's, on the same rows
+    bias: Bias | None
+    by: str | None  # the column of `by_value`
+    by_value: dict[str, ValueScores]  # the commonest value first
     confusion: dict[str, dict[str, int]]  # true class, then predicted class; no zero counts
     positive: str | None
     gains: list[Gain]  # by tenth; empty without a positive class
@@ -70,34 +104,49 @@ class Scorecard:
     importance: dict[str, float]  # how much each compared column counted
     ignored: tuple[str, ...]  # the columns that options left out
     leaks: dict[str, float]  # columns, with their skill alone
-    copied_share: float  # of the tested rows, that are copies of otherwise distinct known rows
+    known_share: float  # of the tested rows, that are known rows and had no vote on themselves
+    copied_share: float  # of the tested rows, that are copies of known rows that did vote
+    is_weighted: bool  # whether each tested row counted for the rows that it stands for
+    tested_rows: TestedRows = field(compare=False)
+    predicted: pl.DataFrame = field(compare=False)  # for each of those
     one_valued: bool  # the tested rows all have the same target
 
 
 def score_card(
     tested: Tested,
-    target: Target,
-    groups: Integers,
+    rows: TestedRows,
+    members: dict[str, Integers],
     options: Testing,
     positive: int | None,
     **findings: Any,
 ) -> Scorecard:
+    """`members` are the rows with each value of the column that the option `by` names."""
+    target, weights, groups = rows.truths, weights_of(rows.rows), rows.rows.group_of_row
     classes, truths, jackknife = target.classes, target.values, Jackknife(groups)
-    scores = {
-        method: {name: jackknife.score(measure) for name, measure in measures.items()}
+    measures = {
+        method: _measures(outcomes, target, weights, positive)
         for method, outcomes in tested.by_method.items()
-        for measures in [_measures(outcomes, target, positive)]
     }
-    model = tested.by_method["model"]
+    scores = {method: _scores(own, jackknife) for method, own in measures.items()}
+    model, own_skill = tested.by_method["model"], measures.pop("model")["skill"]
+
+    def lead(other: Callable[[Mask], Any]) -> Measure:
+        return jackknife.score(lambda some: other(some) - own_skill(some))
+
+    def value_scores(some: Integers) -> ValueScores:
+        own = _measures(model.take(some), target.take(some), weights[some], positive)
+        means = _bin(predicted[some], observed[some], weights[some])
+        return ValueScores(len(some), _scores(own, Jackknife(groups[some])), *means[:2])
+
     gains, best_list = [], None
     if positive is not None:
-        curve = RankingCurve(model.positive_chances, truths == positive)
+        curve = RankingCurve(model.positive_chances, truths == positive, weights)
         gains, best_list = _gains(curve, jackknife), _best_list(curve, options)
-        calibration = _bins(model.positive_chances, curve.hits)
+        predicted, observed = model.positive_chances, curve.hits
     elif classes:
-        calibration = _bins(model.answer_chances, model.answers == truths)
+        predicted, observed = model.answer_chances, model.answers == truths
     else:
-        calibration = _bins(model.answers, truths)
+        predicted, observed = model.answers, truths
     return Scorecard(
         target=target.name,
         target_column=target.column,
@@ -105,11 +154,15 @@ def score_card(
         rows=len(truths),
         scores=scores.pop("model"),
         baselines=scores,
-        confusion=_confusion(model.answers, truths, classes) if classes else {},
+        leads={method: lead(own["skill"]) for method, own in measures.items()},
+        bias=_bias(tested.mean_estimates, rows, positive),
+        by=options["by"],
+        by_value={value: value_scores(some) for value, some in members.items()},
+        confusion=_confusion(model.answers, truths, weights, classes) if classes else {},
         positive=None if positive is None else classes[positive],
         gains=gains,
         best_list=best_list,
-        calibration=calibration,
+        calibration=_bins(predicted, observed, weights),
         error_by_k=tested.error_by_k,
         wrong_by_k=tested.wrong_by_k,
         k=sorted(tested.ks)[len(tested.ks) // 2],
@@ -117,43 +170,70 @@ def score_card(
         is_learned=tested.is_learned,
         importance=tested.importance,
         one_valued=not target.varies,
+        is_weighted=rows.rows.weights is not None,
+        tested_rows=rows,
+        predicted=tested.predicted,
         **findings,
     )
 
 
+def _scores(measures: dict[str, Callable[[Mask], Any]], jackknife: Jackknife) -> dict[str, Measure]:
+    return {name: jackknife.score(measure) for name, measure in measures.items()}
+
+
 def _measures(
-    outcomes: Outcomes, target: Target, positive: int | None
+    outcomes: Outcomes, target: Target, weights: Floats, positive: int | None
 ) -> dict[str, Callable[[Mask], Any]]:
     def mean_of(per_row: NDArray[Any]) -> Callable[[Mask], Any]:
-        return lambda rows: per_row[rows].mean()
+        return lambda rows: np.average(per_row[rows], weights=weights[rows])
 
     errors, truths, classes = outcomes.squared_errors, target.values, len(target.classes)
     measures: dict[str, Callable[[Mask], Any]] = {}
-    measures["skill"] = lambda rows: target.take(rows).skill(errors[rows])
+    measures["skill"] = lambda rows: skill(target.take(rows), errors[rows], weights[rows])
     if classes:
         measures["accuracy"] = mean_of(outcomes.answers == truths)
         if classes == 2 or positive is not None:
-            measures["auc"] = RankingCurve(outcomes.positive_chances, truths == (positive or 0)).auc
+            hits = truths == (positive or 0)
+            measures["auc"] = RankingCurve(outcomes.positive_chances, hits, weights).auc
         measures["log_loss"] = mean_of(-np.log(np.maximum(outcomes.truth_chances, EPSILON)) + 0.0)
         return measures
     measures["r2"] = measures["skill"]
-    measures["rmse"] = lambda rows: np.sqrt(errors[rows].mean())
+    measures["rmse"] = lambda rows: np.sqrt(mean_of(errors)(rows))
     measures["mae"] = mean_of(np.sqrt(errors))
     if not np.isnan(outcomes.low).any():
         measures["coverage"] = mean_of((outcomes.low <= truths) & (truths <= outcomes.high))
     return measures
 
 
+def _bias(predicted: Floats, rows: TestedRows, positive: int | None) -> Bias | None:
+    target, weights = rows.truths, weights_of(rows.rows)
+    # Unequal weights and the rows of one record tell as much as fewer rows would.
+    of_groups = np.bincount(rows.rows.group_of_row, weights / weights.sum())
+    by_chance = FAR_ERRORS * np.sqrt((of_groups**2).sum())
+    if not target.classes:
+        mean = float(np.average(target.values, weights=weights))
+        deviation = np.sqrt(variance(target, weights))
+        is_far = target.varies and abs(predicted[0] - mean) > max(FAR_SHARE, by_chance) * deviation
+        return Bias(None, float(predicted[0]), mean) if is_far else None
+    observed = class_shares(target, weights)[:-1]
+    middle, gaps = (predicted + observed) / 2, np.abs(predicted - observed)
+    rarer, deviations = np.minimum(middle, 1 - middle), np.sqrt(np.abs(middle * (1 - middle)))
+    far = np.flatnonzero(gaps > np.maximum(FAR_SHARE * rarer, by_chance * deviations) + 1e-9)
+    if not len(far):
+        return None
+    named = positive if positive in far else far[np.argmax(predicted[far] - observed[far])]
+    return Bias(target.classes[named], float(predicted[named]), float(observed[named]))
+
+
 def _confusion(
-    answers: Integers, truths: Integers, classes: tuple[str, ...]
+    answers: Integers, truths: Integers, weights: Floats, classes: tuple[str, ...]
 ) -> dict[str, dict[str, int]]:
     names = [*classes, NEW_CLASS]
     table: dict[str, dict[str, int]] = {}
-    for pair, rows in zip(
-        *np.unique(truths * len(names) + answers, return_counts=True), strict=True
-    ):
+    pairs, pair_of_row = np.unique(truths * len(names) + answers, return_inverse=True)
+    for pair, rows in zip(pairs, np.bincount(pair_of_row, weights), strict=True):
         truth, answer = divmod(pair, len(names))
-        table.setdefault(names[truth], {})[names[answer]] = int(rows)
+        table.setdefault(names[truth], {})[names[answer]] = max(round(rows), 1)
     return table
 
 
@@ -162,7 +242,7 @@ def _gains(curve: RankingCurve, jackknife: Jackknife) -> list[Gain]:
         return []
     found, margins = jackknife.spread(curve.gains)
     listed = np.arange(1, 11) / 10
-    rates = np.diff(found, prepend=0) * 10 * curve.hits.mean()
+    rates = np.diff(found, prepend=0) * 10 * curve.rate
     # The next list has its own luck, as large as that of the tested rows.
     columns = np.array([listed, found, margins * np.sqrt(2), found / listed, rates])
     return [Gain(*row) for row in columns.T.tolist()]
@@ -177,14 +257,19 @@ def _best_list(curve: RankingCurve, options: Testing) -> BestList | None:
     lowest = float(curve.chances[best - 1]) if best else None
     share = float(listed[best] / listed[-1])
     earned = float(profits[best]), float(profits[-1])
-    return BestList(int(listed[best]), share, lowest, *earned, int(found[best]), value, cost)
+    rows, hits = (int(n) if n.is_integer() else float(n) for n in (listed[best], found[best]))
+    return BestList(rows, share, lowest, *earned, hits, value, cost, curve.rate)
 
 
-def _bins(predicted: Floats, observed: NDArray[Any]) -> list[Bin]:
-    """Bins of about equal size that never part equal predictions."""
-    edges = np.quantile(predicted, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS)
+def _bins(predicted: Floats, observed: NDArray[Any], weights: Floats) -> list[Bin]:
+    """Bins of about equal weight that never part equal predictions."""
+    shares = np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS
+    edges = np.quantile(predicted, shares, weights=weights, method="inverted_cdf")
     places = np.searchsorted(edges, predicted)
     members = [places == place for place in np.unique(places)]
-    return [
-        Bin(float(predicted[m].mean()), float(observed[m].mean()), int(m.sum())) for m in members
-    ]
+    return [_bin(predicted[some], observed[some], weights[some]) for some in members]
+
+
+def _bin(predicted: Floats, observed: NDArray[Any], weights: Floats) -> Bin:
+    means = (float(np.average(values, weights=weights)) for values in (predicted, observed))
+    return Bin(next(means), next(means), len(weights))

@@ -24,6 +24,8 @@ from nearkin.tasks.drift import DriftReference
 from nearkin.tasks.evaluation.holdouts import ENOUGH_TESTED, Split, fold_splits, time_splits
 from nearkin.tasks.evaluation.outcomes import run_splits
 from nearkin.tasks.evaluation.scorecard import Scorecard, score_card
+from nearkin.tasks.evaluation.tested_rows import TestedRows
+from nearkin.tasks.known_rows import count_known, recognised
 from nearkin.tasks.leaks import find_leaks
 
 
@@ -32,6 +34,7 @@ def score_table(table: Table, settings: Settings, reading: Reading, testing: Tes
     group, time = (name and table.find(name) for name in (testing["group"], testing["time"]))
     if (named := settings["target"]) is not None and table.find(named) in (group, time):
         raise InputError(f"{quote(named)} is the target, so it cannot also split the rows.")
+    typed = table
     if time:  # it moves to the front, so as not to be taken for the target
         columns = sorted(table.cells.get_columns(), key=lambda column: column.name != time)
         table = replace(table, cells=pl.DataFrame(columns))
@@ -47,7 +50,7 @@ def score_table(table: Table, settings: Settings, reading: Reading, testing: Tes
     target = target.take(order)
     if not time:
         splits = fold_splits(rows, target)
-        return _score(rows, target, splits, settings, testing, _folds_in_words(rows, group))
+        return _score(rows, target, splits, settings, testing, _folds_in_words(rows, group), typed)
     times = ordered_values(Cells(known, time, reading))
     if np.isnan(times).any():
         place = known.place(int(np.isnan(times).argmax()), time)
@@ -56,7 +59,7 @@ def score_table(table: Table, settings: Settings, reading: Reading, testing: Tes
         )
     splits = time_splits(rows, target, times[order], by_group=bool(group))
     which = f"the later ones by {time}, each predicted from earlier rows only"
-    return _score(rows, target, splits, settings, testing, which)
+    return _score(rows, target, splits, settings, testing, which, typed)
 
 
 def score_known_rows(
@@ -71,7 +74,7 @@ def score_known_rows(
     _refuse_splitting(testing, "a saved model, which keeps too little of its table")
     rows, target = model.rows, model.target
     splits, which = fold_splits(rows, target, enough), _folds_in_words(rows, None)
-    return _score(rows, target, splits, settings, testing, which, baselines=baselines)
+    return _score(rows, target, splits, settings, testing, which, None, baselines=baselines)
 
 
 def score_test_table(
@@ -85,13 +88,13 @@ def score_test_table(
     if untested := len(test) - len(answered):
         said = f"Rows of {test.name} with no target were not tested: {untested:,}."
         note("untested", said, test.name)
-    tested = Dataset.encode(test, model.schema, reading).take(answered)
+    tested = recognised(Dataset.encode(test, model.schema, reading).take(answered), model.rows)
     reference = DriftReference(model.rows, testing["allow_shift"])
     reference.judge(reference.count(tested), test.name)
     tested, order = arrange(tested, truths.values)
     split = Split(np.arange(len(model.rows)), tested, truths.take(order))
     which = "those of the test table, predicted from all the known rows"
-    return _score(model.rows, model.target, [split], settings, testing, which, model)
+    return _score(model.rows, model.target, [split], settings, testing, which, test, model)
 
 
 def _score(
@@ -101,32 +104,39 @@ def _score(
     settings: Settings,
     testing: Testing,
     which: str,
+    table: Table | None,
     fitted: NeighbourModel | None = None,
     baselines: bool = True,
 ) -> Scorecard:
-    positive = target.find_class(testing["positive"])
+    """`table` holds the tested rows as typed."""
+    positive, tested = target.find_class(testing["positive"]), TestedRows.of(splits, table)
+    members = {} if testing["by"] is None else tested.by_value(testing["by"])
     return score_card(
         run_splits(rows, target, splits, settings, positive or 0, fitted, baselines),
-        replace(target, values=np.concatenate([split.truths.values for split in splits])),
-        np.concatenate([split.tested.group_of_row for split in splits]),
+        tested,
+        members,
         testing,
         positive,
         known_rows=len(rows),
         testing=which,
         ignored=tuple(rows.schema.ignored),
         leaks=find_leaks(rows, target),
+        known_share=count_known(tested.rows) / len(tested.rows),
         copied_share=0.0 if fitted is None else _copied_share(rows, target, splits[0]),
     )
 
 
 def _copied_share(rows: Dataset, target: Target, split: Split) -> float:
-    """How many tested rows are copies of a known row."""
+    """How many tested rows are copies of a known row that votes on them."""
     values = np.vstack([rows.values, split.tested.values])
     targets = np.concatenate([target.values, split.truths.values])
     order = content_order(values, targets)
     groups = find_groups(values[order], rows.schema.levels, targets[order])
     is_known = order < len(rows)
-    return float(np.isin(groups[~is_known], groups[is_known]).mean())
+    is_copy = np.isin(groups[~is_known], groups[is_known])
+    if (known_as := split.tested.known_as) is not None:
+        is_copy &= known_as[order[~is_known] - len(rows)] < 0
+    return float(is_copy.mean())
 
 
 def _folds_in_words(rows: Dataset, group: str | None) -> str:
