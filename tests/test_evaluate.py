@@ -1,6 +1,9 @@
 """Scores agree with scikit-learn's, and nothing flatters them."""
 
+import pickle
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from commands import EXAMPLE, flowed, refusal, run, run_json
@@ -152,3 +155,74 @@ def test_a_class_never_seen_is_always_wrong():
 def test_small_tables_leave_one_row_out():
     assert run_json("evaluate", EXAMPLE)["rows"] == 10
     assert "9 rows" in refusal("evaluate", EXAMPLE, "-k", 10)
+
+
+def test_the_verdict_says_when_a_baseline_wins():
+    said = nearkin.evaluate(customers(500), target="bought", scale="minmax", k=1).to_dict()
+    assert "A baseline wins: min-max neighbours" in said["verdicts"][1]
+    assert "luck" not in said["verdicts"][1]
+    assert "baseline wins" not in str(nearkin.evaluate(spenders(300), scale="minmax"))
+
+
+def test_the_verdict_says_when_the_predictions_are_far_from_the_actual_mean():
+    known, test = customers(1500, rarity=3), customers(500, seed=1, rarity=3)
+    sampled = pl.concat([known.filter(bought="Yes"), known.filter(bought="No").head(200)])
+    model = nearkin.fit(sampled, "bought", scale="minmax")
+    chance, rate = model.predict(test)["probability_Yes"].mean(), (test["bought"] == "Yes").mean()
+    card = nearkin.evaluate(model, test)
+    assert card.bias == ("Yes", pytest.approx(chance), pytest.approx(rate))
+    assert f"its actual rate is {rate * 100:g}%" in flowed(str(card))
+    assert nearkin.evaluate(known, test, target="bought", scale="minmax").bias is None
+    dearer = spenders(200, seed=1).with_columns(pl.col("spend") + 100)
+    assert "predictions are off" in str(nearkin.evaluate(spenders(200), dearer, scale="minmax"))
+
+
+def test_the_worst_misses_are_the_wrong_labels():
+    table, wrong = spenders(300), [7, 100, 250]
+    table = table.with_columns(table["spend"].scatter(wrong, table["spend"][wrong] + 500))
+    table.write_csv("known.csv")
+    card = run_json("evaluate", "known.csv", "--scale", "minmax", "-o", "tested.csv")
+    tested = pl.read_csv("tested.csv")
+    assert sorted(tested["row"][:3]) == [row + 1 for row in wrong]
+    assert tested.sort("row").select(table.columns).equals(table)
+    misses = (tested["spend"] - tested["prediction"]).abs()
+    assert tested["miss"].to_list() == pytest.approx(sorted(misses, reverse=True))
+    assert misses.mean() == pytest.approx(card["mae"])
+    run("evaluate", "known.csv", "--scale", "minmax", "-o", "tested.xlsx")
+    assert "known.csv" in refusal("evaluate", "known.csv", "-o", "known.csv")
+
+
+def test_python_gives_the_tested_rows_of_any_source():
+    known, test = customers(200), customers(80, seed=1).with_columns(region=pl.lit("private"))
+    frame = pd.DataFrame(test.to_dict(as_series=False), index=range(500, 580))
+    model = nearkin.fit(known, "bought", scale="minmax", ignore="region")
+    card = nearkin.evaluate(model, frame)
+    tested = card.predictions
+    assert tested.sort_index()["probability_Yes"].equals(model.predict(frame)["probability_Yes"])
+    assert list(tested["miss"]) == pytest.approx(
+        sorted(abs(tested["probability_Yes"] - (tested["bought"] == "Yes")), reverse=True)
+    )
+    assert b"private" not in pickle.dumps(card)
+    own = nearkin.evaluate(model).predictions.sort("row")
+    assert own["customer", "plan", "bought"].equals(known["customer", "plan", "bought"])
+
+
+def test_each_value_of_a_column_gets_its_own_scores():
+    spenders(300).write_csv("known.csv")
+    arguments = "evaluate", "known.csv", "--scale", "minmax", "--by", "Plan"
+    card, tested = run_json(*arguments, "-o", "tested.csv"), pl.read_csv("tested.csv")
+    for (plan,), rows in tested.group_by("plan"):
+        own = card["by"].pop(plan)
+        assert own["rows"] == len(rows)
+        assert own["r2"] == pytest.approx(metrics.r2_score(rows["spend"], rows["prediction"]))
+        assert own["observed"] == pytest.approx(rows["spend"].mean())
+    assert not card["by"]
+    assert "gold" in run(*arguments).stdout
+    with pytest.raises(nearkin.InputError, match="1,001 different values"):
+        nearkin.evaluate(spenders(1001), by="customer")
+
+
+def test_known_rows_in_a_test_table_do_not_flatter_the_scores():
+    table = spenders(200).with_columns(spend=np.random.default_rng(9).normal(size=200))
+    card = nearkin.evaluate(table, table, scale="minmax", k=1)
+    assert (card.skill < 0, card.known_share, card.copied_share) == (True, 1, 0)

@@ -22,6 +22,7 @@ from nearkin.store.saved import load_model
 from nearkin.tables import Table, read_table
 from nearkin.tables.formats import refuse_unused_choice
 from nearkin.tables.outputs import Inputs
+from nearkin.tasks.leaks import without_leaks
 
 
 @documented(FitOptions)
@@ -70,10 +71,11 @@ class Opened:
         with collect_notices() as notices, progress("Fitting"):
             rows, target = read_known(table, settings, self.reading, new, asks=asks)
             rows = screen_texts(rows, target, settings, new)
+            asked = rows_to_predict(table, rows, target, settings, self.reading)
+            rows = without_leaks(rows, target, asked if asks else new, self.reading)
             if new is not None:  # a missing column is refused before the slow part
                 rows.schema.require_columns(new)
             core = fit_model(rows, target, settings)
-        asked = rows_to_predict(table, rows, target, settings, self.reading)
         return Model(core, settings, self.reading, (*self.notices, *notices), self.inputs, asked)
 
 

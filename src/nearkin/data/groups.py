@@ -63,7 +63,7 @@ def find_groups(
     for column in values.T:
         repeats &= (column[1:] == column[:-1]) | (np.isnan(column[1:]) & np.isnan(column[:-1]))
     groupings = list(map(_first_with_code, codes))
-    if repeats.any() and (_is_roomy(values, levels) or _are_copies(values, targets, repeats)):
+    if repeats.any() and (is_roomy(values, levels) or _are_copies(values, targets, repeats)):
         groupings.append(np.maximum.accumulate(np.where(np.r_[False, repeats], 0, rows)))
     return _joined(rows, groupings)
 
@@ -107,7 +107,7 @@ def _joined(groups: Integers, groupings: list[Integers]) -> Integers:
             return groups
 
 
-def _is_roomy(values: Floats, levels: Integers) -> bool:
+def is_roomy(values: Floats, levels: Integers) -> bool:
     log_combinations = 0.0
     for column, is_category in zip(values.T, levels > 0, strict=True):
         distinct = np.unique(column)

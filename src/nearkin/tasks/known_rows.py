@@ -10,7 +10,7 @@ from nearkin.columns.inference import ENOUGH_ROWS
 from nearkin.core.notices import note
 from nearkin.core.numeric import BLOCK_ROWS, Integers, hash_rows, sample_rows, slices
 from nearkin.data.dataset import Dataset
-from nearkin.data.groups import _is_roomy as is_roomy
+from nearkin.data.groups import is_roomy
 
 NO_DOUBT = 1e-5  # that a stranger has a known row's cells; small, as columns are not independent
 COUNTED_ROWS = 2000  # enough to see how often a column's values repeat

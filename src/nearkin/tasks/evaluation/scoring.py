@@ -18,6 +18,7 @@ from nearkin.data.dataset import Dataset, group_codes
 from nearkin.data.groups import arrange, content_order, find_groups
 from nearkin.data.target import Target
 from nearkin.data.target_column import read_known, read_truths
+from nearkin.learn.screening import screen_texts
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.table import Table
 from nearkin.tasks.drift import DriftReference
@@ -43,6 +44,7 @@ def score_table(table: Table, settings: Settings, reading: Reading, testing: Tes
         settings = settings | {"ignore": (*settings["ignore"], group)}
     rows, target = read_known(table, settings, reading)
     target.check_limits()
+    rows = screen_texts(rows, target, settings)
     known = table.take(rows.row_numbers - 1)
     codes = group_codes(Cells(known, group, reading).text.str.to_lowercase()) if group else None
     rows = in_column_order(rows, target.values)
