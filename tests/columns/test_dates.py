@@ -139,6 +139,7 @@ def test_weekday_season_and_hour_go_by_the_local_clock(spell):
     start = datetime(1969, 6, 1, 23, 30, tzinfo=zone)
     moments = [start + timedelta(hours=401 * step) for step in range(40)]
     assert cycles(list(map(spell, moments))) == {
+        "day": [(moment.date() - date(1970, 1, 1)).days for moment in moments],
         "weekday": [moment.weekday() for moment in moments],
         "season": [moment.timetuple().tm_yday - 1 for moment in moments],
         "hour": [moment.hour + 0.5 for moment in moments],

@@ -60,7 +60,7 @@ def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: E
     learners = (QUICK_LEARNERS if is_quick else LEARNERS) if is_long else (learn_terms,)
     derived = derived_inputs(rows, bases, additive) if is_long else []
     found: dict[int, Learned | None] = {}
-    if words := learn_words(rows, additive):
+    if words := learn_words(rows, bases, additive):
         found[-1], derived = words.model, derived + words.inputs * is_long
     problem = Problem(rows, bases, derived, additive)
 

@@ -18,11 +18,11 @@ _ZONED = r":[0-9]{2}.*(?:[-+][0-9:]{2,5}|Z|UTC|GMT)\s*$"  # a sheet's time canno
 _CALENDAR = (-350_000, 2_200_000)  # days that leave room for ticks within the years 1 to 9999
 _DAY = 86_400_000  # milliseconds
 _YEAR = 365.2425  # days
-_PERIODS = {"weekday": 7.0, "season": _YEAR, "hour": 24.0}
+_PERIODS = {"weekday": 7.0, "season": _YEAR, "hour": 24.0, "day": 0.0}
 # How to show a feature: as the moment (origin + value) × unit, of which only a part is written.
 _SPELLINGS = {
     "weekday": (4, _DAY, "%A"),
-    "date": (0, _DAY, "%Y-%m-%d"),
+    "day": (0, _DAY, "%Y-%m-%d"),
     "season": (0, _DAY, "%B"),
     "hour": (0, _DAY / 24, "%H:%M"),
 }
@@ -30,7 +30,9 @@ _SPELLINGS = {
 
 @dataclass(frozen=True)
 class DateEncoder(OrderedEncoder, tag="date"):
-    """In a learned space, a moment's place in the week, the year and the day may follow."""
+    """In a learned space, a moment's place in the week, the year and the day may follow,
+    and the day on which it falls.
+    """
 
     kind = "date"
     cycles: tuple[str, ...] = ()
@@ -49,6 +51,8 @@ class DateEncoder(OrderedEncoder, tag="date"):
         # The firsts of the months stand for whole months, whatever their weekdays.
         dates = np.unique(np.floor(values[np.abs(values) < _CALENDAR[1]])).astype("datetime64[D]")
         comes_round["weekday"] &= bool((dates != dates.astype("datetime64[M]")).any())
+        # The moments of one day share its weather or its breakdown.
+        comes_round["day"] = days >= 7 and bool(np.nanmax(phases["hour"], initial=0))
         cycles = tuple(
             name
             for name, phase in phases.items()
@@ -86,9 +90,11 @@ class DateEncoder(OrderedEncoder, tag="date"):
         """As in "Friday, 17:00"."""
         if not self.cycles:
             return None
-        cells = np.where(matter, values, np.nan)
-        columns = dict(zip(("date", *self.cycles), cells.T, strict=True))
-        columns["season"] = np.where(matter[:, 0], np.nan, columns.get("season", np.nan))
+        columns = dict(zip(self.cycles, np.where(matter, values, np.nan).T[1:], strict=True))
+        day = self.cycles.index("day") + 1 if "day" in self.cycles else 0
+        is_dated = matter[:, 0] | matter[:, day]
+        columns["day"] = np.where(is_dated, values[:, day], np.nan)
+        columns["season"] = np.where(is_dated, np.nan, columns.get("season", np.nan))
         phrases = []
         for name, (origin, unit, format) in _SPELLINGS.items():
             if name in columns:
@@ -117,8 +123,13 @@ class DateEncoder(OrderedEncoder, tag="date"):
 
 
 def _phases(cells: Cells, days: Floats) -> dict[str, Floats]:
-    """By the local clock: days since Monday, days since New Year, and hours since midnight."""
+    """By the local clock: days since Monday, New Year and 1970, and hours since midnight."""
     day, time = np.divmod(np.round((days + zone_offsets(cells)) * _DAY), _DAY)
     dates = np.nan_to_num(day).astype("datetime64[D]")
     new_year = dates.astype("datetime64[Y]").astype("datetime64[D]").astype(float)
-    return {"weekday": (day + 3) % 7, "season": day - new_year, "hour": time / (_DAY / 24)}
+    return {
+        "weekday": (day + 3) % 7,
+        "season": day - new_year,
+        "hour": time / (_DAY / 24),
+        "day": day,
+    }
