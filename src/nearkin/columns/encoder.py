@@ -20,6 +20,7 @@ class Feature(NamedTuple):
     learned_only: bool = False  # a space that is not learned leaves it out
     in_block: bool = False  # its column's features of this sort share a scale, and must keep it
     is_text: bool = False  # it stands in for the column's text, which the rows keep
+    is_time: bool = False  # it is a moment, in days, so a trend may run along it
 
     @property
     def is_plain(self) -> bool:

@@ -45,10 +45,9 @@ class TextDesign:
         """For each column, its part of a table of terms × outputs."""
         ends = np.cumsum([len(one.terms) for one in self.vocabularies])[:-1]
         usual = np.split(self.vectors.mean(axis=0, dtype=float), ends)
-        columns = self.places, self.vocabularies, np.split(weights.astype(float), ends), usual
-        return [
-            Words(*column, own, mean @ own) for *column, own, mean in zip(*columns, strict=True)
-        ]
+        blocks = np.split(weights.astype(float), ends)
+        columns = zip(self.places, self.vocabularies, blocks, usual, strict=True)
+        return [Words(place, terms, own, mean @ own) for place, terms, own, mean in columns]
 
     def path(
         self, training: Integers, wanted: Float32s, sides: Float32s, penalties: Sequence[float]
@@ -62,7 +61,7 @@ class TextDesign:
             matrix.indices.astype(np.int32, copy=False),
             matrix.data,
         )
-        wanted, sides = (np.require(array, np.float32, "CAW") for array in (wanted, sides))
+        wanted, sides = (np.array(array, np.float32, order="C") for array in (wanted, sides))
         duals, weights = (
             np.zeros_like(wanted),
             np.zeros((matrix.shape[1], len(wanted.T)), np.float32),

@@ -58,13 +58,15 @@ class DateEncoder(OrderedEncoder, tag="date"):
             for name, phase in phases.items()
             if comes_round[name] and np.fmin.reduce(phase) < np.fmax.reduce(phase)
         )
-        return replace(self, cycles=cycles), np.column_stack([values, *map(phases.get, cycles)])
+        return replace(self, cycles=cycles), np.column_stack(
+            [values, *(phases[name] for name in cycles)]
+        )
 
     @property
     def features(self) -> tuple[Feature, ...]:
         further = (Feature(period=_PERIODS[name], learned_only=True) for name in self.cycles)
         # A time with no date goes round itself.
-        return Feature(period=float(self._are_times)), *further
+        return Feature(period=float(self._are_times), is_time=not self._are_times), *further
 
     @property
     def _are_times(self) -> bool:
@@ -74,7 +76,8 @@ class DateEncoder(OrderedEncoder, tag="date"):
         days = self.accepted(parse_dates(cells, certain=True))
         if not self.cycles:
             return days
-        return np.column_stack([days, *map(_phases(cells, days).get, self.cycles)])
+        phases = _phases(cells, days)
+        return np.column_stack([days, *(phases[name] for name in self.cycles)])
 
     def show(self, value: float) -> str:
         try:

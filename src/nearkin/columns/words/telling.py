@@ -39,7 +39,7 @@ def _pushes(tokens: Tokens, vocabulary: Vocabulary, weights: Floats) -> Floats:
     parts[vocabulary.place_of_term[terms] >= 0] = values * weights[places]
     is_pair, count = np.arange(len(inverse)) < len(pairs.words), len(tokens.starts)
     totals = np.bincount(found.words + count * is_pair, (parts / counts)[inverse], 2 * count)
-    return totals.reshape(2, count)
+    return totals.astype(float).reshape(2, count)
 
 
 def _phrases(
