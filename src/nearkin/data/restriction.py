@@ -156,7 +156,8 @@ class _KnownColumns:
         self.rows, self.reading, self.target = rows, reading, target
         self.table = table
         self.source = "the model" if table is None else table.name
-        self.headers = [column.name for column in rows.schema.columns]
+        held = [] if table is None else table.cells.columns
+        self.headers = list(dict.fromkeys([*(c.name for c in rows.schema.columns), *held]))
         self.read_again: set[str] = set()
 
     def limit(self, option: str, name: str, amount: float) -> tuple[Limit, Floats]:

@@ -81,7 +81,16 @@ def _columns(
     columns = [
         (Heading("Rank" if ranked else "Order", "place", True), places),
         (Heading(label or "Row", "name", not label), names),
-        *_answers(preview, result, explanations),
+        *(
+            (
+                heading,
+                [
+                    Entry("") if one.is_empty else own
+                    for own, one in zip(entries, explanations, strict=True)
+                ],
+            )
+            for heading, entries in _answers(preview, result, explanations)
+        ),
     ]
     leading = [name for name in model.importance if name != label][: LEADING_COLUMNS - ranked]
     for place in map(schema.order.index, leading):
@@ -108,7 +117,7 @@ def _answers(
 ) -> list[tuple[Heading, list[Entry]]]:
     target, merits = preview.model.target, result.merits.tolist()
     title = f"Predicted {target.name}"
-    answers = [target.show(one.prediction) for one in explanations]
+    answers = ["" if one.is_empty else target.show(one.prediction) for one in explanations]
     if not target.classes:
         columns = [(Heading(title, "answer", True), list(map(Entry, answers, merits)))]
         if preview.model.interval:

@@ -52,6 +52,8 @@ class Comparison:
 
 def compare(explanation: RowExplanation, model: NeighbourModel, brief: bool = False) -> Comparison:
     """Unless it is `brief`, a distance that can be checked by hand has all its terms."""
+    if explanation.is_empty:
+        return Comparison(headline(explanation, model), "", "", {}, Ledger("", [], []), [], [])
     most = len(model.importance) if model.space.is_checkable and not brief else MOST_COLUMNS
     scaled = [name for name in model.importance if name in explanation.scaled][:most]
     return Comparison(

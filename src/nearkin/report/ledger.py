@@ -41,7 +41,8 @@ def parts_of(explanation: RowExplanation) -> list[Part]:
         others = count_of(explanation.other_voters, "other voter")
         parts.append(Part(others, explanation.other_share - explanation.rest_share, average))
     if explanation.rest_share:
-        parts.append(Part("rows farther away", explanation.rest_share, explanation.rest_average))
+        name = "held back" if explanation.restricted_by else "rows farther away"
+        parts.append(Part(name, explanation.rest_share, explanation.rest_average))
     return parts
 
 
@@ -91,11 +92,17 @@ def signed(model: NeighbourModel, amount: float) -> str:
 def _introduction(explanation: RowExplanation, model: NeighbourModel, adjusts: bool) -> str:
     text, majority = "The vote, nearest row first.", explanation.majority
     voters = len(explanation.voters) + explanation.other_voters
-    if not counts_heads(model) and 0 < majority < voters:
+    is_even = model.vote.weighing == "equal" and model.rows.weights is None
+    if not is_even and 0 < majority < voters:
         few = "one holds" if majority == 1 else f"{majority:,} hold"
         text += f" Nearer rows count more: of {voters:,} voters, the nearest {few} most of it."
     if explanation.rest_share:
-        text += " Rows farther away keep a little for each class alike, so that none is impossible."
+        kept = (
+            "A little is held back"
+            if explanation.restricted_by
+            else "Rows farther away keep a little"
+        )
+        text += f" {kept} for each class alike, so that none is impossible."
     if adjusts:
         text += f" Each row's {model.target.name} is adjusted for how it differs from this one."
     if explanation.about is None and voters > 1:

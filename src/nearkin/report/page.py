@@ -118,7 +118,7 @@ def render_page(template: str, **values: Any) -> Report:
 
 def plot_of(preview: Preview) -> str:
     """The address of an image that holds the plot; empty unless the page has just a few rows."""
-    if not 0 < preview.listed <= FEW_ROWS:
+    if not preview.answered or preview.listed > FEW_ROWS:
         return ""
     from nearkin.report.plot import draw_plot
 

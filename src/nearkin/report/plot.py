@@ -94,6 +94,8 @@ def draw_plot(
     inputs: Inputs = Plot.inputs,
 ) -> Plot:
     """The first of `rows` is joined to its neighbours, and lends the other columns its values."""
+    if rows is not None:
+        rows = rows.take(np.flatnonzero(~rows.predictions.is_empty))
     plain = [model.importance[model.schema.order[place]] for place in plain_columns(model)]
     with progress("Plotting"), style.context(["default", STYLE]):
         if rows and not columns and sum(plain) < 0.5:  # two axes would show little of the answer

@@ -84,6 +84,10 @@ def plot_data(
     ]
     featured = clipped(explanations[0].name, NAME_WIDTH) if rows else ""
     caption = [method_sentence(model), *_held(model, plane, explanations)]
+    if rows and model.index.restriction:
+        caption.append(
+            f"Only the known rows that are eligible for {featured} shape the background."
+        )
     caption += _left_out(model, plane, places)
     return PlotData(
         plane,

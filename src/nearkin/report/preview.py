@@ -18,11 +18,11 @@ class Preview:
         self.room = int(np.clip(MOST_CELLS // len(model.schema.compared), 20, MOST_ROWS))
         self.parts: list[Result] = []
         # Of all the rows that were predicted:
-        self.predicted = 0
+        self.predicted = self.empty = 0
         self.class_sizes = np.zeros(len(model.target.classes), np.int64)
         self.chances = np.zeros(len(model.target.classes))
         # Of those in the result, which --top may have cut:
-        self.listed = 0
+        self.listed = self.answered = 0
         self.merit = 0.0  # the sum of the positive class's chances, or of the predicted numbers
         self.lowest, self.highest = np.inf, -np.inf
 
@@ -33,6 +33,7 @@ class Preview:
     def _count(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
             self.predicted += batch.counts.rows
+            self.empty += batch.empty
             self.class_sizes += batch.predicted
             self.chances += batch.expected
             yield batch
@@ -42,7 +43,8 @@ class Preview:
             if self.listed < self.room:
                 self.parts.append(result.take(np.arange(min(len(result), self.room - self.listed))))
             self.listed += len(result)
-            merits = result.merits
+            merits = result.merits[~result.predictions.is_empty]
+            self.answered += len(merits)
             self.merit += float(merits.sum())
             self.lowest = float(np.min(merits, initial=self.lowest))
             self.highest = float(np.max(merits, initial=self.highest))

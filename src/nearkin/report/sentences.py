@@ -17,6 +17,9 @@ def headline(explanation: RowExplanation, model: NeighbourModel) -> str:
     vote, target = model.vote, model.target
     is_numbered = explanation.name == f"row {explanation.row}"
     name = explanation.name.capitalize() if is_numbered else explanation.name
+    if explanation.is_empty:
+        by = explanation.restricted_by
+        return f"{name}: there is no answer, since no known row is eligible under {by}."
     voters = count_of(len(explanation.voters) + explanation.other_voters, "nearest row")
     if explanation.positive is not None:  # for a rare class, "predicted to be No" would mislead
         return (
@@ -45,7 +48,8 @@ def headline(explanation: RowExplanation, model: NeighbourModel) -> str:
 
 def counts_heads(model: NeighbourModel) -> bool:
     """Whether shares of the vote read best as so many of k votes."""
-    return model.vote.weighing == "equal" and model.rows.weights is None
+    are_k = model.index.restriction is None  # or a row may have fewer voters
+    return are_k and model.vote.weighing == "equal" and model.rows.weights is None
 
 
 def causes_sentence(explanation: RowExplanation) -> str:
@@ -58,6 +62,10 @@ def causes_sentence(explanation: RowExplanation) -> str:
 def remarks(explanation: RowExplanation, model: NeighbourModel) -> list[str]:
     """What a reader needs, beyond the tables, to check the answer by hand."""
     vote, said = model.vote, []
+    if by := explanation.restricted_by:
+        said.append(f"Only the known rows that are eligible under {by} may vote.")
+        if explanation.interval and len(explanation.voters) + explanation.other_voters < vote.k:
+            said[-1] += f" They are fewer than the usual {vote.k:,}, so the interval is wider."
     if explanation.unusual:
         said.append(
             "This row is unusual: it lies outside what the known rows cover, so trust it less."

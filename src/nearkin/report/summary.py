@@ -49,7 +49,9 @@ def prediction_summary(
     model, first = preview.model, preview.first_rows.take(np.arange(1))
     target, warnings = shortened(model.target.name), _warnings(card) if card else []
     # The tests say less about rows that differ from the known ones, so that note comes first too.
-    warnings += [str(notice) for notice in notices if notice.code == "drift"]
+    warnings += [str(notice) for notice in notices if notice.code in ("drift", "no neighbour")]
+    if not preview.answered:
+        return Summary("No row has an eligible neighbour", [], [], warnings)
     if preview.predicted == 1:
         explanation = explain_rows(model, first, 1, preview.positive)[0]
         title = f"{target}: {shortened(model.target.show(explanation.prediction))}"
@@ -58,7 +60,7 @@ def prediction_summary(
         return Summary(title, [headline(explanation, model)], [], warnings)
     if preview.positive is not None:
         return _ranked_summary(preview, preview.positive, card, warnings)
-    rows = count_of(preview.predicted, "row")
+    rows = count_of(preview.predicted - preview.empty, "row")
     title = f"{target}, predicted for {rows}"
     if model.target.classes:
         sizes = preview.class_sizes
@@ -70,12 +72,12 @@ def prediction_summary(
         said = [f"The prediction is {parts}."]
         tiles = [Tile(size, f"predicted to be {name}") for size, name in named]
     else:
-        numbers = (preview.lowest, preview.highest, preview.merit / preview.listed)
+        numbers = (preview.lowest, preview.highest, preview.merit / preview.answered)
         low, high, mean = (model.target.show(number) for number in numbers)
         said = [f"The predictions run from {low} to {high}, and average {mean}."]
         tiles = [Tile(mean, f"average predicted {target}")]
         if "rank" in first.extras:
-            title = f"The {count_of(preview.listed, 'row')} with the highest predicted {target}"
+            title = f"The {count_of(preview.answered, 'row')} with the highest predicted {target}"
             said.insert(0, f"They were chosen from {rows}.")
     return Summary(title, said, tiles + (_tested_tiles(card)[:1] if card else []), warnings)
 
@@ -83,7 +85,7 @@ def prediction_summary(
 def _ranked_summary(
     preview: Preview, positive: int, card: Scorecard | None, warnings: list[str]
 ) -> Summary:
-    model, listed, everyone = preview.model, preview.listed, preview.predicted
+    model, listed, everyone = preview.model, preview.answered, preview.predicted - preview.empty
     outcome = f"{shortened(model.target.name)} = {shortened(model.target.classes[positive])}"
     usual = preview.chances[positive] / everyone
     expected = f"{preview.merit:,.0f}" if preview.merit >= 10 else figure(preview.merit, 2)

@@ -33,7 +33,7 @@ def result_text(results: Iterable[Result], target: Target, positive: int | None,
     if "reason" in brief.columns:
         wrapper = textwrap.TextWrapper(width, "    ", "    ")
         lines = [
-            f"{line}\n{wrapper.fill(printable(f'{reason} Most like {similar}.'))}"
+            f"{line}\n{wrapper.fill(printable(f'{reason} Most like {similar}.' if similar else reason))}"
             for line, reason, similar in zip(lines, *brief.select(_LONG), strict=True)
         ]
     return "\n".join([header, *lines])
@@ -43,7 +43,9 @@ def _brief(result: Result, target: Target, positive: int | None) -> pl.DataFrame
     brief = added_columns(replace(result, cells=pl.DataFrame()), target)
     brief = brief.select(~cs.starts_with("probability_"))
     if positive is not None:
-        brief = brief.with_columns(probability=result.merits)
+        brief = brief.with_columns(
+            probability=pl.when(pl.col("distance").is_not_null()).then(result.merits)
+        )
         brief = brief.rename({"probability": f"chance of {target.classes[positive]}"})
     return brief.insert_column(0, result.rows.names().alias(""))
 

@@ -1,12 +1,13 @@
 """The explanation of a prediction: who voted, with what share, and why they are near."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from nearkin.core.advice import spelt
 from nearkin.core.numeric import Floats
 from nearkin.neighbours.neighbour_model import NeighbourModel, VoteResult
 from nearkin.tasks.nearest_rows import count_majority, count_voters
@@ -44,6 +45,8 @@ class RowExplanation:
     scaling_rule: str  # how the numbers are scaled, if that can be checked by hand
     scaled: dict[str, str]  # the working for each of them
     unscaled_prediction: str | float | None  # if leaving the columns unscaled would change it
+    restricted_by: str = ""  # the options that said which known rows may vote
+    is_empty: bool = False  # none may, so the prediction is NaN or empty text
 
     @property
     def about(self) -> str | None:
@@ -148,7 +151,9 @@ class _Explainer:
                 scaled=scaled,
                 unscaled_prediction=None if same else target.answer(unscaled),
             )
-            yield position, explanation
+            if restriction := self.model.index.restriction:
+                explanation = replace(explanation, restricted_by=spelt(restriction.options))
+            yield position, _emptied(explanation) if outcome.is_empty[place] else explanation
 
     def _causes(self) -> dict[int, tuple[str, list[str]]]:
         """For each row, in words and by column. None in a space that is not learned."""
@@ -166,6 +171,13 @@ class _Explainer:
             ):
                 found[position] = text, [model.schema.order[place] for place in named[matters]]
         return found
+
+
+def _emptied(one: RowExplanation) -> RowExplanation:
+    prediction = np.nan if one.about is None else ""
+    return replace(
+        one, is_empty=True, prediction=prediction, other_share=0.0, rest_share=0.0, causes=""
+    )
 
 
 def voters_table(model: NeighbourModel, explanations: list[RowExplanation]) -> pl.DataFrame:

@@ -14,6 +14,7 @@ from nearkin.tasks.results import Result
 SIMILAR_ROWS = NAMED_COLUMNS = 3  # as many as fit a cell that is read at a glance
 SMALLEST_NAMED_SHARE = 0.3  # of a row's largest effect; smaller ones are too easily outweighed
 LONGEST_VALUE = 100  # characters; a longer cell is read in its own column
+NO_NEIGHBOUR = "No known row is eligible as its neighbour."
 EVIDENCE_WIDTH = 3 + SIMILAR_ROWS
 
 
@@ -44,7 +45,7 @@ def reasons(
     said = (
         causes(model, result, effects, positive) + " " + support_sentences(model, result, positive)
     )
-    return said.str.strip_chars_start()
+    return said.str.strip_chars_start().set(pl.Series(result.predictions.is_empty), NO_NEIGHBOUR)
 
 
 def causes(
