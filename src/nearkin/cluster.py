@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -22,6 +23,8 @@ from nearkin.core.notices import Notice, collect_notices, progress, send
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Listing
 from nearkin.core.threads import usable_threads
+from nearkin.data.restriction import Restriction
+from nearkin.neighbours.restricted import restricted_model
 from nearkin.tables.folders import FilePart
 from nearkin.tables.read import PartList
 from nearkin.tasks.prediction import Batch, Prediction
@@ -39,6 +42,7 @@ class Order:
     listing: Listing = field(compare=False)
     threads: int
     run: str  # new each time, so that no worker reuses a model that has been replaced since
+    restriction: Restriction | None = field(default=None, compare=False)  # added by the worker
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,12 @@ class Cluster:
         return path
 
     def predict_parts(
-        self, model: Path, parts: Sequence[FilePart], listing: Listing, reading: Reading
+        self,
+        model: Path,
+        parts: Sequence[FilePart],
+        listing: Listing,
+        reading: Reading,
+        restriction: Restriction | None = None,
     ) -> Iterator[Batch]:
         """The parts' batches in order. Only a few parts are ever ahead of the reader."""
         if is_address(parts[0].name):
@@ -67,13 +76,16 @@ class Cluster:
         # One part may need the others to settle a decimal mark. As a task's result, the list
         # travels to each worker once, and is made again if all that hold it die.
         listed = self.client.submit(partial(PartList, full, reading), pure=False)
+        shared = self.client.submit(partial(copy, restriction), pure=False)  # it travels likewise
         waiting, running = deque(enumerate(parts)), deque[Any]()
         with progress("Predicting parts", len(parts)) as advance:
             while waiting or running:
                 ahead = 2 * max(1, sum(self.client.nthreads().values()))
                 while waiting and len(running) < ahead:
                     index, part = waiting.popleft()
-                    future = self.client.submit(_predict_part, order, listed, index, pure=False)
+                    future = self.client.submit(
+                        _predict_part, order, shared, listed, index, pure=False
+                    )
                     running.append((part, future))
                 part, future = running.popleft()
                 batches, notices = _outcome(self.client, future)
@@ -155,7 +167,9 @@ def _outcome(client: Any, future: Any) -> tuple[list[Batch], list[Notice]]:
             raise OSError("The connection to the scheduler was lost") from None
 
 
-def _predict_part(order: Order, listed: PartList, index: int) -> tuple[list[Batch], list[Notice]]:
+def _predict_part(
+    order: Order, restriction: Restriction | None, listed: PartList, index: int
+) -> tuple[list[Batch], list[Notice]]:
     part = listed.parts[index]
     for path in (order.model, Path(part)):
         if not path.exists():
@@ -165,11 +179,12 @@ def _predict_part(order: Order, listed: PartList, index: int) -> tuple[list[Batc
             )
     with collect_notices(silent=True) as notices:
         with _loading:  # a worker's threads share one copy
-            job = _job(order)
+            job = _job(replace(order, restriction=restriction))
         tables = (table for table in listed.batches(part) if len(table))
         return list(job.predict(tables, listed.reading)), notices
 
 
 @lru_cache(maxsize=1)
 def _job(order: Order) -> Prediction:
-    return Prediction(load(order.model, threads=order.threads).core, order.listing)
+    model = load(order.model, threads=order.threads).core
+    return Prediction(restricted_model(model, order.restriction), order.listing)

@@ -24,8 +24,11 @@ from nearkin.core.forks import require_polars
 from nearkin.core.notices import Notice, collect_notices, shareable
 from nearkin.core.options import checked, documented, refuse_unknown
 from nearkin.core.reading import Reading
+from nearkin.core.restricting import Restricting
 from nearkin.core.settings import Explaining, Listing, Settings
+from nearkin.data.restriction import Restriction
 from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.neighbours.restricted import restricted_model
 from nearkin.report.inspection_text import model_summary
 from nearkin.report.preview import Preview
 from nearkin.store.saved import save_model
@@ -58,6 +61,8 @@ class Model:
     inputs: Inputs = field(default_factory=Inputs)
     unknown: Table | None = None  # the rows of the known table that have no target
     unknown_pandas: Any = None  # the same rows, if the table was a pandas frame
+    # The known table's columns that are not compared, which a restriction may name. Never saved.
+    uncompared: Table | None = None
 
     def __repr__(self) -> str:
         return f"<nearkin.Model: {model_summary(self.core)}>"
@@ -80,7 +85,7 @@ class Model:
         """The rows followed by their predictions: pandas for pandas, else polars."""
         refuse_unknown(options, PredictOptions)
         rows, target = self.unknown_pandas if rows is None else rows, self.core.target
-        job = Prediction(self.core, checked(Listing, options))
+        job = self._job(options)
         results = job.gather(job.batches(self._source(rows, options)))
         if not is_pandas(rows):
             return stacked([result_table(part, target) for part in results])
@@ -92,7 +97,7 @@ class Model:
     def explain(self, rows: Data | None = None, **options: Unpack[ExplainOptions]) -> Explanation:
         """An explanation of each row's prediction, with its nearest voters."""
         refuse_unknown(options, ExplainOptions)
-        job, show = Prediction(self.core, checked(Listing, options)), _show(options)
+        job, show = self._job(options), _show(options)
         results = job.gather(job.batches(self._source(rows, options)))
         explained = [
             one for part in results for one in explain_rows(job.model, part, show, job.positive)
@@ -128,7 +133,7 @@ class Model:
         refuse_unknown(options, PredictOptions)
         columns = [columns] if isinstance(columns, str) else columns
         if rows is None and self.unknown is None:
-            job = Prediction(self.core, checked(Listing, options))
+            job = self._job(options)
             return draw_plot(job.model, None, columns, job.positive, self.inputs)
         preview, inputs = self._preview(rows, options)
         return draw_plot(preview.model, preview.first_rows, columns, preview.positive, inputs)
@@ -145,7 +150,7 @@ class Model:
         """Like a saved model, a pickle holds no ignored cell and no folder's name."""
         schema, state = self.core.schema, {f.name: getattr(self, f.name) for f in fields(self)}
         state["notices"] = tuple(shareable(self.notices, schema.unshown))
-        state["inputs"] = Inputs(mode=self.inputs.mode)
+        state["inputs"], state["uncompared"] = Inputs(mode=self.inputs.mode), None
         if self.unknown is not None:
             kept = [name for name in self.unknown.cells.columns if name not in schema.ignored]
             # The known rows' compared cells still settle how numbers and dates are spelt.
@@ -154,6 +159,10 @@ class Model:
             if (frame := self.unknown_pandas) is not None:
                 state["unknown_pandas"] = frame.loc[:, [str(name) in kept for name in frame]].copy()
         return state
+
+    def _job(self, options: Mapping[str, Any]) -> Prediction:
+        listing = checked(Listing, options)
+        return Prediction(restricted_core(self, listing), listing)
 
     def _source(self, rows: Any, options: Mapping[str, Any]) -> Source:
         if rows is not None:
@@ -166,11 +175,20 @@ class Model:
 
     def _preview(self, rows: Any, options: Mapping[str, Any]) -> tuple[Preview, Inputs]:
         require_polars()
-        job, source = Prediction(self.core, checked(Listing, options)), self._source(rows, options)
+        job, source = self._job(options), self._source(rows, options)
         preview = Preview(job)
         for _ in preview.watch(job.batches(source)):
             pass
         return preview, self.inputs + Inputs.of(source.parts)
+
+
+def restriction_of(model: Model, options: Restricting) -> Restriction | None:
+    core = model.core
+    return Restriction.of(options, core.rows, model.uncompared, model.reading, core.target.name)
+
+
+def restricted_core(model: Model, options: Restricting) -> NeighbourModel:
+    return restricted_model(model.core, restriction_of(model, options))
 
 
 def _show(options: Mapping[str, Any]) -> int:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
+import polars as pl
+
 from nearkin.api.arguments import Data, FilePath, FitOptions, is_pandas
 from nearkin.api.model import Model
 from nearkin.core.advice import Option
@@ -76,7 +78,10 @@ class Opened:
             if new is not None:  # a missing column is refused before the slow part
                 rows.schema.require_columns(new)
             core = fit_model(rows, target, settings)
-        return Model(core, settings, self.reading, (*self.notices, *notices), self.inputs, asked)
+        model = Model(core, settings, self.reading, (*self.notices, *notices), self.inputs, asked)
+        compared = {*core.schema.order, target.name}
+        others = pl.DataFrame([column for column in table.cells if column.name not in compared])
+        return replace(model, uncompared=replace(table, cells=others))
 
 
 def open_known(data: Any, options: Mapping[str, Any]) -> Opened:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Unpack, overload
 
 import numpy as np
@@ -18,7 +19,7 @@ from nearkin.api.arguments import (
     beside_pandas,
     is_pandas,
 )
-from nearkin.api.model import Model
+from nearkin.api.model import Model, restriction_of
 from nearkin.api.opening import open_known
 from nearkin.core.errors import InputError
 from nearkin.core.job_options import Filling, Pairing, Shortlist
@@ -59,8 +60,11 @@ class Question:
             return similar_in_table(self._first(), self._second(), self.settings, pairing)
         opened, new = open_known(self.first, self.options), self._second()
         given = Input(opened.source, self.reading) if isinstance(opened.source, Table) else None
-        model = opened.model(new.table if new else None).core
-        return similar_in_model(model, given, new, self.settings, pairing)
+        model = opened.model(new.table if new else None)
+        index = replace(model.core.index, restriction=restriction_of(model, pairing))
+        return similar_in_model(
+            replace(model.core, index=index), given, new, self.settings, pairing
+        )
 
     def unusual(self) -> Iterator[Answer]:
         top = checked(Shortlist, self.options)["top"]

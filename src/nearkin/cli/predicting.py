@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from nearkin.api.explanation import Explanation
-from nearkin.api.model import Model
+from nearkin.api.model import Model, restricted_core
 from nearkin.api.opening import open_known
 from nearkin.cli.options import pairs, second_file_reading
 from nearkin.cli.output import Drafts, drafts, table_format
@@ -53,7 +53,10 @@ def run_predict(given: Given) -> None:
             check_fits(source.look_ahead(), listing["top"])
         model = opened.model(source.first if source else None, asks=source is None)
         source = source or _unknown_rows(model, known, listing, format)
-        job, names_files = Prediction(model.core, listing), format == "json" and len(parts) > 1
+        job, names_files = (
+            Prediction(restricted_core(model, listing), listing),
+            format == "json" and len(parts) > 1,
+        )
         if plot:
             from nearkin.report.plane import named_columns
 
@@ -62,7 +65,9 @@ def run_predict(given: Given) -> None:
             )  # a wrong name is refused before the work
         if cluster:
             saved = Path(known) if model is opened.source else cluster.lend(model, output)
-            batches = cluster.predict_parts(saved, parts, listing, source.reading)
+            batches = cluster.predict_parts(
+                saved, parts, listing, source.reading, job.model.index.restriction
+            )
         else:
             batches = job.batches(source)
         preview = Preview(job)

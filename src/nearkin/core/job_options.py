@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Annotated, TypedDict
 
 from nearkin.core.options import Details
+from nearkin.core.restricting import Restricting
 from nearkin.core.settings import ColumnName, ColumnNames, NewRows
 
 
-class Pairing(NewRows, total=False):
+class Pairing(NewRows, Restricting, total=False):
     """Which pairs of similar rows are wanted."""
 
     row: Annotated[Sequence[str | int] | str | int, Details("ID")]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_args
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.options import Details
+from nearkin.core.restricting import Restricting
 from nearkin.core.text import quote
 
 Metric = Literal["euclidean", "manhattan", "chebyshev", "cosine"]
@@ -118,7 +119,7 @@ class NewRows(TypedDict, total=False):
     """Accept a column that looks as if it were in another unit."""
 
 
-class Listing(NewRows, total=False):
+class Listing(NewRows, Restricting, total=False):
     """Which predicted rows are wanted, and in what order."""
 
     positive: ClassName

@@ -21,8 +21,9 @@ def restricted_model(model: NeighbourModel, restriction: Restriction | None) -> 
     if model.interval is None and model.reach is None:
         return model
     tried = sample_rows(len(model.rows), TRIED_ROWS)
-    found = model.predict(replace(restriction.on_known(model.rows.take(tried)), known_as=tried))
-    if found.is_empty.all():
+    rows = replace(model.rows.take(tried), known_as=tried)
+    found = model.predict(restriction.on_known(rows))
+    if found.is_empty.all() or np.array_equal(found.distances, model.predict(rows).distances):
         return model
     found, truths = found.take(~found.is_empty), model.target.values[tried[~found.is_empty]]
     if model.reach is not None:
@@ -31,12 +32,9 @@ def restricted_model(model: NeighbourModel, restriction: Restriction | None) -> 
 
 
 def _stretched(interval: Interval, found: Predictions, truths: Floats) -> Interval:
-    """Wider, if it misses more of these rows than luck explains."""
-    missed = np.mean((truths < found.low) | (truths > found.high))
-    if missed <= 1 - COVERAGE + 2 * np.sqrt(COVERAGE * (1 - COVERAGE) / len(truths)):
-        return interval
+    """Wide enough for these rows too."""
     if not interval.floor:
         return Interval.calibrate(truths - found.answers, found.spreads)
     errors, tail = (truths - found.answers) / (found.spreads + interval.floor), (1 - COVERAGE) / 2
-    low, high = np.quantile(errors, [tail, 1 - tail]).tolist()
+    low, high = np.quantile(errors, [tail, 1 - tail], method="weibull").tolist()
     return replace(interval, below=max(interval.below, -low), above=max(interval.above, high))

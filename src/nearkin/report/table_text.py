@@ -32,9 +32,10 @@ def result_text(results: Iterable[Result], target: Target, positive: int | None,
     header, *lines = frame_text(brief.drop(_LONG, strict=False), 5).split("\n")
     if "reason" in brief.columns:
         wrapper = textwrap.TextWrapper(width, "    ", "    ")
+        likes = (" Most like " + brief["similar_rows"] + ".").fill_null("")
         lines = [
-            f"{line}\n{wrapper.fill(printable(f'{reason} Most like {similar}.' if similar else reason))}"
-            for line, reason, similar in zip(lines, *brief.select(_LONG), strict=True)
+            f"{line}\n{wrapper.fill(printable(reason + like))}"
+            for line, reason, like in zip(lines, brief["reason"], likes, strict=True)
         ]
     return "\n".join([header, *lines])
 

@@ -20,7 +20,9 @@ class NearestRows(NamedTuple):
 def nearest_rows(placement: Placement, neighbours: Neighbours, count: int) -> NearestRows:
     """A row that is left out of its own vote is left out here too."""
     own = neighbours.left_out
-    counts = neighbours.counts if own is not None else neighbours.counts[:, :count]
+    counts = neighbours.counts[:, :count]
+    if not counts.all():  # a point with no row to give makes room for a later one
+        counts = neighbours.counts
     ends, rows = np.cumsum(counts, axis=1), np.arange(len(counts))[:, None]
     places = np.arange(count)
     # With each row's ends lifted above those of the row before, one search serves them all.

@@ -41,6 +41,7 @@ class Batch:
     filled: Integers  # how many rows have a value in each compared column
     known: int  # how many are known rows
     paying: int  # how many are expected to earn more than they cost
+    empty: int  # how many have no eligible neighbour
 
 
 class Prediction:
@@ -71,6 +72,8 @@ class Prediction:
             rows = recognised(Dataset.encode(table, self.known.schema, reading), self.known)
             if self.model.schema.label is None:
                 rows = replace(rows, schema=self.model.schema, labels=None)
+            if restriction := self.model.index.restriction:
+                rows = restriction.on_new(rows, table, reading)
             values = row_values(table, reading, self.listing)
             for some in slices(len(rows) or 1, self.batch_rows):
                 own = None if values is None else values[some]
@@ -100,7 +103,7 @@ class Prediction:
             unusual = find_unusual(model, rows, predictions.distances)
             unusual |= self.reference.far(rows).any(axis=1)
             result = result.with_extras(unusual=pl.Series(unusual))
-        paying = 0
+        paying, empty = 0, predictions.is_empty
         if values is not None:
             result = result.with_extras(expected=expected_earnings(merits, values, self.listing))
             paying = int((result.extras["expected"] > 0).sum())
@@ -108,11 +111,14 @@ class Prediction:
             name,
             self.ranking.shortlist(result) if self.ranking else result,
             self.reference.count(rows),
-            np.bincount(predictions.answers if classes else np.zeros(0, int), minlength=classes),
+            np.bincount(
+                predictions.answers[~empty] if classes else np.zeros(0, int), minlength=classes
+            ),
             predictions.probabilities.sum(axis=0),
             np.array([is_filled(rows, place).sum() for place in range(len(rows.schema.order))]),
             count_known(rows),
             paying,
+            int(empty.sum()),
         )
 
     def _judged(self, batches: Iterable[Batch]) -> Iterator[Result]:
@@ -129,6 +135,8 @@ class Prediction:
         self._refuse_blank_leaks(total)
         self.reference.judge(total.counts, total.name)
         note_known(total.known, total.counts.rows)
+        if restriction := self.model.index.restriction:
+            restriction.note_empty(total.empty, total.counts.rows, "Such a row has no answer.")
         if self.positive is not None and self.listing["value"] is not None:
             note_earnings(self.model, self.positive, total.paying, total.counts.rows)
         if not self.ranking and total.counts.rows >= ENOUGH_TO_JUDGE:
@@ -185,6 +193,7 @@ def _added(total: Batch, batch: Batch) -> Batch:
         filled=total.filled + batch.filled,
         known=total.known + batch.known,
         paying=total.paying + batch.paying,
+        empty=total.empty + batch.empty,
     )
 
 

@@ -85,11 +85,11 @@ class Ranking:
             yield replace(part, predictions=self.model.predict(part.rows))
 
     def _merits(self, result: Result) -> Floats:
+        merits = np.where(result.predictions.is_empty, -np.inf, result.merits)
         if self.positive is None:
-            return result.merits
-        merits = result.merits
+            return merits
         if "expected" in result.extras:
-            merits = result.extras["expected"].fill_null(-np.inf).to_numpy()
+            merits = np.where(merits < 0, merits, result.extras["expected"].fill_null(-np.inf))
         # Three votes of a tenth each must equal one of three tenths.
         fractions, exponents = np.frexp(merits)
         return np.ldexp(np.round(fractions, 12), exponents)
@@ -98,6 +98,7 @@ class Ranking:
         """The best rows in order, and their columns' effects."""
         effects = self.effects.of(result.rows)
         scores = sum(effects.T) if self.effects.add_up else np.zeros(len(result))
+        scores = np.where(result.predictions.is_empty, -np.inf, scores)
         keys = np.column_stack([-self._merits(result), -scores, result.predictions.distances])
         order = np.lexsort(keys.T[::-1])
         level = (keys[order[1:]] == keys[order[:-1]]).all(axis=1)

@@ -14,6 +14,7 @@ from nearkin.data.target import Target
 from nearkin.tables.table import stacked
 
 PREFIX = "nearkin_"
+_NEVER_EMPTY = {"rank", "reason", "file"}  # even for a row with no eligible neighbour
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,4 +89,11 @@ def json_table(result: Result, target: Target) -> pl.DataFrame:
 
 def _columns(result: Result, target: Target, as_json: bool) -> dict[str, Any]:
     own = target.result_columns(result.predictions, as_json)
-    return own | {"distance": result.predictions.distances, **result.extras}
+    columns = own | {"distance": result.predictions.distances, **result.extras}
+    if (is_empty := result.predictions.is_empty).any():
+        has_answer = pl.Series(~is_empty)
+        for name in columns.keys() - _NEVER_EMPTY:
+            columns[name] = pl.select(
+                pl.when(has_answer).then(pl.Series(columns[name]))
+            ).to_series()
+    return columns

@@ -16,6 +16,7 @@ from nearkin.core.numeric import Floats, Integers, slices
 from nearkin.core.settings import Settings
 from nearkin.core.text import fold, quote
 from nearkin.data.dataset import Dataset
+from nearkin.data.restriction import Restriction
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.space.balanced import balanced_space, typical_rows
@@ -54,9 +55,12 @@ def similar_in_table(
         space = balanced_space(
             rows, typical_rows(rows), matches="text" in settings["kind"].values()
         )
-    index = NeighbourIndex(rows, space, threads=settings["threads"])
-    own = TypedRows(given.table, replace(rows, known_as=np.arange(len(rows))))
-    asked = _new_rows(new, rows, settings, pairing) if new else own
+    restriction = Restriction.of(pairing, rows, given.table, given.reading)
+    index = NeighbourIndex(rows, space, threads=settings["threads"], restriction=restriction)
+    own = replace(
+        restriction.on_known(rows) if restriction else rows, known_as=np.arange(len(rows))
+    )
+    asked = _new_rows(new, index, settings, pairing) if new else TypedRows(given.table, own)
     return _Search(index, given.table, asked).answers(pairing)
 
 
@@ -74,18 +78,24 @@ def similar_in_model(
     else:
         cells, rows = known_cells(model)
         table = Table("the model", cells, rows.row_numbers)
+    if restriction := index.restriction:
+        rows = (
+            restriction.on_new(rows, table, given.reading) if given else restriction.on_known(rows)
+        )
     known_as = np.full(len(rows), -1)
     known_as[np.searchsorted(rows.row_numbers, model.rows.row_numbers)] = np.arange(len(model.rows))
     own = TypedRows(table, replace(rows, known_as=known_as))
-    asked = _new_rows(new, model.rows, settings, pairing) if new else own
+    asked = _new_rows(new, index, settings, pairing) if new else own
     return _Search(index, table, asked).answers(pairing)
 
 
-def _new_rows(new: Input, known: Dataset, settings: Settings, pairing: Pairing) -> TypedRows:
+def _new_rows(new: Input, index: NeighbourIndex, settings: Settings, pairing: Pairing) -> TypedRows:
     rows, reference = (
-        encode_rows(new, known, settings),
-        DriftReference(known, pairing["allow_shift"]),
+        encode_rows(new, index.rows, settings),
+        DriftReference(index.rows, pairing["allow_shift"]),
     )
+    if index.restriction:
+        rows = index.restriction.on_new(rows, *new)
     with collect_notices(silent=True):  # another unit is refused, but a shift harms no search
         reference.judge(reference.count(rows), new.table.name)
     return TypedRows(new.table, rows)
@@ -95,6 +105,7 @@ class _Search:
     def __init__(self, index: NeighbourIndex, table: Table, asked: TypedRows) -> None:
         self.index, self.known, self.asked = index, TypedRows(table, index.rows), asked
         self.batch_lines = BATCH_CELLS // sum(index.space.widths)
+        self.alone = 0  # rows that were found to have no eligible neighbour
 
     def answers(self, pairing: Pairing) -> Iterator[Answer]:
         show, top = pairing["show"], pairing["top"]
@@ -105,6 +116,8 @@ class _Search:
             pairs = self._closest(chosen, top, show or top)
             for some in slices(len(pairs.asked) or 1, self.batch_lines):
                 yield self._answer(pairs.take(some))
+        if restriction := self.index.restriction:
+            restriction.note_empty(self.alone, len(chosen), "Such a row has no line.")
 
     def _pairs(self, chosen: Integers, count: int) -> Iterator[Pairs]:
         """Each of these rows with its nearest, in batches."""
@@ -114,6 +127,7 @@ class _Search:
                 known, distances = nearest_known(
                     self.index, self.asked.rows.take(chosen[some]), count
                 )
+                self.alone += np.count_nonzero(known[:, 0] < 0)
                 line, rank = np.nonzero(known >= 0)
                 yield Pairs(chosen[some][line], known[line, rank], distances[line, rank], rank + 1)
                 advance(len(known))
