@@ -135,14 +135,34 @@ def test_a_restriction_that_every_row_meets_changes_nothing(learned):
     assert model.predict(new, within={"Rooms": 9}).equals(model.predict(new))
 
 
-def test_few_neighbours_widen_the_interval_enough(learned):
-    new = sales(2, 1500).with_columns(pl.col("Price") / 4 + 30 * pl.col("Rooms"))
+def test_few_neighbours_widen_the_interval_enough():
+    price = pl.col("Price") / 4 + 30 * pl.col("Rooms")
+    known, new = (sales(seed, 1500).with_columns(price) for seed in (0, 1))
+    model = nearkin.fit(known, ignore=APART, scale="standard")
     free, few = (
-        learned[1].predict(new.drop("Price"), **rules).with_columns(truth=new["Price"])
-        for rules in ({}, {"same": ["Town", "Sold"], "within": {"Lat": 60}})
+        model.predict(new.drop("Price"), **rules)
+        for rules in ({}, {"same": ["Town", "Sold"], "within": {"Lat": 50}})
     )
     assert ((few["high"] - few["low"]) > (free["high"] - free["low"])).mean() > 0.95
-    assert few["truth"].is_between(few["low"], few["high"]).mean() > 0.87
+    assert 0.86 < new["Price"].is_between(few["low"], few["high"]).mean() < 0.96
+
+
+def test_evaluate_scores_only_the_rows_that_have_a_neighbour():
+    known, test, rules = sales(0, 80), sales(1, 60), {"same": ["Town"], "before": "Sold"}
+    options = {"ignore": APART, "scale": "none", "k": 3, **rules}
+    pairs = [(by_hand(row, known.to_dicts(), 3, rules), row["Price"]) for row in test.to_dicts()]
+    misses = [abs(answer - truth) for answer, truth in pairs if answer is not None]
+    found = nearkin.evaluate(known, test, **options)
+    assert (found.rows, found.to_dict()["unscored"]) == (len(misses), 60 - len(misses))
+    assert found.mae == pytest.approx(np.mean(misses))
+    assert f"eligible neighbour: {60 - len(misses)}." in flowed(str(found))
+
+    # In folds, each row's only eligible neighbour is its twin, which has its price.
+    twins = sales(0, 100).with_columns(Town=pl.int_range(100) // 2, Price=pl.int_range(100) // 2)
+    found = nearkin.evaluate(twins, same="Town", kind={"Town": "category"}, scale="minmax")
+    assert (found.mae, found.rows + found.unscored) == (0, 100)
+    with pytest.raises(nearkin.InputError, match="nothing to score"):
+        nearkin.evaluate(twins, same="Town", before="Town", scale="minmax")
 
 
 def test_no_class_is_impossible_for_want_of_eligible_rows():
@@ -232,3 +252,11 @@ def test_an_ignored_column_restricts_without_being_kept_or_shown(files):
 def test_a_restriction_that_cannot_apply_is_refused(option, said):
     saved("k.csv", "Town,Size,Lat,Lon,Y", "a,1,95,3,p", "b,2,4,8,q", "a,4,5,1,?")
     assert said in flowed(refusal("predict", "k.csv", *option))
+
+
+def test_workers_restrict_by_a_column_that_their_model_lacks(files):
+    alone = run(*ASK, *files, "--ignore", "Town").stdout
+    assert (
+        run(*ASK, *files, "--ignore", "Town", "--scheduler", "local", "--threads", 1).stdout
+        == alone
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from nearkin.api.arguments import Data, EvaluateOptions, as_pandas, is_pandas
-from nearkin.api.model import Model
+from nearkin.api.model import Model, restricted_core
 from nearkin.api.opening import Opened, open_known
 from nearkin.core.notices import Notice, collect_notices
 from nearkin.core.options import checked, documented, refuse_unknown
@@ -70,6 +70,7 @@ class Evaluation(Scorecard):
         described = {
             "target": self.target,
             "rows": self.rows,
+            "unscored": self.unscored,
             "known_rows": self.known_rows,
             **_flat(self.scores),
             "better_than_guessing": has_skill(self),
@@ -131,10 +132,13 @@ def evaluate_opened(opened: Opened, testing: Testing, test: Any, reading: Readin
     with collect_notices() as notices:
         if test is not None:
             table = read_table(test, reading)
-            card = score_test_table(opened.model().core, opened.settings, table, reading, testing)
+            model = restricted_core(opened.model(), testing)
+            card = score_test_table(model, opened.settings, table, reading, testing)
             card = replace(card, fold_ks=())
         elif isinstance(opened.source, Model):
-            card = score_known_rows(opened.source.core, opened.settings, testing)
+            card = score_known_rows(
+                restricted_core(opened.source, testing), opened.settings, testing
+            )
             card = replace(card, k=opened.source.core.vote.k, fold_ks=())
         else:
             card = score_table(opened.source, opened.settings, opened.reading, testing)

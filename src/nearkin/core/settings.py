@@ -139,7 +139,7 @@ class Explaining(TypedDict, total=False):
     """How many voters an explanation shows."""
 
 
-class Testing(NewRows, total=False):
+class Testing(NewRows, Restricting, total=False):
     """How predictions are tested."""
 
     group: ColumnName

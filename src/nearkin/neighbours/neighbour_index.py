@@ -149,8 +149,11 @@ class NeighbourIndex(Part, tag="index"):
         return np.where(lowest == np.maximum.reduceat(groups, starts), lowest, -1)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A search suits the processor that built it, so a pickle leaves it to be built again."""
-        return {one.name: getattr(self, one.name) for one in fields(self)}
+        """A search suits the processor that built it, so a pickle leaves it to be built again.
+
+        A restriction may hold ignored cells, so it is left out too.
+        """
+        return {one.name: getattr(self, one.name) for one in fields(self)} | {"restriction": None}
 
     def to_state(self) -> dict[str, Any]:
         saved = {"given_placement": self.placement} if self.space.saves_points else {}

@@ -139,6 +139,9 @@ def ranks_well(card: Scorecard) -> bool:
 
 def tested_sentence(card: Scorecard) -> str:
     said = f"Tested on {count_of(card.rows, 'row')}: {card.testing}."
+    said += f" Not scored, for want of an eligible neighbour: {card.unscored:,}." * bool(
+        card.unscored
+    )
     return said + " Each counts for as many rows as it stands for." * card.is_weighted
 
 

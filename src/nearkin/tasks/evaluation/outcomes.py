@@ -15,11 +15,13 @@ from nearkin.core.options import checked
 from nearkin.core.settings import Settings
 from nearkin.core.threads import share, usable_threads
 from nearkin.data.dataset import Dataset
+from nearkin.data.restriction import Restriction
 from nearkin.data.tallies import Predictions
 from nearkin.data.target import Target
 from nearkin.learn.fitting import fit_arranged
 from nearkin.learn.held_out import Trial
 from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.neighbours.restricted import restricted_model
 from nearkin.tasks.evaluation.holdouts import Split
 from nearkin.tasks.evaluation.measures import average
 
@@ -68,6 +70,7 @@ def run_splits(
     positive: int,
     fitted: NeighbourModel | None = None,
     baselines: bool = True,
+    restriction: Restriction | None = None,
 ) -> Tested:
     """Fit on each split and test. `fitted` is a model of all the known rows, to test as it is."""
     fewest, k = min(len(split.learned_from) for split in splits), settings["k"]
@@ -78,7 +81,7 @@ def run_splits(
         )
     scales = BASELINE_SCALES if baselines else {}
     parts: dict[str, list[Outcomes]] = {name: [] for name in ("model", "the average", *scales)}
-    models = {0: fitted} if fitted else {}
+    models: dict[int, NeighbourModel] = {}
     tried = {*CURVE_KS, *(TEXTBOOK_KS if len(rows) <= SMALL_TABLE else ())}
     curve_ks = sorted(k for k in tried if k <= fewest)
     predicted, totals = [], np.zeros(len(target.classes) or 1)
@@ -95,7 +98,7 @@ def run_splits(
         with threadpool_limits(1, "blas"):
             share(fit, range(0 if fitted else len(splits)), usable_threads(settings["threads"]))
         for place, split in enumerate(splits):
-            model = models.pop(place)
+            model = fitted or restricted_model(models.pop(place), restriction)
             for some, truths in _blocks(split):
                 predictions = model.predict(some)
                 parts["model"].append(_outcomes(predictions, truths, positive))
@@ -114,7 +117,9 @@ def run_splits(
             for name, scale in scales.items():
                 plain = checked(Settings, {"scale": scale, "threads": settings["threads"]})
                 baseline = fit_arranged(unweighted, target.take(split.learned_from), plain)
-                parts[name] += _try(baseline.predict, split, positive)
+                parts[name] += _try(
+                    restricted_model(baseline, restriction).predict, split, positive
+                )
                 advance(1)
     curve, weights = (np.concatenate(each, axis=-1) for each in zip(*curves, strict=True))
     errors, wrong = np.average(curve, axis=2, weights=weights).T.tolist()

@@ -84,6 +84,7 @@ class Scorecard:
     classes: tuple[str, ...]  # empty for a number
     known_rows: int
     rows: int  # how many were tested
+    unscored: int  # how many more had no eligible neighbour
     testing: str  # which rows were tested, in words
     scores: dict[str, Measure]  # skill, accuracy, auc, log_loss; or skill, r2, rmse, mae, coverage
     baselines: dict[str, dict[str, Measure]]

@@ -16,12 +16,14 @@ from nearkin.core.text import quote
 from nearkin.data.column_order import in_column_order
 from nearkin.data.dataset import Dataset, group_codes
 from nearkin.data.groups import arrange, content_order, find_groups
+from nearkin.data.restriction import Restriction
 from nearkin.data.target import Target
 from nearkin.data.target_column import read_known, read_truths
 from nearkin.learn.screening import screen_texts
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.table import Table
 from nearkin.tasks.drift import DriftReference
+from nearkin.tasks.evaluation.answerable import answerable, count_tested
 from nearkin.tasks.evaluation.holdouts import ENOUGH_TESTED, Split, fold_splits, time_splits
 from nearkin.tasks.evaluation.outcomes import run_splits
 from nearkin.tasks.evaluation.scorecard import Scorecard, score_card
@@ -50,9 +52,19 @@ def score_table(table: Table, settings: Settings, reading: Reading, testing: Tes
     rows = in_column_order(rows, target.values)
     rows, order = arrange(rows, target.values, *([] if codes is None else [codes]))
     target = target.take(order)
+    restriction = Restriction.of(testing, rows, table, reading, target.name)
     if not time:
         splits = fold_splits(rows, target)
-        return _score(rows, target, splits, settings, testing, _folds_in_words(rows, group), typed)
+        return _score(
+            rows,
+            target,
+            splits,
+            settings,
+            testing,
+            _folds_in_words(rows, group),
+            typed,
+            restriction,
+        )
     times = ordered_values(Cells(known, time, reading))
     if np.isnan(times).any():
         place = known.place(int(np.isnan(times).argmax()), time)
@@ -61,7 +73,7 @@ def score_table(table: Table, settings: Settings, reading: Reading, testing: Tes
         )
     splits = time_splits(rows, target, times[order], by_group=bool(group))
     which = f"the later ones by {time}, each predicted from earlier rows only"
-    return _score(rows, target, splits, settings, testing, which, typed)
+    return _score(rows, target, splits, settings, testing, which, typed, restriction)
 
 
 def score_known_rows(
@@ -76,7 +88,17 @@ def score_known_rows(
     _refuse_splitting(testing, "a saved model, which keeps too little of its table")
     rows, target = model.rows, model.target
     splits, which = fold_splits(rows, target, enough), _folds_in_words(rows, None)
-    return _score(rows, target, splits, settings, testing, which, None, baselines=baselines)
+    return _score(
+        rows,
+        target,
+        splits,
+        settings,
+        testing,
+        which,
+        None,
+        model.index.restriction,
+        baselines=baselines,
+    )
 
 
 def score_test_table(
@@ -90,13 +112,18 @@ def score_test_table(
     if untested := len(test) - len(answered):
         said = f"Rows of {test.name} with no target were not tested: {untested:,}."
         note("untested", said, test.name)
-    tested = recognised(Dataset.encode(test, model.schema, reading).take(answered), model.rows)
+    tested = Dataset.encode(test, model.schema, reading)
+    if restriction := model.index.restriction:
+        tested = restriction.on_new(tested, test, reading)
+    tested = recognised(tested.take(answered), model.rows)
     reference = DriftReference(model.rows, testing["allow_shift"])
     reference.judge(reference.count(tested), test.name)
     tested, order = arrange(tested, truths.values)
     split = Split(np.arange(len(model.rows)), tested, truths.take(order))
     which = "those of the test table, predicted from all the known rows"
-    return _score(model.rows, model.target, [split], settings, testing, which, test, model)
+    return _score(
+        model.rows, model.target, [split], settings, testing, which, test, restriction, model
+    )
 
 
 def _score(
@@ -107,19 +134,24 @@ def _score(
     testing: Testing,
     which: str,
     table: Table | None,
+    restriction: Restriction | None,
     fitted: NeighbourModel | None = None,
     baselines: bool = True,
 ) -> Scorecard:
     """`table` holds the tested rows as typed."""
+    asked = count_tested(splits)
+    if restriction:
+        splits = answerable(splits, rows, restriction, fitted)
     positive, tested = target.find_class(testing["positive"]), TestedRows.of(splits, table)
     members = {} if testing["by"] is None else tested.by_value(testing["by"])
     return score_card(
-        run_splits(rows, target, splits, settings, positive or 0, fitted, baselines),
+        run_splits(rows, target, splits, settings, positive or 0, fitted, baselines, restriction),
         tested,
         members,
         testing,
         positive,
         known_rows=len(rows),
+        unscored=asked - count_tested(splits),
         testing=which,
         ignored=tuple(rows.schema.ignored),
         leaks=find_leaks(rows, target),

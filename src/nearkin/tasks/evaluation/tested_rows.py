@@ -33,7 +33,7 @@ class TestedRows:
 
     @classmethod
     def of(cls, splits: list[Split], table: Table | None) -> "TestedRows":
-        rows = Dataset.joined([split.tested for split in splits])
+        rows = replace(Dataset.joined([split.tested for split in splits]), attributes=None)
         values = np.concatenate([split.truths.values for split in splits])
         typed = None if table is None else table.cells[rows.row_numbers - 1]
         return cls(rows, replace(splits[0].truths, values=values), typed)
