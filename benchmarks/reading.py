@@ -77,8 +77,10 @@ def seconds(job, path):
 
 
 def read_and_understand(path):
+    # With a fixed scale no features are derived for learning, which is no part of reading.
+    settings = checked(Settings, {"scale": "minmax"})
     with collect_notices(silent=True):
-        read_known(read_table(path), checked(Settings), AS_DETECTED)
+        read_known(read_table(path), settings, AS_DETECTED)
 
 
 def pandas_without_arrow(path):

@@ -15,7 +15,7 @@ from nearkin.core.reading import Reading
 from nearkin.tables import limits
 from nearkin.tables.arff import Arff, is_arff
 from nearkin.tables.dialects import DELIMITERS, Dialect, given_dialect, sniff_dialect
-from nearkin.tables.files import File
+from nearkin.tables.files import BLOCK_BYTES, File
 from nearkin.tables.header import (
     SAMPLE_ROWS,
     Header,
@@ -104,19 +104,22 @@ class Delimited:
         with ThreadPoolExecutor(1) as cutter:
             records = next(cut, None)
             while records is not None:
-                following = cutter.submit(next, cut, None)  # While Polars parses this block.
+                # The next block is cut while Polars parses this one, if that is worth a thread.
+                is_long = 2 * len(records.data) > BLOCK_BYTES
+                following = cutter.submit(next, cut, None) if is_long else None
                 yield self._grid(self._unwrapped(records))
-                records = following.result()
+                records = following.result() if following else next(cut, None)
 
     def _unwrapped(self, records: Records) -> Records:
         """Excel, set to another delimiter, wraps each line that holds a quote or that delimiter."""
         delimiter, width = self.dialect.delimiter, len(self.header.names)
         pieces, done = [], 0
-        for record in np.flatnonzero((records.widths == 1) & (records.sizes > 2 * width)).tolist():
+        is_lone = (records.widths == 1) & (width > 1)
+        for record in np.flatnonzero(is_lone & (records.sizes > 2 * width)).tolist():
             text = records.text_of(record)
             inside = unwrapped(text.decode()) or ""
             rows = sample_rows(inside, delimiter, 2) if re.search('[";]', inside) else []
-            if [len(row) for _, row in rows] == [width] and width > 1:
+            if [len(row) for _, row in rows] == [width]:
                 start = records.ends[record] - len(text)
                 pieces += [records.data[done:start], inside.encode(), b"\n"]
                 done = records.ends[record]

@@ -9,6 +9,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -34,7 +35,7 @@ class Records:
     widths: np.ndarray
     lines: np.ndarray
 
-    @property
+    @cached_property
     def sizes(self) -> np.ndarray:
         return np.diff(self.ends, prepend=0)
 
