@@ -86,6 +86,8 @@ FORMS = {
     "title as wide as the table": "Owners;2024;North\n" + text("{};{};{}"),
     "title set apart": "Owners;Renters;North\n\n" + text("{};{};{}"),
     "two spaced titles": "Owners, North, spring\nBy us, for you, at cost\n" + CLEAN,
+    "wide title and units": "Owners, North, May\n" + below_header("-,$,-", CLEAN),
+    "group names and units": "Person,,Outcome\n" + below_header("years,USD,", CLEAN),
     "single spaces": text("{} {} {}"),
     "spaces and thousands": text("{} {} {}", commas),
     "aligned": text("{:>4}  {:>9}  {:<12}", commas),

@@ -153,7 +153,12 @@ def _past_comments(rows: Sequence[Row], no_header: bool) -> int:
 
 def _has_values(rows: Sequence[Row]) -> bool:
     """Whether these rows begin with data, which shows that the row above them is the header."""
-    return any(map(is_figure, rows[0])) or _is_data(rows)
+    return _has_figures(rows) or _is_data(rows)
+
+
+def _has_figures(rows: Sequence[Row]) -> bool:
+    """Whether the first row has any, or else the second, if the first holds units."""
+    return any(is_figure(cell) for row in rows[: 1 + any(map(is_unit, rows[0]))] for cell in row)
 
 
 def _first_full_row(rows: Sequence[Row], no_header: bool) -> int:
@@ -182,9 +187,8 @@ def _past_details(rows: Sequence[Row], lines: Sequence[int], start: int) -> int:
             list(map(bool, rows[start][1:])) != list(map(bool, row[1:]))
         )
         is_apart = lines[position] > lines[position - 1] + 1
-        has_figures = any(map(is_figure, rows[position + 1]))
         are_labels = all(other[0] and not is_figure(other[0]) for other in above)
-        if is_fuller and (has_figures or is_apart):
+        if is_fuller and (_has_figures(rows[position + 1 :]) or is_apart):
             return position
         if are_labels and _is_header_under(above, rows[position:], is_apart):
             return position
