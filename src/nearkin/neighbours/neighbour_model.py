@@ -106,7 +106,7 @@ class NeighbourModel(Part, tag="neighbour model"):
             ends = self.interval.around(outcome.answers, outcome.spreads)
             outcome.low[:], outcome.high[:] = np.clip(ends, *self._likely_range)
         if self.index.restriction:
-            outcome.clear(~neighbours.counts.any(axis=1))
+            outcome.clear(neighbours.counts.sum(axis=1) == 0)
         return VoteResult(neighbours, shares, vote.rest_share, outcome, baselines)
 
     def _shares(self, near: Neighbours, vote: Vote) -> Floats:

@@ -89,7 +89,7 @@ def json_table(result: Result, target: Target) -> pl.DataFrame:
 
 def _columns(result: Result, target: Target, as_json: bool) -> dict[str, Any]:
     own = target.result_columns(result.predictions, as_json)
-    columns = own | {"distance": result.predictions.distances, **result.extras}
+    columns: dict[str, Any] = own | {"distance": result.predictions.distances, **result.extras}
     if (is_empty := result.predictions.is_empty).any():
         has_answer = pl.Series(~is_empty)
         for name in columns.keys() - _NEVER_EMPTY:

@@ -127,7 +127,7 @@ class _Search:
                 known, distances = nearest_known(
                     self.index, self.asked.rows.take(chosen[some]), count
                 )
-                self.alone += np.count_nonzero(known[:, 0] < 0)
+                self.alone += int((known[:, 0] < 0).sum())
                 line, rank = np.nonzero(known >= 0)
                 yield Pairs(chosen[some][line], known[line, rank], distances[line, rank], rank + 1)
                 advance(len(known))
