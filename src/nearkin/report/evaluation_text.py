@@ -177,7 +177,7 @@ def by_rows(card: Scorecard) -> list[list[str]]:
     """With fewer measures than the main table, so as to fit the same width."""
     shown = list(card.by_value.values())[:MOST_VALUES_IN_A_TABLE]
     names = told_apart(list(card.by_value)[:MOST_VALUES_IN_A_TABLE], WIDEST_CELL)
-    kept = [name for name in ("skill", "accuracy", "mae") if name in card.scores]
+    kept: list[str] = [name for name in ("skill", "accuracy", "mae") if name in card.scores]
     scores = {
         name: {m: one.scores[m] for m in kept}
         for name, one in zip(card.by_value, shown, strict=False)

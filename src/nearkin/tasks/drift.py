@@ -88,7 +88,8 @@ class DriftReference:
                 (low, typical, high), sizes = usual, np.abs(cells)
                 marks |= sizes > max(high * FAR_FACTOR, typical * OUTLIER_FACTOR)
                 if not ends[0] < 0 < ends[1]:  # among both signs, a small number is ordinary
-                    marks |= (sizes > 0) & (sizes < min(low / FAR_FACTOR, typical / OUTLIER_FACTOR))
+                    past = OUTLIER_FACTOR if 0 in ends else FAR_FACTOR  # they may tail off to zero
+                    marks |= (sizes > 0) & (sizes < min(low / past, typical / OUTLIER_FACTOR))
         return far
 
     def cautions(self, rows: Dataset) -> pl.Series:

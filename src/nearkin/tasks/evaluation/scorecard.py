@@ -222,7 +222,8 @@ def _bias(predicted: Floats, rows: TestedRows, positive: int | None) -> Bias | N
     far = np.flatnonzero(gaps > np.maximum(FAR_SHARE * rarer, by_chance * deviations) + 1e-9)
     if not len(far):
         return None
-    named = positive if positive in far else far[np.argmax(predicted[far] - observed[far])]
+    overrated = int(far[np.argmax(predicted[far] - observed[far])])
+    named = positive if positive is not None and positive in far else overrated
     return Bias(target.classes[named], float(predicted[named]), float(observed[named]))
 
 
