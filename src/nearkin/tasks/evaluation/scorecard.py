@@ -12,22 +12,18 @@ from nearkin.columns.encoder import Column
 from nearkin.core.numeric import EPSILON, Floats, Integers, Mask
 from nearkin.core.settings import Testing
 from nearkin.data.target import Target
+from nearkin.tasks.evaluation.bias import Bias, find_bias
 from nearkin.tasks.evaluation.measures import (
     Jackknife,
     Measure,
     RankingCurve,
-    class_shares,
     skill,
-    variance,
 )
 from nearkin.tasks.evaluation.outcomes import Outcomes, Tested, weights_of
 from nearkin.tasks.evaluation.tested_rows import TestedRows
 
 NEW_CLASS = "(a class never seen)"
 CALIBRATION_BINS = 10  # tenths, as the gains have
-# Means are far apart past this share of a class's rate, or of a number's deviation,
-FAR_SHARE = 0.2
-FAR_ERRORS = 3  # and past so many standard errors; two would be too few for many classes
 
 
 class Gain(NamedTuple):
@@ -50,14 +46,6 @@ class BestList(NamedTuple):
     value: float  # of each of those
     cost: float  # of each listed row
     rate: float  # the share of positive rows, on which all this rests
-
-
-class Bias(NamedTuple):
-    """A mean chance or number that is far from what the tested rows have."""
-
-    of: str | None  # the class
-    predicted: float
-    observed: float
 
 
 class ValueScores(NamedTuple):
@@ -156,7 +144,7 @@ def score_card(
         scores=scores.pop("model"),
         baselines=scores,
         leads={method: lead(own["skill"]) for method, own in measures.items()},
-        bias=_bias(tested.mean_estimates, rows, positive),
+        bias=find_bias(tested.mean_estimates, rows, positive),
         by=options["by"],
         by_value={value: value_scores(some) for value, some in members.items()},
         confusion=_confusion(model.answers, truths, weights, classes) if classes else {},
@@ -204,27 +192,6 @@ def _measures(
     if not np.isnan(outcomes.low).any():
         measures["coverage"] = mean_of((outcomes.low <= truths) & (truths <= outcomes.high))
     return measures
-
-
-def _bias(predicted: Floats, rows: TestedRows, positive: int | None) -> Bias | None:
-    target, weights = rows.truths, weights_of(rows.rows)
-    # Unequal weights and the rows of one record tell as much as fewer rows would.
-    of_groups = np.bincount(rows.rows.group_of_row, weights / weights.sum())
-    by_chance = FAR_ERRORS * np.sqrt((of_groups**2).sum())
-    if not target.classes:
-        mean = float(np.average(target.values, weights=weights))
-        deviation = np.sqrt(variance(target, weights))
-        is_far = target.varies and abs(predicted[0] - mean) > max(FAR_SHARE, by_chance) * deviation
-        return Bias(None, float(predicted[0]), mean) if is_far else None
-    observed = class_shares(target, weights)[:-1]
-    middle, gaps = (predicted + observed) / 2, np.abs(predicted - observed)
-    rarer, deviations = np.minimum(middle, 1 - middle), np.sqrt(np.abs(middle * (1 - middle)))
-    far = np.flatnonzero(gaps > np.maximum(FAR_SHARE * rarer, by_chance * deviations) + 1e-9)
-    if not len(far):
-        return None
-    overrated = int(far[np.argmax(predicted[far] - observed[far])])
-    named = positive if positive is not None and positive in far else overrated
-    return Bias(target.classes[named], float(predicted[named]), float(observed[named]))
 
 
 def _confusion(
