@@ -193,6 +193,33 @@ def test_each_place_goes_with_its_own_longitude():
     assert answers == ["same start", None, "same end"]
 
 
+@pytest.mark.parametrize(
+    ("north", "east", "is_place"),
+    [("X5 latitude", "X6 longitude", True), ("Lat", "Long", True), ("Lat", "Long term", False)],
+)
+def test_a_place_is_told_by_its_headers(north, east, is_place, caplog):
+    model = nearkin.fit(pl.DataFrame({north: [0, 1], east: [0, 1], "Y": ["a", "b"]}), k=2)
+    found = model.predict({north: 0, east: 0}, within={north: 5})
+    assert found["probability_a"][0] == (1 if is_place else 0.5)
+    assert ("not in km" in caplog.text) != is_place
+
+
+@pytest.mark.parametrize(
+    ("option", "cells", "asked"),
+    [
+        ("same", ["9007199254740992", "9007199254740993"], "9007199254740992"),
+        ("same", ["1.5", "2.5"], "1.50"),
+        ("same", ["2024-03-25", "2024-03-26"], "25 March 2024"),
+        ("same", ["Ash", "Elm"], " ASH"),
+        ("before", ["09", "11"], "10"),
+        ("before", ["900 g", "2 kg"], "1 kg"),
+    ],
+)
+def test_a_column_that_is_not_compared_is_read_as_any_other(option, cells, asked):
+    model = nearkin.fit(pl.DataFrame({"C": cells, "X": [0, 1], "Y": ["in", "out"]}), ignore="C")
+    assert model.predict({"C": asked, "X": 1}, **{option: "C"})["prediction"][0] == "in"
+
+
 @pytest.fixture(params=["number", "class"])
 def files(request):
     """The first new row is in a town with no known row. It gives the options that rank."""

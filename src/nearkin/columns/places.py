@@ -19,7 +19,10 @@ _NAMES = (
 
 
 def place_named(header: str, headers: Iterable[str]) -> tuple[str, str] | None:
-    """The latitude and longitude of which this is one. Their headers are otherwise alike."""
+    """The latitude and longitude of which this is one.
+
+    A pair's headers are otherwise alike, unless only one of each is left over.
+    """
     latitudes, longitudes = (
         {
             name.sub("", words).replace(" ", ""): other
@@ -28,8 +31,18 @@ def place_named(header: str, headers: Iterable[str]) -> tuple[str, str] | None:
         }
         for name in _NAMES
     )
-    pairs = [(latitudes[rest], longitudes[rest]) for rest in latitudes if rest in longitudes]
+    alike = latitudes.keys() & longitudes.keys()
+    pairs = [(latitudes.pop(rest), longitudes.pop(rest)) for rest in sorted(alike)]
+    others = [other for other in longitudes.values() if is_coordinate(other)]
+    if len(latitudes) == len(others) == 1 and others[0] not in latitudes.values():
+        pairs.append((latitudes.popitem()[1], others[0]))
     return next((pair for pair in pairs if header in pair), None)
+
+
+def is_coordinate(header: str) -> bool:
+    """By its own header. "Long" needs a latitude to vouch for it, being an everyday word."""
+    words = re.sub(r"\blong\b", "", header_words(header))
+    return any(name.search(words) for name in _NAMES)
 
 
 def unit_vectors(latitudes: Floats, longitudes: Floats) -> Floats:

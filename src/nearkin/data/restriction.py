@@ -13,14 +13,16 @@ from nearkin.columns.kinds.category import CategoryEncoder
 from nearkin.columns.kinds.date import DateEncoder
 from nearkin.columns.kinds.number import NumberEncoder
 from nearkin.columns.kinds.quantity import QuantityEncoder
-from nearkin.columns.places import MOST_DEGREES, chord, place_named, unit_vectors
+from nearkin.columns.number_parsing import parse_numbers
+from nearkin.columns.places import MOST_DEGREES, chord, is_coordinate, place_named, unit_vectors
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices, note
 from nearkin.core.numeric import EPSILON, Floats, Integers, Mask
 from nearkin.core.reading import Reading
 from nearkin.core.restricting import Restricting
-from nearkin.core.text import count_of, quote
+from nearkin.core.text import quote
+from nearkin.core.wording import in_a_list
 from nearkin.data.dataset import Dataset
 from nearkin.search import Ball, Index, Rule
 from nearkin.tables.table import Table
@@ -138,15 +140,13 @@ class Restriction:
     def note_empty(self, count: int, total: int, outcome: str) -> None:
         """It names no column, so that a page may show it."""
         if count:
-            note(
-                "no neighbour",
-                f"No known row is eligible under {self.options} for {count:,} of "
-                f"{count_of(total, 'row')}. {outcome}",
-            )
+            which = "the row" if total == 1 else f"{count:,} of {total:,} rows"
+            said = f"No known row is eligible under {self.options} for {which}. {outcome}"
+            note("no neighbour", said)
 
     @property
     def options(self) -> str:
-        return " and ".join(dict.fromkeys(f"{Option(limit.option)}" for limit in self.limits))
+        return in_a_list(list(dict.fromkeys(f"{Option(one.option)}" for one in self.limits)), 3)
 
 
 class _KnownColumns:
@@ -169,6 +169,13 @@ class _KnownColumns:
         columns, values = zip(*(self._column(h, given) for h in place or [header]), strict=True)
         if place:
             amount = chord(amount)
+        elif option == "within" and is_coordinate(header):
+            note(
+                "half a place",
+                f"{given} is in the column's own unit and not in km, since no other column "
+                "completes a place. Name the two alike, as in Latitude and Longitude.",
+                columns=[header],
+            )
         elif getattr(columns[0].encoder, "suffix", "") == "%":  # 5% is held as 0.05
             amount /= 100
         limit = Limit(option, columns, amount)
@@ -220,6 +227,8 @@ class _KnownColumns:
 def _fitted(cells: Cells, needs_order: bool) -> tuple[Column, Floats]:
     """A column that is not compared, as numbers or dates if it can be, and else as a category."""
     parsed = read_values(cells)
+    if needs_order and isinstance(parsed, str) and not len(parse_numbers(cells).words):
+        parsed = parse_numbers(cells)  # months 01 to 12 look like codes, but have an order
     # Whole numbers may be identifiers too long for a float, so they are matched as text.
     if not isinstance(parsed, str) and len(parsed.present):
         for kind in (DateEncoder, QuantityEncoder, NumberEncoder):

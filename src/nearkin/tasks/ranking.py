@@ -63,7 +63,7 @@ class Ranking:
         ranked, effects = self._ordered(candidates, self.top)
         if len(candidates) > len(ranked):
             last = self._merits(ranked)[-1]
-            if np.count_nonzero(self._merits(candidates) >= last) > len(ranked):
+            if last > -np.inf and np.count_nonzero(self._merits(candidates) >= last) > len(ranked):
                 score = "the learned score, then " if self.effects.add_up else ""
                 note(
                     "tied cut",
