@@ -107,7 +107,7 @@ def test_ignored_columns_stay_out_even_in_notes(verb):
     assert {"GOUT", "rickets"} < set(secrets.findall(Path("page.html").read_text("utf-8")))
     run(*command, "--ignore", "diagnosis")
     assert secrets.findall(Path("page.html").read_text("utf-8")) == []
-    assert "left out 1 row" in Path("page.html").read_text("utf-8")
+    assert "left out 1 remark" in Path("page.html").read_text("utf-8")
 
 
 def test_a_note_that_names_an_ignored_column_stays_out():

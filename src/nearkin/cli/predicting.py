@@ -53,10 +53,8 @@ def run_predict(given: Given) -> None:
             check_fits(source.look_ahead(), listing["top"])
         model = opened.model(source.first if source else None, asks=source is None)
         source = source or _unknown_rows(model, known, listing, format)
-        job, names_files = (
-            Prediction(restricted_core(model, listing), listing),
-            format == "json" and len(parts) > 1,
-        )
+        job = Prediction(restricted_core(model, listing), listing)
+        names_files = format == "json" and len(parts) > 1
         if plot:
             from nearkin.report.plane import named_columns
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from nearkin.core.text import figure, name_key
 from nearkin.core.wording import percent
 from nearkin.report.comparison import LONGEST_CELL, compare
 from nearkin.report.markup import render
@@ -81,17 +82,10 @@ def _columns(
     columns = [
         (Heading("Rank" if ranked else "Order", "place", True), places),
         (Heading(label or "Row", "name", not label), names),
-        *(
-            (
-                heading,
-                [
-                    Entry("") if one.is_empty else own
-                    for own, one in zip(entries, explanations, strict=True)
-                ],
-            )
-            for heading, entries in _answers(preview, result, explanations)
-        ),
     ]
+    for heading, entries in _answers(preview, result, explanations):
+        answered = zip(entries, explanations, strict=True)
+        columns.append((heading, [Entry("") if one.is_empty else own for own, one in answered]))
     leading = [name for name in model.importance if name != label][: LEADING_COLUMNS - ranked]
     for place in map(schema.order.index, leading):
         column, values = schema.compared[place], result.rows.values[:, place].tolist()
@@ -132,7 +126,19 @@ def _answers(
         entries = [Entry(f"{likeness:.1f}×", likeness, one.bar) for likeness, one in pairs]
         return [(Heading("Likeness", "chance", True), entries)]
     if preview.positive is not None:
-        return [(Heading(f"Chance of {target.classes[preview.positive]}", "chance", True), chances)]
+        title = f"Chance of {target.classes[preview.positive]}"
+        columns = [(Heading(title, "chance", True), chances)]
+        # With the chance, the earnings would give away a hidden column of values.
+        hidden = map(name_key, preview.hidden)
+        if (
+            "expected" in result.extras
+            and name_key(str(preview.job.listing["value"])) not in hidden
+        ):
+            earned = [
+                Entry("" if e is None else figure(e, 4), e) for e in result.extras["expected"]
+            ]
+            columns.append((Heading("Expected", "answer", True), earned))
+        return columns
     return [
         (Heading(title, "answer", False), list(map(Entry, answers))),
         (Heading("Chance", "chance", True), chances),

@@ -95,7 +95,12 @@ def _introduction(explanation: RowExplanation, model: NeighbourModel, adjusts: b
     is_even = model.vote.weighing == "equal" and model.rows.weights is None
     if not is_even and 0 < majority < voters:
         few = "one holds" if majority == 1 else f"{majority:,} hold"
-        text += f" Nearer rows count more: of {voters:,} voters, the nearest {few} most of it."
+        why = (
+            "Rows count by their weights"
+            if model.vote.weighing == "equal"
+            else "Nearer rows count more"
+        )
+        text += f" {why}: of {voters:,} voters, the nearest {few} most of it."
     if explanation.rest_share:
         kept = (
             "A little is held back"

@@ -98,12 +98,15 @@ def evaluation_report(card: Scorecard, notices: Sequence[Notice]) -> Report:
 
 def scores_of(card: Scorecard, listed: float | None = None) -> dict[str, Any]:
     """What the templates show of a scorecard."""
+    shows_by = card.by and name_key(card.by) not in map(name_key, card.ignored)
     return {
         "card": card,
         "verdict": evaluation_text.verdicts(card)[0],
         "tested": evaluation_text.tested_sentence(card),
         "table": evaluation_text.score_rows(card),
         "key": evaluation_text.KEY,
+        "by": evaluation_text.by_sentence(card),
+        "by_table": evaluation_text.by_rows(card) if shows_by else [],
         "confusion": evaluation_text.confusion_rows(card) if card.confusion else [],
         "charts": charts_of(card, listed),
     }

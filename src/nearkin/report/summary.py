@@ -107,7 +107,9 @@ def _ranked_summary(
         title = f"{count_of(listed, 'row')}, by their chance of {outcome}"
         said = f"Start at the top. By their chances, about {expected} of them will have {outcome}."
         tiles = [Tile(f"{listed:,}", "rows ranked"), Tile(percent(usual), "average chance")]
-    if card and card.gains:
+    if preview.job.listing["value"] is not None:
+        title = f"{count_of(listed, 'row')}, by what each is expected to earn"
+    elif card and card.gains:  # which are those of a list in order of chance
         tenth = max(round(10 * listed / everyone), 1) if listed < 0.95 * everyone else 2
         tiles.append(_lift_tile(card.gains[tenth - 1]))
     return Summary(title, [said], tiles, warnings)
