@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Unpack, overload
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -182,13 +183,22 @@ class Model:
         return preview, self.inputs + Inputs.of(source.parts)
 
 
+_restricted: WeakKeyDictionary[Model, tuple[str, NeighbourModel]] = WeakKeyDictionary()
+
+
 def restriction_of(model: Model, options: Restricting) -> Restriction | None:
     core = model.core
     return Restriction.of(options, core.rows, model.uncompared, model.reading, core.target.name)
 
 
 def restricted_core(model: Model, options: Restricting) -> NeighbourModel:
-    return restricted_model(model.core, restriction_of(model, options))
+    """The latest is kept, since a program may ask about one row after another."""
+    key = repr([options["same"], options["before"], options["within"]])
+    latest, core = _restricted.get(model, (None, model.core))
+    if key != latest:
+        core = restricted_model(model.core, restriction_of(model, options))
+        _restricted[model] = key, core
+    return core
 
 
 def _show(options: Mapping[str, Any]) -> int:

@@ -61,7 +61,7 @@ class Restriction:
     """It belongs to a call. It may hold columns that a model must not, so it is never saved."""
 
     limits: tuple[Limit, ...]
-    row_numbers: Integers  # of the known rows, ascending
+    row_numbers: Integers  # of the known rows
     attributes: Floats  # of those rows
     read_again: frozenset[str]  # the columns whose values are not among a row's compared ones
 
@@ -80,14 +80,16 @@ class Restriction:
         wanted += [("within", *pair) for pair in options["within"].items()]
         if not wanted:
             return None
-        rows = rows.take(np.argsort(rows.row_numbers))
         known = _KnownColumns(rows, table, reading, target)
         limits, blocks = zip(*(known.limit(*one) for one in wanted), strict=True)
         return cls(limits, rows.row_numbers, np.hstack(blocks), frozenset(known.read_again))
 
     def of_known(self, rows: Dataset) -> Floats:
         """The attributes of some of the known rows."""
-        return self.attributes[np.searchsorted(self.row_numbers, rows.row_numbers)]
+        if np.array_equal(rows.row_numbers, self.row_numbers):
+            return self.attributes
+        order = np.argsort(self.row_numbers)
+        return self.attributes[order[np.searchsorted(self.row_numbers[order], rows.row_numbers)]]
 
     def on_known(self, rows: Dataset) -> Dataset:
         return replace(rows, attributes=self.of_known(rows))
@@ -212,7 +214,7 @@ class _KnownColumns:
         if place is not None and place not in rows.schema.worded:
             raise InputError(f"{given} needs one value in each cell, but that column holds lists.")
         if table is not None and header in table.cells.columns:
-            table = table.take(np.searchsorted(table.row_numbers, rows.row_numbers))
+            table = table.take(rows.row_numbers - 1)
         elif place is not None or header == rows.schema.label:
             cells = rows.labels if place is None else rows.text(place)
             table = Table(self.source, pl.DataFrame({header: cells}), rows.row_numbers)

@@ -37,6 +37,8 @@ class Placement(Part, tag="placement"):
 
     def split_by(self, attributes: Floats) -> "Placement":
         """The rows at a point are eligible all together, so they must share these values too."""
+        if len(self.points) == len(self.point_of_row):
+            return self
         keys = np.c_[self.point_of_row, np.nan_to_num(attributes, nan=np.finfo(float).max)]
         split = Placement.of(Placed(keys, None))
         points = self.points[split.points[:, 0].astype(np.int64)]
