@@ -79,6 +79,14 @@ def test_na_is_a_gap_only_where_the_numbers_use_it_and_a_blank_tick_is_no():
         assert not filled["Member"][0]
 
 
+def test_words_among_numbers_are_not_overwritten():
+    cells = ["about 40", "n/a", *range(150)]
+    saved("t.csv", "Age,Rank", *(f"{cell},{n % 7}" for n, cell in enumerate(cells)))
+    filled = nearkin.fill("t.csv")
+    assert filled["Age"][0] == "about 40"
+    assert filled["filled"][:2].to_list() == [None, "Age"]
+
+
 def test_pandas_keeps_its_index_its_types_and_its_own_cells():
     frame = pd.DataFrame(
         {

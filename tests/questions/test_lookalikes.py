@@ -80,6 +80,12 @@ def test_a_value_that_only_one_list_has_is_a_real_difference(caplog):
     assert "differently" not in caplog.text
 
 
+def test_free_text_is_not_compared():
+    story = pl.format("was seen at the age of {}, and was {} tall", "Age", "Height")
+    found = nearkin.lookalikes(*(t.with_columns(Story=story) for t in (CUSTOMERS, PROSPECTS)))
+    assert not found["reason"].str.contains("Story").any()
+
+
 def test_tiny_lists_and_pandas():
     prospects = pd.DataFrame({"Age": [20, 61, 35, 48]}, index=list("abcd"))
     found = nearkin.lookalikes({"Age": [58, 60, 64]}, prospects)

@@ -24,14 +24,15 @@ def test_a_planted_row_comes_first_and_its_cell_is_named(cells, named):
     assert "C0018" not in first["similar_rows"]
 
 
-@pytest.mark.parametrize("copies", [2, 3, 12])
-def test_rows_with_one_mistake_do_not_hide_each_other(copies):
+@pytest.mark.parametrize("copies", [2, 3, 5, 12])
+@pytest.mark.parametrize("spread", [0, 900_000])
+def test_rows_with_one_mistake_do_not_hide_each_other(copies, spread):
     table = people()
     for row in range(copies):
-        table = changed(table, row, Income=3_000_000)
+        table = changed(table, row, Income=3_000_000 + row * spread)
     found = nearkin.unusual(table, top=copies)
-    assert set(found["Income"]) == {3_000_000}
-    assert found["reason"].str.starts_with("Income = 3000000").all()
+    assert found["Income"].min() == 3_000_000
+    assert found["reason"].str.starts_with("Income = ").all()
 
 
 def test_one_wild_value_does_not_hide_a_lesser_one():

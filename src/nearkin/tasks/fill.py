@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nearkin.columns.cells import Cells
+from nearkin.columns.cells import Cells, Spellings
 from nearkin.columns.encoder import Column
 from nearkin.columns.inference import ENOUGH_ROWS, learns_space
 from nearkin.columns.kinds.category import CategoryEncoder
@@ -97,13 +97,17 @@ def _why_not_filled(column: Column, is_named: bool) -> str:
 
 
 def _gaps(given: Input, rows: Dataset, columns: list[Column]) -> dict[str, Mask]:
-    """In a category, NA is a value, unless the table's numbers show that it marks its gaps."""
-    gaps = {name: np.isnan(v) for name, v in zip(rows.schema.order, rows.values.T, strict=False)}
-    marks = {
-        fold(text or "")
-        for name, is_gap in gaps.items()
-        for text in Cells(given.table, name, given.reading).at(np.flatnonzero(is_gap)).unique()
-    }
+    """In a category, NA is a value, unless the table's numbers show that it marks its gaps.
+
+    Among numbers, other words such as "about 40" say something, and so stay as typed.
+    """
+    gaps, marks = {}, set[str]()
+    for name, values in zip(rows.schema.order, rows.values.T, strict=False):
+        cells, gaps[name] = Cells(given.table, name, given.reading), np.isnan(values)
+        unread = Spellings.of(cells.at(np.flatnonzero(gaps[name])))
+        words = list(map(fold, unread.texts))
+        gaps[name][gaps[name]] = unread.spread((w in cells.gap_words for w in words), bool)
+        marks |= cells.gap_words.intersection(words)
     for column in (column for column in columns if column.is_category):
         cells = Cells(given.table, column.name, given.reading, tuple(marks))
         gaps[column.name] = is_unknown(cells, None)
@@ -120,7 +124,8 @@ def _gaps(given: Input, rows: Dataset, columns: list[Column]) -> dict[str, Mask]
 def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> Integers:
     """For each gap, the row whose cell it gets."""
     place = rows.schema.order.index(cells.header)
-    column, known = rows.schema.compared[place], np.flatnonzero(~is_gap)
+    column = rows.schema.compared[place]
+    known = np.flatnonzero(~is_gap & ~np.isnan(rows.values[:, place]))
     target = _target(column, rows.values[known, place])
     target.check_limits()
     values, sources = _copiable(cells.at(known), target)

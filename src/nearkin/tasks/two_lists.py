@@ -14,7 +14,7 @@ from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices, note
 from nearkin.core.numeric import Floats, Integers, hash_rows
 from nearkin.core.settings import Settings
-from nearkin.core.text import fold, quote, quote_some
+from nearkin.core.text import fold, quote
 from nearkin.data.dataset import Dataset
 from nearkin.tables.table import Table
 from nearkin.tasks.drift import OUTLIER_FACTOR
@@ -40,8 +40,7 @@ def joint_rows(customers: Input, prospects: Input, settings: Settings) -> tuple[
     columns, reasons = {}, {}
     for column, values in zip(rows.schema.compared, rows.values.T, strict=False):
         if customers.table.find(column.name) in unfit:
-            reasons[column.name] = "among the customers it holds identifiers or free text"
-            continue
+            continue  # the note on the customers' columns has said so
         try:
             columns[column.name], own, other = _read_both(column, values, customers, prospects)
             reasons[column.name] = _how_recorded(column, own, other)
@@ -56,13 +55,14 @@ def joint_rows(customers: Input, prospects: Input, settings: Settings) -> tuple[
             )
     if all(reasons.values()):
         raise InputError(
-            f"{customers.table.name} and {prospects.table.name} record every shared column "
-            f"differently: {quote_some(reasons)}. Give them the same units and spellings."
+            f"{customers.table.name} and {prospects.table.name} have no column that both "
+            "record in the same way. Give their shared columns the same units and spellings."
         )
     schema = replace(
         rows.schema,
         columns=tuple(columns.get(column.name, column) for column in rows.schema.columns),
         order=tuple(name for name, reason in reasons.items() if not reason),
+        on_trial=None,
     )
     return (
         replace(Dataset.encode(customers.table, schema, customers.reading), labels=theirs.labels),

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.core.notices import progress
-from nearkin.core.numeric import Floats, Integers, Mask, slices
+from nearkin.core.numeric import Floats, Integers, slices
 from nearkin.core.settings import Settings
 from nearkin.data.dataset import Dataset
 from nearkin.data.groups import content_order
@@ -31,7 +31,9 @@ PEERS = 5  # the nearest rows; with fewer, two rows with one mistake would excus
 CROWD_SHARE = 0.1  # of the rows; a group that is much smaller is unusual as a whole
 # A sample stands in for the crowd. Where a long table makes it small, the peers matter as before.
 CROWD_SAMPLE, LONG_CROWD_SAMPLE, LONG_TABLE = 1280, 320, 50_000
-APART = 4  # if the crowd is this many times as far as two peers, they stand out with the row
+# Peers may share what is odd in a row. If its score is past the first of these, and its crowd lies
+# the second times as far as its peers' cells explain, its reason comes from the crowd.
+CLEAR_SCORE, APART = 1.5, 3
 ROUNDING = 1e-6  # scores are ranked as float32, so any this close may be equal
 
 
@@ -46,7 +48,7 @@ def find_unusual_rows(
         rows = replace(known, known_as=np.arange(len(known)))
         asked = TypedRows((new or given).table, encode_rows(new, known, settings) if new else rows)
         judge = _Judge(TypedRows(given.table, known), settings["threads"])
-    scores, peers, is_apart = judge.score(asked.rows, top)
+    scores, peers, far = judge.score(asked.rows, top)
     order = _most_unusual(asked.rows, scores, top)
     with progress("Giving reasons", len(order)) as advance:
         for some in slices(len(order) or 1, judge.batch_rows):
@@ -55,7 +57,7 @@ def find_unusual_rows(
                 chosen,
                 rank=pl.Series(np.arange(len(chosen)) + some.start + 1),
                 score=pl.Series(scores[chosen]),
-                reason=judge.reasons(asked, chosen, peers[chosen], is_apart[chosen]),
+                reason=judge.reasons(asked, chosen, peers[chosen], far[chosen], scores[chosen]),
                 similar_rows=row_names(known, peers[chosen, :SIMILAR_ROWS]),
             )
             advance(len(chosen))
@@ -76,27 +78,25 @@ class _Judge:
         if (own := self.score(replace(crowd, known_as=self.in_table))[0]).any():
             self.unit = float(np.median(own[own > 0]))
 
-    def score(self, rows: Dataset, top: int | None = None) -> tuple[Floats, Integers, Mask]:
-        """Each row's score, where 1 is ordinary; its peers; and whether they lie apart with it.
+    def score(self, rows: Dataset, top: int | None = None) -> tuple[Floats, Integers, Floats]:
+        """Each row's score, where 1 is ordinary; its peers; and its distance to its crowd.
 
         Rows that cannot make the top are not searched for peers, and get 0.
         """
         far, most = self._to_crowd(rows)
         scores, peers = np.zeros(len(rows)), np.zeros((len(rows), PEERS), np.int64)
-        is_apart = np.zeros(len(rows), bool)
 
         def settle(wanted: Integers) -> None:
             with progress("Comparing", len(wanted)) as advance:
                 for chosen in (wanted[some] for some in slices(len(wanted), self.batch_rows)):
                     peers[chosen], near = nearest_known(self.index, rows.take(chosen), PEERS)
                     scores[chosen] = near.mean(axis=1, where=near < np.inf) + far[chosen]
-                    is_apart[chosen] = far[chosen] > APART * near[:, 1]
                     advance(len(chosen))
 
         settle(first := np.sort(np.argsort(-most)[:top]))
         cut = (1 - ROUNDING) * scores[first].min(initial=np.inf)
         settle(np.setdiff1d(np.flatnonzero(most >= cut), first, assume_unique=True))
-        return scores / self.unit, peers, is_apart & (scores > self.unit)
+        return scores / self.unit, peers, far
 
     def _to_crowd(self, rows: Dataset) -> tuple[Floats, Floats]:
         """Each row's mean distance to its crowd, and the most that its score can then be."""
@@ -111,23 +111,18 @@ class _Judge:
         return far, far + near
 
     def reasons(
-        self, asked: TypedRows, chosen: Integers, peers: Integers, is_apart: Mask
+        self, asked: TypedRows, chosen: Integers, peers: Integers, far: Floats, scores: Floats
     ) -> pl.Series:
         """As in "Age = 7 (nearest rows: 31 to 45); Town = Lodnon (nearest rows: London)."."""
         rows, known = asked.rows.take(chosen), self.known
         peers = np.where(peers < 0, peers[:, :1], peers)
-        if is_apart.any():  # such a row is set beside the far end of its crowd
-            apart = replace(rows.take(is_apart), known_as=None)
-            crowd, _ = nearest_known(self.crowd, apart, self.crowd_size)
-            peers[is_apart] = self.in_table[crowd.take(range(-PEERS, 0), axis=1, mode="wrap")]
-        points = self.index.place(rows).points
-        terms = np.sum([column_terms(self.index, points, peer) for peer in peers.T], axis=0)
-        ends = [_usual_cells(known.rows, place, peers) for place in range(terms.shape[1])]
-        for place, (low, high) in enumerate(ends):
-            own, theirs = rows.values[:, place], known.rows.values[:, place]
-            is_usual = (theirs[low] <= own) & (own <= theirs[high])
-            is_usual |= np.isnan(own) & np.isnan(theirs[low])
-            terms[is_usual & rows.schema.features[place].is_plain, place] = 0
+        terms, ends = self._contrast(rows, peers)
+        is_apart = (scores > CLEAR_SCORE) & (far**2 > APART**2 * terms.sum(axis=1))
+        if is_apart.any():
+            apart = rows.take(is_apart)
+            crowd, _ = nearest_known(self.crowd, replace(apart, known_as=None), self.crowd_size)
+            farthest = self.in_table[crowd.take(range(-PEERS, 0), axis=1, mode="wrap")]
+            terms[is_apart], ends[..., is_apart] = self._contrast(apart, farthest)
         others = pl.Series(["nearest rows", "other rows"]).gather(is_apart.astype(int))
 
         def phrase(place: int, lines: Integers) -> pl.Series:
@@ -137,6 +132,21 @@ class _Judge:
             return pl.select(pl.format("{} = {} ({}: {})", name, own, others[lines], usual))[:, 0]
 
         return (largest_terms(terms, phrase) + ".").fill_null("No cell stands out.")
+
+    def _contrast(self, rows: Dataset, others: Integers) -> tuple[Floats, Integers]:
+        """What each cell adds to a row's distance from its others, unless it is usual among them.
+
+        Also, as columns × 2 × rows, the others that have the ends of what is usual.
+        """
+        known, points = self.known.rows, self.index.place(rows).points
+        terms = np.mean([column_terms(self.index, points, other) for other in others.T], axis=0)
+        ends = np.array([_usual_cells(known, place, others) for place in range(terms.shape[1])])
+        for place, (low, high) in enumerate(ends):
+            own, theirs = rows.values[:, place], known.values[:, place]
+            is_usual = (theirs[low] <= own) & (own <= theirs[high])
+            is_usual |= np.isnan(own) & np.isnan(theirs[low])
+            terms[is_usual & rows.schema.features[place].is_plain, place] = 0
+        return terms, ends
 
 
 def _usual_cells(known: Dataset, place: int, peers: Integers) -> tuple[Integers, Integers]:
