@@ -31,7 +31,7 @@ from nearkin.tables.table import Table
 from nearkin.tasks.answers import Answer, joined
 from nearkin.tasks.two_tables import Input, infer_rows
 
-VOTERS = 48  # under a kernel, spare voters do no harm, and searching for k would double the time
+VOTERS = 128  # their noise adds under 1% to the error; searching for k would double the time
 TESTED_ROWS = 2000  # the error is then known to a few percent
 MARGIN = 1.5  # standard errors, by which pure noise beats the average one time in fifteen
 USUAL_SPELLING = 0.2  # of the commonest one's cells; rarer ones, such as 90+, are not copied
