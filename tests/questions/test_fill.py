@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 from commands import refusal, run, saved
 from openpyxl import load_workbook
-from people import people
+from people import changed, people
 
 import nearkin
 
@@ -62,7 +62,7 @@ def test_noise_gets_its_average_and_says_so(caplog):
 
 
 def test_the_stated_error_is_the_real_one(caplog):
-    table = people(600)
+    table = changed(people(600), 599, Weight=7e6)  # one mistyped number changes nothing
     filled = nearkin.fill(table.with_columns(table["Weight"].scatter(range(200), None)))
     real = np.sqrt(((filled["Weight"] - table["Weight"])[:200] ** 2).mean())
     stated = float(re.search(r"RMSE\) is ([\d.]+),", caplog.text)[1])

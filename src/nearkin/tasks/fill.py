@@ -32,7 +32,7 @@ from nearkin.tasks.answers import Answer, joined
 from nearkin.tasks.two_tables import Input, infer_rows
 
 VOTERS = 128  # their noise adds under 1% to the error; searching for k would double the time
-TESTED_ROWS = 2000  # the error is then known to a few percent
+TESTED_ROWS = 1000  # the error is then known to a few percent
 MARGIN = 1.5  # standard errors, by which pure noise beats the average one time in fifteen
 USUAL_SPELLING = 0.2  # of the commonest one's cells; rarer ones, such as 90+, are not copied
 # Under such a header, even phrases that repeat are what someone said of that one row.
@@ -48,10 +48,8 @@ def fill_gaps(given: Input, settings: Settings, names: Sequence[str]) -> Answer:
     donors, cells = {}, table.cells.clone()
     with progress("Filling", len(gaps)) as advance:
         for name, is_gap in gaps.items():
-            donors[name] = np.arange(len(rows))
-            donors[name][is_gap] = _donors(
-                Cells(table, name, given.reading), rows, is_gap, settings
-            )
+            donors[name], typed = np.arange(len(rows)), Cells(table, name, given.reading)
+            donors[name][is_gap] = _donors(typed, rows, is_gap, settings)
             cells.replace_column(cells.get_column_index(name), table.cells[name][donors[name]])
             advance(1)
     if not gaps:
@@ -129,6 +127,7 @@ def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> In
     target = _target(column, rows.values[known, place])
     target.check_limits()
     values, sources = _copiable(cells.at(known), target)
+    target = target.without_outliers()  # one mistyped number must not steer the fills or the test
 
     def closest(answers: np.ndarray) -> Integers:
         return np.searchsorted(values[:-1] / 2 + values[1:] / 2, answers)

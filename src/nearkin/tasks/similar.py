@@ -43,7 +43,7 @@ class Pairs(NamedTuple):
     ranks: Integers
 
     def take(self, lines: np.ndarray | slice) -> "Pairs":
-        return self._make(array[lines] for array in self)
+        return Pairs(self.asked[lines], self.known[lines], self.distances[lines], self.ranks[lines])
 
 
 def similar_in_table(

@@ -105,8 +105,12 @@ def _how_recorded(column: Column, own: Floats, other: Floats) -> str:
     elif column.encoder.ends:
         low, high = np.quantile(other, [0.01, 0.99])
         outside = np.mean((own < low) | (own > high))
-        sizes = np.sort([np.median(np.abs(v[v != 0])) if v.any() else 0 for v in (own, other)])
-        if column.encoder.has_unit and outside > 0.5 and 0 < OUTLIER_FACTOR * sizes[0] < sizes[1]:
+        sizes = [float(np.median(np.abs(v[v != 0]))) if v.any() else 0 for v in (own, other)]
+        if (
+            column.encoder.has_unit
+            and outside > 0.5
+            and 0 < OUTLIER_FACTOR * np.min(sizes) < max(sizes)
+        ):
             return "it looks as if it were in another unit"
         if outside > OUTSIDE_SHARE:
             return "the customers' values lie outside the prospects' range"
