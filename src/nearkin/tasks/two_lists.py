@@ -109,7 +109,7 @@ def _how_recorded(column: Column, own: Floats, other: Floats) -> str:
         if (
             column.encoder.has_unit
             and outside > 0.5
-            and 0 < OUTLIER_FACTOR * np.min(sizes) < max(sizes)
+            and 0 < OUTLIER_FACTOR * min(sizes) < max(sizes)
         ):
             return "it looks as if it were in another unit"
         if outside > OUTSIDE_SHARE:
@@ -146,7 +146,7 @@ def same_people(customers: Input, prospects: Input, own: Dataset, other: Dataset
     hashes = [pl.Series(hash_rows(np.nan_to_num(r.values, nan=np.inf) + 0.0)) for r in (own, other)]
     matches = _matches(*hashes)
     # Strangers are equal as often as within each file, and no less than their columns suggest.
-    chance = max(*map(_chance_equal, hashes), np.prod(_chances_equal(own, other)))
+    chance = max(*map(_chance_equal, hashes), float(np.prod(_chances_equal(own, other))))
     is_telling = chance * len(own) * len(other) <= MOST_BY_CHANCE * (matches >= 0).sum()
     return matches if is_telling else found
 
