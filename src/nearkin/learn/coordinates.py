@@ -25,22 +25,23 @@ class Group:
 class Coordinates:
     """For each column its shape, which is its additive term, and its plain coordinates.
 
-    Last comes the overall score. Shapes differ from model to model, and `scores` are held out.
+    Last comes the overall score. Shapes and scores differ from model to model.
     """
 
     def __init__(
         self,
         bases: list[Basis],
         terms: list[Floats],
-        scores: Float32s,
+        scores: Float32s,  # folds × outputs × rows
+        held_out: Float32s,
         score_start: float,
         has_text: bool = False,
     ) -> None:
         self.bases, self.scores = bases, scores
-        covariance = np.atleast_2d(np.cov(scores))
+        covariance = np.atleast_2d(np.cov(held_out))
         deviation = np.sqrt(covariance.trace()) + 1e-6
         # Classes that words tell apart each lie in a direction of their own.
-        most = len(scores) if has_text else SCORE_DIRECTIONS
+        most = len(held_out) if has_text else SCORE_DIRECTIONS
         self.directions = _principal(covariance, most)[1] / deviation
         least = LEAST_PLAIN * min(1, np.sqrt(MANY_COLUMNS / len(bases)))
         self.groups = []
@@ -60,7 +61,7 @@ class Coordinates:
         """Rows × coordinates."""
         located = [basis.located.take(rows) for basis in self.bases]
         own = [located[g.column].read(g.tables[model].astype(np.float32)) for g in self.groups]
-        score = self.directions @ self.scores[:, rows]
+        score = self.directions @ self.scores[model][:, rows]
         return np.vstack(
             [*own, score - score.mean(axis=1, keepdims=True)], dtype=np.float32
         ).T.copy()

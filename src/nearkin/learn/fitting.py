@@ -22,7 +22,6 @@ from nearkin.learn.screening import screen_texts
 from nearkin.learn.tuning import CANDIDATE_KS, KERNEL_KS, best_k, tune_kernel
 from nearkin.neighbours.neighbour_index import MOST_LEFT_OUT, NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
-from nearkin.neighbours.placement import Placement
 from nearkin.neighbours.vote import Vote
 from nearkin.space.scaled import ScaledSpace
 
@@ -77,7 +76,7 @@ def fit_arranged(
     if learns:
         with progress("Learning", total=1) as advance:
             metric = learn_metric(rows, target, Effort(usable_threads(threads), quick), advance)
-            index = NeighbourIndex(rows, metric.space, Placement.of(metric.placed), threads)
+            index = NeighbourIndex(rows, metric.space, metric.placement, threads)
             if is_long:
                 held_out = HeldOut.by_folds(index, target, metric)
                 if vote.weighing == "kernel":

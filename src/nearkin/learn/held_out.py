@@ -7,18 +7,15 @@ import numpy as np
 
 from nearkin.core.numeric import Floats, Integers, sample_rows
 from nearkin.data.dataset import Dataset
+from nearkin.data.folds import FOLDS
 from nearkin.data.tallies import Predictions
 from nearkin.data.target import Target
 from nearkin.learn.metric import Metric
 from nearkin.neighbours.interval import Interval
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
-from nearkin.neighbours.placement import Placement
 from nearkin.neighbours.ties import Neighbours
 from nearkin.neighbours.vote import Vote
-from nearkin.space.base import Placed
-from nearkin.space.grids import Gridded
-from nearkin.space.learned import feature_coordinates
 
 # More held-out rows seldom change the choice. Folds take more, since they tune a width too.
 ASKED_ROWS, ASKED_ROWS_OF_FOLDS = 3000, 4000
@@ -32,16 +29,12 @@ class Trial:
     model: NeighbourModel
     rows: Dataset
     truths: Target
-    placed: Placed | None = None  # the rows, unless the model's space is to place them
     searched: int = 0
     blocks: list[Neighbours] = field(default_factory=list)
 
     def search(self, k: int) -> None:
         if k > self.searched:
-            self.searched, self.blocks = (
-                k,
-                list(self.model.index.nearest(self.rows, k, placed=self.placed)),
-            )
+            self.searched, self.blocks = k, list(self.model.index.nearest(self.rows, k))
 
     def predictions(self, vote: Vote) -> Predictions:
         self.search(vote.k)
@@ -73,27 +66,17 @@ class HeldOut:
     def by_folds(cls, index: NeighbourIndex, target: Target, metric: Metric) -> "HeldOut":
         """For a learned space: each fold's rows are placed by what was learned without them."""
         rows, target, trials = index.rows, target.without_outliers(), []
-        (points, baselines), space = metric.placed, metric.space
-        for fold, tables in enumerate(metric.fold_tables):
-            asked = _some(
-                metric.fold_of_row == fold, ASKED_ROWS_OF_FOLDS // len(metric.fold_tables)
-            )
+        # In a long table, fewer folds hold enough rows to ask about.
+        spaces = metric.fold_spaces[: -(-ASKED_ROWS_OF_FOLDS * FOLDS // len(rows))]
+        for fold, space in enumerate(spaces):
+            asked = _some(metric.fold_of_row == fold, ASKED_ROWS_OF_FOLDS // len(spaces))
             voting = _some(metric.fold_of_row != fold, MOST_VOTING_ROWS)
-
-            def placed(some: Integers, tables: tuple[Floats, ...] = tables) -> Placed:
-                own = feature_coordinates(tables, Gridded.of(rows.take(some), space.grids))
-                score = points[some, -space.widths[-1] :].T
-                return Placed(
-                    np.vstack([*own, score]).T.copy(),
-                    None if baselines is None else baselines[some],
-                )
-
-            placement = Placement.of(placed(voting))
+            voters = rows.take(voting)
             others = NeighbourIndex(
-                rows.take(voting), replace(space, tables=tables), placement, index.threads
+                voters, space, metric.voters(fold, voters, voting), index.threads
             )
             model = NeighbourModel(others, target.take(voting), Vote(1, "equal"))
-            trials.append(Trial(model, rows.take(asked), target.take(asked), placed(asked)))
+            trials.append(Trial(model, rows.take(asked), target.take(asked)))
         return cls(trials)
 
     def search(self, k: int) -> None:

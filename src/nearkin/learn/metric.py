@@ -1,41 +1,52 @@
 """Metric learning: a score, the coordinates that a space may have, and their weights."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nearkin.core.notices import Advance
-from nearkin.core.numeric import Floats, Integers, sample_rows
+from nearkin.core.numeric import Integers, sample_rows, slices
 from nearkin.core.threads import share
 from nearkin.data.dataset import Dataset
 from nearkin.data.folds import FOLDS, split_folds
 from nearkin.data.target import Target
 from nearkin.learn.additive import fit_additive
 from nearkin.learn.bases import feature_bases
-from nearkin.learn.blending import Blend, learn_blend
+from nearkin.learn.blending import learn_blend
 from nearkin.learn.coordinates import SCORE_DIRECTIONS, Coordinates
 from nearkin.learn.importance import skill_shares
 from nearkin.learn.objective import MOST_OUTPUTS, Objective, count_outputs, objective_of
 from nearkin.learn.problem import Effort
 from nearkin.learn.weights import fit_weights
+from nearkin.neighbours.placement import Placement
 from nearkin.space.base import Placed
 from nearkin.space.grids import Gridded
-from nearkin.space.learned import LearnedSpace
+from nearkin.space.learned import LearnedSpace, feature_coordinates
 
 # The sample of a long table. Past it, the score gains little, and all rows still vote.
 FEWEST_ROWS, MOST_ROWS = 5000, 60_000
 MOST_CELLS, MOST_SCORES = 2_400_000, 500_000  # rows × features and rows × outputs: a few seconds
 NEGLIGIBLE = 0.03  # of a voter's squared distance, which dropped coordinates may add up to
-PLACED_AT_ONCE = 16_384  # rows; enough for a thread's turn
+PLACED_AT_ONCE = 4096  # rows; enough for a thread's turn
 
 
 @dataclass(frozen=True)
 class Metric:
     space: LearnedSpace
-    placed: Placed  # the known rows, each with the score of the model that did not see it
+    placement: Placement
     fold_of_row: Integers
-    fold_tables: list[tuple[Floats, ...]]  # the features' coordinates, learned without each fold
+    fold_spaces: list[LearnedSpace]  # each learned without that fold
+
+    def voters(self, fold: int, rows: Dataset, indices: Integers) -> Placement:
+        """Where some of the known rows would vote from, had that fold not been known."""
+        space, placement = self.fold_spaces[fold], self.placement
+        if placement.held_out is not None:
+            return Placement.of(space.place(rows))
+        own = feature_coordinates(space.tables, Gridded.of(rows, space.grids))
+        score = placement.points[placement.point_of_row[indices], -space.widths[-1] :]
+        return Placement.of(Placed(np.vstack([*own, score.T]).T.copy()))
 
 
 def learn_metric(rows: Dataset, target: Target, effort: Effort, advance: Advance) -> Metric:
@@ -55,47 +66,58 @@ def learn_metric(rows: Dataset, target: Target, effort: Effort, advance: Advance
     objective = objective_of(sample, target.take(picked), fold_of_row[picked])
     # BLAS adds up in another order on more threads, and the answer must not depend on them.
     with threadpool_limits(1, "blas"):
-        space, blend, fold_tables = _fit(sample, objective, effort, advance)
-        placed = _placed(
-            rows, [replace(space, score=own) for own in blend.by_fold], fold_of_row, effort.threads
+        space, fold_spaces = _fit(sample, objective, effort, advance)
+        unseeing = [replace(space, score=own.score) for own in fold_spaces]
+        placed = Placed(
+            np.empty((len(rows), sum(space.widths))),
+            np.empty(len(rows)) if space.adjustment else None,
         )
-    return Metric(space, placed, fold_of_row, fold_tables)
+        folds = [np.flatnonzero(fold_of_row == fold) for fold in range(len(unseeing))]
+        _place(rows, zip(unseeing, folds, strict=True), placed, effort.threads)
+        held_out = None
+        if objective.link:
+            # Voters of a class keep their held-out scores, or the vote would be too sure. Those of
+            # a number must show what the score has left unexplained, or it would count twice.
+            held_out = np.c_[
+                placed.points[:, -1], placed.baselines if space.adjustment else 0 * fold_of_row
+            ]
+            _place(rows, [(space, picked)], placed, effort.threads)
+    placement = replace(Placement.of(placed), held_out=held_out)
+    return Metric(space, placement, fold_of_row, fold_spaces)
 
 
-def _placed(
-    rows: Dataset, spaces: list[LearnedSpace], fold_of_row: Integers, threads: int
-) -> Placed:
-    points, baselines = np.empty((len(rows), sum(spaces[0].widths))), np.empty(len(rows))
-    folds = [np.flatnonzero(fold_of_row % len(spaces) == fold) for fold in range(len(spaces))]
+def _place(
+    rows: Dataset, parts: Iterable[tuple[LearnedSpace, Integers]], into: Placed, threads: int
+) -> None:
     blocks = [
-        (space, own[start : start + PLACED_AT_ONCE])
-        for space, own in zip(spaces, folds, strict=True)
-        for start in range(0, len(own), PLACED_AT_ONCE)
+        (space, own[some]) for space, own in parts for some in slices(len(own), PLACED_AT_ONCE)
     ]
 
     def place(block: int, stop: int) -> None:
         space, some = blocks[block]
-        points[some], own = space.place(rows.take(some))
-        baselines[some] = 0 if own is None else own
+        into.put(some, space.place(rows.take(some)))
 
     share(place, range(len(blocks)), threads)
-    return Placed(points, baselines if spaces[0].adjustment else None)
 
 
 def _fit(
     rows: Dataset, objective: Objective, effort: Effort, advance: Advance
-) -> tuple[LearnedSpace, Blend, list[tuple[Floats, ...]]]:
+) -> tuple[LearnedSpace, list[LearnedSpace]]:
     bases = feature_bases(rows)
     additive = fit_additive(bases, objective)
     advance(0.15)
     blend = learn_blend(rows, bases, additive, effort)
     advance(0.5)
     link = additive.objective.link
+    gridded = Gridded(rows, [basis.located for basis in bases])
+    scores = np.broadcast_to(blend.held_out, (objective.folds, *blend.held_out.shape))
+    if link:
+        scores = np.array([own.totals(own.inputs(gridded)) for own in blend.by_fold], np.float32)
     # A number's score already acts through the adjustment, so it starts lighter.
     coordinates = Coordinates(
-        bases, additive.terms, blend.held_out, 1.0 if link else 2.0, rows.schema.has_text
+        bases, additive.terms, scores, blend.held_out, 1.0 if link else 2.0, rows.schema.has_text
     )
-    baselines = link.numbers(blend.held_out) if link else np.zeros_like(blend.held_out[:1])
+    baselines = link.numbers(scores) if link else np.zeros_like(scores[:, :1])
     weighing = fit_weights(coordinates, objective, baselines, effort.is_quick)
     advance(0.1)
 
@@ -109,7 +131,6 @@ def _fit(
         for model in range(objective.folds + 1)
     )
     directions = weighing.weights[-1] * coordinates.directions
-    gridded = Gridded(rows, [basis.located for basis in bases])
     space = LearnedSpace(
         metric="euclidean",
         grids=tuple(basis.grid for basis in bases),
@@ -121,4 +142,5 @@ def _fit(
         shares=skill_shares(gridded, blend, objective, coordinates.directions[:SCORE_DIRECTIONS]),
         adjustment=adjustment,
     )
-    return space, blend, fold_tables
+    pairs = zip(blend.by_fold, fold_tables, strict=True)
+    return space, [replace(space, score=score, tables=own) for score, own in pairs]

@@ -33,7 +33,7 @@ def fit_weights(
     rows = sample_rows(objective.truth.shape[1], MOST_ROWS)
     truth, groups = objective.truth.T[rows], coordinates.group_of_coordinate
     folds = [
-        (coordinates.unweighted(model, rows), baselines.T[rows], training[0, rows] > 0)
+        (coordinates.unweighted(model, rows), baselines[model].T[rows], training[0, rows] > 0)
         for model, training in enumerate(objective.training[:-1])
     ]
     pull = PULL * (1000 / objective.truth.shape[1]) ** 1.5

@@ -46,17 +46,15 @@ class NeighbourIndex(Part, tag="index"):
         return Index(placement.points, space.metric, self.threads, caps=space.caps, attributes=own)
 
     def place(self, rows: Dataset) -> Placed:
-        """Where rows lie. One that is a known row lies where that row does."""
+        """Where rows lie. A known row's place owes nothing to its own target."""
         placed = self.space.place(rows.conformed(self.rows.schema))
         if rows.known_as is not None:
-            known, own = rows.known_as >= 0, rows.known_as[rows.known_as >= 0]
-            placed.points[known] = self.placement.points[self.placement.point_of_row[own]]
-            if placed.baselines is not None and self.placement.baselines is not None:
-                placed.baselines[known] = self.placement.baselines[own]
+            known = rows.known_as >= 0
+            placed.put(known, self.placement.unseen(rows.known_as[known]))
         return placed
 
     def nearest(
-        self, rows: Dataset, k: int, block_rows: int = BLOCK_ENTRIES, placed: Placed | None = None
+        self, rows: Dataset, k: int, block_rows: int = BLOCK_ENTRIES
     ) -> Iterator[Neighbours]:
         """Blocks that hold each row once. Rows with many ties come later, in wider blocks."""
         rows, points = rows.conformed(self.rows.schema), len(self.placement.points)
@@ -68,8 +66,7 @@ class NeighbourIndex(Part, tag="index"):
             step = min(block_rows, BLOCK_ENTRIES // max(asked, sum(self.space.widths)))
             for some in slices(len(pending), step):
                 block = rows.take(pending[some])
-                queries = placed.take(pending[some]) if placed else self.place(block)
-                found = self._search(block, queries, pending[some], asked)
+                found = self._search(block, pending[some], asked)
                 done = (found.distances[:, -1] > found.kth_distance(k)) | (found.points[:, -1] < 0)
                 if asked == points or done.all():
                     yield found
@@ -102,8 +99,8 @@ class NeighbourIndex(Part, tag="index"):
         farthest = distances.max(axis=1, where=points >= 0, initial=0, keepdims=True)
         return np.minimum(distances, farthest), points
 
-    def _search(self, rows: Dataset, placed: Placed, positions: Integers, asked: int) -> Neighbours:
-        queries, baselines = placed
+    def _search(self, rows: Dataset, positions: Integers, asked: int) -> Neighbours:
+        queries, baselines = self.place(rows)
         distances, points = self._query(rows, queries, asked)
         counts, slack = np.empty_like(points), np.empty(len(rows))
         weights = counts if self._weights is None else self._weights.take(points)

@@ -29,7 +29,7 @@ class VoteResult:
 
     neighbours: Neighbours
     shares: Floats
-    rest_share: float  # what the shares leave, which is spread evenly over all the known rows
+    rest_share: float  # what the shares leave to the rows beyond the voters
     predictions: Predictions
     baselines: Floats | None  # a voter's number is moved by this less the voter's own baseline
 

@@ -1,6 +1,6 @@
 """The known rows as points. Rows at the same place are one point, so copies are not ties."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,9 @@ class Placement(Part, tag="placement"):
     points: Floats  # distinct, in the order of their first rows
     point_of_row: Integers
     baselines: Floats | None = None  # for each row
+    # Rows × 2, if the rows' scores have seen their own numbers: the last coordinate and the
+    # baseline that each has by a score that has not.
+    held_out: Floats | None = None
 
     @classmethod
     def of(cls, placed: Placed) -> "Placement":
@@ -42,7 +45,15 @@ class Placement(Part, tag="placement"):
         keys = np.c_[self.point_of_row, np.nan_to_num(attributes, nan=np.finfo(float).max)]
         split = Placement.of(Placed(keys, None))
         points = self.points[split.points[:, 0].astype(np.int64)]
-        return Placement(points, split.point_of_row, self.baselines)
+        return replace(self, points=points, point_of_row=split.point_of_row)
+
+    def unseen(self, rows: Integers) -> Placed:
+        """Where these rows lie by what was learned without them."""
+        points = self.points[self.point_of_row[rows]]
+        if self.held_out is None:
+            return Placed(points, None if self.baselines is None else self.baselines[rows])
+        points[:, -1], baselines = self.held_out[rows].T
+        return Placed(points, baselines)
 
     @cached_property
     def counts(self) -> Integers:
@@ -70,3 +81,5 @@ class Placement(Part, tag="placement"):
         require(self.counts.all(), "a point has no rows")
         if self.baselines is not None:
             require_array(self.baselines, "baselines", (rows,))
+        if self.held_out is not None:
+            require_array(self.held_out, "held-out scores", (rows, 2))

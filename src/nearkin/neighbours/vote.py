@@ -16,7 +16,7 @@ class Vote(Part, tag="vote"):
     # The kernel's width is `width` plus this share of the span from the nearest to the k-th.
     width: float = 0.0
     span_share: float = 1 / 3  # the k-th then counts a twentieth as much as the nearest
-    # The share that is spread evenly over all the known rows, so that no class is impossible.
+    # The share that the rows beyond the voters keep, each class alike, so that none is impossible.
     rest_share: float = 0.0
 
     def shares(self, neighbours: Neighbours) -> Floats:

@@ -17,8 +17,10 @@ class Placed(NamedTuple):
     # A number for each row. A voter's target is moved by the difference between the two rows'.
     baselines: Floats | None = None
 
-    def take(self, rows: Integers) -> "Placed":
-        return Placed(self.points[rows], None if self.baselines is None else self.baselines[rows])
+    def put(self, rows: np.ndarray, part: "Placed") -> None:
+        self.points[rows] = part.points
+        if self.baselines is not None:
+            self.baselines[rows] = part.baselines
 
 
 class Rounding(NamedTuple):
