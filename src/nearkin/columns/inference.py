@@ -53,6 +53,8 @@ def columns_left_out(table: Table, settings: Settings) -> dict[str, Column]:
     texts = {table.find(name) for name, kind in settings["kind"].items() if kind == "text"}
     if settings["id"] is not None and table.find(settings["id"]) not in texts:
         columns.append(Column(table.find(settings["id"]), "identifier", f"named by {Option('id')}"))
+    if settings["row_weight"] is not None:
+        columns.append(Column(table.find(settings["row_weight"]), "ignored", "the rows' weights"))
     # Last, so that an ignored column is never shown, even if it is the identifier too.
     reason = f"named by {Option('ignore')}"
     columns += [Column(table.find(name), "ignored", reason) for name in settings["ignore"]]

@@ -14,7 +14,7 @@ from nearkin.columns.detection import (
     repeats,
 )
 from nearkin.columns.encoder import Column
-from nearkin.columns.inference import columns_left_out, infer_schema
+from nearkin.columns.inference import columns_left_out, infer_schema, learns_space
 from nearkin.columns.kinds.category import CategoryEncoder, CodeEncoder
 from nearkin.columns.kinds.number import NumberEncoder
 from nearkin.columns.kinds.quantity import QuantityEncoder, encode_numbers
@@ -29,6 +29,8 @@ from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
 from nearkin.core.text import GAP_WORDS, count_of, fold, quote
 from nearkin.data.dataset import Dataset
+from nearkin.data.lone_values import without_lone_values
+from nearkin.data.row_weights import column_weights, row_weights
 from nearkin.data.target import ClassTarget, NumberTarget, Target
 from nearkin.data.target_choice import choose_target, is_unknown
 from nearkin.tables.table import Table
@@ -63,7 +65,12 @@ def read_known(
     except InputError as error:
         refuse_all([error, *_other_faults(cells, settings)])
         raise
-    return Dataset.infer(table.take(known), settings, reading, target.column), target
+    table = table.take(known)
+    rows = Dataset.infer(table, settings, reading, target.column)
+    rows = replace(rows, weights=row_weights(table, target, settings, reading))
+    return (
+        without_lone_values(rows, target) if learns_space(len(rows), settings) else (rows, target)
+    )
 
 
 def _other_faults(target: Cells, settings: Settings) -> list[InputError]:
@@ -114,6 +121,8 @@ def _read_target(cells: Cells, why: str, settings: Settings) -> tuple[Integers, 
     task = settings["task"] or _TASK_OF_KIND.get(kind)
     rows = np.flatnonzero(~is_unknown(cells, settings["unknown"]))
     rows = _without_remarks(cells, rows)
+    if len(rows) and settings["row_weight"] is not None:
+        rows = rows[column_weights(table.take(rows), settings["row_weight"], cells.reading) > 0]
     if len(rows) < len(table):
         cells = replace(cells, table=table.take(rows))
     found: Parsed | str = "it holds text"

@@ -47,9 +47,11 @@ def names_of(estimator: BaseEstimator) -> list[str]:
     return [str(name) for name in getattr(estimator, "feature_names_in_", positions)]
 
 
-def known_rows(features: Table | Floats, names: Sequence[str], settings: Settings) -> Dataset:
+def known_rows(
+    features: Table | Floats, names: Sequence[str], settings: Settings, learns: bool = False
+) -> Dataset:
     if isinstance(features, Table):
-        return Dataset.infer(features, settings, AS_DETECTED)
+        return Dataset.infer(features, settings, AS_DETECTED, learns=learns)
     if not (settings["weight"] or settings["ignore"] or settings["kind"] or settings["id"]):
         columns = tuple(Column(name, "number", encoder=_PLAIN_NUMBERS) for name in names)
         return Dataset.of_values(Schema(columns, tuple(names)), features)

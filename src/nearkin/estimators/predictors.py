@@ -1,6 +1,7 @@
 """The classifier and the regressor."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,9 +9,15 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, assert_all_finite
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
 from nearkin.columns.encoder import Column
+from nearkin.columns.inference import learns_space
 from nearkin.columns.kinds.category import CodeEncoder
 from nearkin.columns.kinds.number import NumberEncoder
 from nearkin.core.errors import InputError
@@ -19,6 +26,8 @@ from nearkin.core.numeric import Floats, Integers
 from nearkin.core.options import checked
 from nearkin.core.settings import Settings
 from nearkin.data.dataset import Dataset
+from nearkin.data.lone_values import without_lone_values
+from nearkin.data.row_weights import checked_weights
 from nearkin.data.tallies import Predictions
 from nearkin.data.target import ClassTarget, NumberTarget, Target
 from nearkin.estimators.features import known_rows, names_of, new_rows, read_features
@@ -27,17 +36,18 @@ from nearkin.learn.fitting import fit_model
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.search import Index
 
+MOST_REPEATED_ROWS = 1000  # past this, repeating rows would cost time and gain nothing
+
 
 class _RowSearch:
     """A point for each row of X, in its order, where the model's index has one for equal rows."""
 
-    def __init__(self, index: NeighbourIndex) -> None:
-        self.index = index
+    def __init__(self, index: NeighbourIndex, rows: Dataset) -> None:
+        self.index, self.rows = index, rows
 
     @cached_property
     def points(self) -> Floats:
-        placement = self.index.placement
-        return placement.points[placement.point_of_row[np.argsort(self.index.rows.row_numbers)]]
+        return self.index.place(self.rows).points
 
     @cached_property
     def search(self) -> Index:
@@ -45,7 +55,7 @@ class _RowSearch:
         return Index(self.points, space.metric, self.index.threads, caps=space.caps)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"index": self.index}
+        return {"index": self.index, "rows": self.rows}
 
 
 class Estimator(NeighbourQueries, BaseEstimator):
@@ -80,17 +90,25 @@ class Estimator(NeighbourQueries, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """X is an array, or a pandas or polars frame, which may hold text, dates and gaps."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """X is an array, or a pandas or polars frame, which may hold text, dates and gaps.
+
+        `sample_weight` says how many rows each one stands for.
+        """
         settings = checked(Settings, self.get_params(deep=False))
         self.__dict__.pop("_model", None)  # a fit that fails must not leave half of two models
         target = self._read_target(y)
         with collect_notices(silent=True):
             features = read_features(self, X, fitting=True)
             check_consistent_length(range(len(features)), target.values)
-            rows = known_rows(features, names_of(self), settings)
-            self._model = fit_model(rows, target, settings, calibrated=False)
-        self._rows = _RowSearch(self._model.index)
+            learns = learns_space(len(features), settings)
+            rows = known_rows(features, names_of(self), settings, learns)
+            voters = (
+                (rows, target) if sample_weight is None else _weighted(rows, target, sample_weight)
+            )
+            voters = without_lone_values(*voters) if learns else voters
+            self._model = fit_model(*voters, settings, calibrated=False)
+        self._rows = _RowSearch(self._model.index, rows)
         self.n_samples_fit_, self.k_ = len(rows), self._model.vote.k
         return self
 
@@ -161,6 +179,19 @@ class Regressor(RegressorMixin, Estimator):
         numbers = validate_data(self, y=y).astype(np.float64)
         assert_all_finite(numbers, input_name="y")  # None has only now become NaN
         return NumberTarget(Column("y", "number", encoder=NumberEncoder()), numbers)
+
+
+def _weighted(rows: Dataset, target: Target, sample_weight: Any) -> tuple[Dataset, Target]:
+    """scikit-learn expects whole weights to act exactly as repeated rows do."""
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (len(rows),) or (weights < 0).any():
+        raise InputError("sample_weight needs one number from 0 up for each row of X.")
+    checked_weights(weights, "sample_weight")
+    if not (weights % 1).any() and weights.sum() <= MOST_REPEATED_ROWS:
+        kept = np.arange(len(rows)).repeat(weights.astype(np.int64))
+    else:
+        rows, kept = replace(rows, weights=weights), np.flatnonzero(weights)
+    return rows.take(kept), target.take(kept)
 
 
 def _find_classes(y: np.ndarray) -> tuple[np.ndarray, Integers]:

@@ -81,11 +81,11 @@ class _Design:
         ]
 
 
-def fit_additive(bases: list[Basis], objective: Objective) -> Additive:
+def fit_additive(bases: list[Basis], objective: Objective, may_multiply: bool = True) -> Additive:
     design = _Design(bases)
     models = [
         _fit_objective(bases, design, each)
-        for each in [objective, *logarithmic_objectives(objective)]
+        for each in [objective, *(logarithmic_objectives(objective) if may_multiply else ())]
     ]
 
     def loss(model: Additive) -> float:

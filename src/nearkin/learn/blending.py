@@ -96,9 +96,8 @@ def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: E
 def derived_inputs(rows: Dataset, bases: list[Basis], additive: Additive) -> list[DerivedInput]:
     """Those that tell something of what the additive model missed."""
     objective = additive.objective
-    residuals = (objective.truth - objective.expected(objective.held_out(additive.scores))).astype(
-        float
-    )
+    residuals = objective.truth - objective.expected(objective.held_out(additive.scores))
+    residuals = (residuals * objective.weights).astype(float)
     return [one for find in DERIVERS for one in find(rows, bases, objective, residuals)]
 
 

@@ -19,6 +19,7 @@ from nearkin.learn.held_out import HeldOut
 from nearkin.learn.metric import learn_metric
 from nearkin.learn.problem import Effort
 from nearkin.learn.screening import screen_texts
+from nearkin.learn.trends import find_trend
 from nearkin.learn.tuning import CANDIDATE_KS, KERNEL_KS, best_k, tune_kernel
 from nearkin.neighbours.neighbour_index import MOST_LEFT_OUT, NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
@@ -59,8 +60,12 @@ def fit_arranged(
     *,
     calibrated: bool = True,
     quick: bool = False,
+    whole: int | None = None,
 ) -> NeighbourModel:
-    """Fit on rows that are in content order and have their groups."""
+    """Fit on rows that are in content order and have their groups.
+
+    A fold is given the method that suits the `whole` number of rows, since that is what it tests.
+    """
     rows = screen_texts(rows, target, settings)  # an evaluation's folds come straight here
     k, threads = settings["k"], settings["threads"]
     if k is not None and k > len(rows):
@@ -69,10 +74,10 @@ def fit_arranged(
             f"Pass a k from 1 to {len(rows)}."
         )
     # From a target that never varies there is nothing to learn.
-    learns = learns_space(len(rows), settings) and target.varies
+    learns = learns_space(whole or len(rows), settings) and target.varies
     weighing = "kernel" if learns else "equal"
     vote = Vote(k or 1, weighing if settings["vote"] == "auto" else settings["vote"])
-    needs_interval, is_long = calibrated and not target.classes, len(rows) >= ENOUGH_ROWS
+    needs_interval, is_long = calibrated and not target.classes, (whole or len(rows)) >= ENOUGH_ROWS
     if learns:
         with progress("Learning", total=1) as advance:
             metric = learn_metric(rows, target, Effort(usable_threads(threads), quick), advance)
@@ -91,5 +96,6 @@ def fit_arranged(
         if is_long and k is None:
             left_out = min(np.bincount(rows.group_of_row).max(), MOST_LEFT_OUT, len(rows) - 1)
             vote = best_k(held_out, vote, [k for k in CANDIDATE_KS if k <= len(rows) - left_out])
-    interval = held_out.interval(vote) if is_long and needs_interval else None
-    return NeighbourModel(index, target, vote, interval)
+    interval = held_out.interval(vote, learns) if is_long and needs_interval else None
+    model = NeighbourModel(index, target, vote, interval)
+    return replace(model, trend=find_trend(model)) if learns and not target.classes else model

@@ -11,6 +11,7 @@ from nearkin.data.folds import FOLDS
 from nearkin.data.tallies import Predictions
 from nearkin.data.target import Target
 from nearkin.learn.metric import Metric
+from nearkin.learn.noise_learning import learn_noise
 from nearkin.neighbours.interval import Interval
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
@@ -41,7 +42,7 @@ class Trial:
         found = Predictions.empty(len(self.rows), len(self.truths.classes))
         for block in self.blocks:
             near = block.narrowed(vote.k) if vote.k < self.searched else block
-            found.put(block.rows, self.model.count(near, vote).predictions)
+            found.put(block.rows, self.model.count(near, vote, self.rows).predictions)
         return found
 
     def squared_errors(self, vote: Vote) -> Floats:
@@ -56,7 +57,7 @@ class HeldOut:
     @classmethod
     def row_by_row(cls, index: NeighbourIndex, target: Target) -> "HeldOut":
         """For a space that has not seen the target: each row is left out with its group."""
-        asked = sample_rows(len(index.rows), ASKED_ROWS)
+        asked = _asked(index.rows, np.ones(len(index.rows), bool), ASKED_ROWS)
         rows = replace(index.rows.take(asked), known_as=asked)
         return cls(
             [Trial(NeighbourModel(index, target, Vote(1, "equal")), rows, target.take(asked))]
@@ -69,7 +70,7 @@ class HeldOut:
         # In a long table, fewer folds hold enough rows to ask about.
         spaces = metric.fold_spaces[: -(-ASKED_ROWS_OF_FOLDS * FOLDS // len(rows))]
         for fold, space in enumerate(spaces):
-            asked = _some(metric.fold_of_row == fold, ASKED_ROWS_OF_FOLDS // len(spaces))
+            asked = _asked(rows, metric.fold_of_row == fold, ASKED_ROWS_OF_FOLDS // len(spaces))
             voting = _some(metric.fold_of_row != fold, MOST_VOTING_ROWS)
             voters = rows.take(voting)
             others = NeighbourIndex(
@@ -117,10 +118,24 @@ class HeldOut:
             return float((estimates * np.log(estimates / others)).sum(axis=1).mean())
         return float(((estimates - others) ** 2).mean())
 
-    def interval(self, vote: Vote) -> Interval:
+    def interval(self, vote: Vote, learns_noise: bool) -> Interval:
         found = [trial.predictions(vote) for trial in self.trials]
         answers, spreads = np.hstack([(one.answers, one.spreads) for one in found])
-        return Interval.calibrate(self.truths.values - answers, spreads)
+        residuals = self.truths.values - answers
+        if not (learns_noise and (floor := Interval.floor_of(residuals))):
+            return Interval.calibrate(residuals, spreads)
+        rows = replace(Dataset.joined([trial.rows for trial in self.trials]), weights=None)
+        noise, factors = learn_noise(rows, self.truths, residuals / (spreads + floor))
+        return replace(Interval.calibrate(residuals, spreads, factors), noise=noise)
+
+
+def _asked(rows: Dataset, eligible: np.ndarray, most: int) -> Integers:
+    """Weighted rows are drawn by their weights, some more than once, and then count alike."""
+    if rows.weights is None:
+        return _some(eligible, most)
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(eligible))
+    reached, count = np.cumsum(rows.weights[shuffled]), min(most, 2 * len(shuffled))
+    return shuffled[np.searchsorted(reached, (np.arange(count) + 0.5) / count * reached[-1])]
 
 
 def _some(eligible: np.ndarray, most: int) -> Integers:

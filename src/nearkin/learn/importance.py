@@ -24,7 +24,8 @@ def skill_shares(rows: Gridded, blend: Blend, objective: Objective, directions: 
     shuffled = np.random.default_rng(0).permutation(len(sample))
 
     def loss(change: Floats) -> float:
-        return float(((objective.expected(scores + directions.T @ change) - truth) ** 2).sum())
+        misses = objective.expected(scores + directions.T @ change) - truth
+        return float((misses**2 * objective.weights[sample]).sum())
 
     costs = np.array([loss(part[:, shuffled] - part) for part in parts]) - loss(0 * parts[0])
     costs = np.maximum(costs, 0) * schema.weights[: len(costs)]

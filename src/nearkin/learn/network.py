@@ -48,7 +48,9 @@ def learn_networks(problem: Problem) -> Learned | None:
     for step, some in zip(
         range(1, MOST_STEPS + 1), _batches(objective, batch, random), strict=False
     ):
-        _backpropagate(layers, design.rows(some), truth[some], objective, slopes)
+        _backpropagate(
+            layers, design.rows(some), truth[some], objective.weights[some], objective, slopes
+        )
         rate = RATE * min(1, step / 10, 2.05 - 2 * step / MOST_STEPS)  # it warms up, and fades
         design.shrink(layers.weights[0], rate * LASSO * unexplained)
         blend = min(1, AVERAGING / (step + 1))
@@ -150,10 +152,16 @@ class _Layers:
 
 
 def _backpropagate(
-    layers: _Layers, inputs: Float32s, truth: Float32s, objective: Objective, slopes: _Layers
+    layers: _Layers,
+    inputs: Float32s,
+    truth: Float32s,
+    weights: Float32s,
+    objective: Objective,
+    slopes: _Layers,
 ) -> None:
     *units, scores = layers.forward(inputs)
     errors = (objective.expected(scores.swapaxes(1, 2)).swapaxes(1, 2) - truth) / truth.shape[1]
+    errors *= weights[..., None]
     ones = np.ones((1, truth.shape[1]), np.float32)
     for layer in reversed(range(len(units))):
         np.matmul(units[layer].swapaxes(1, 2), errors, out=slopes.weights[layer])

@@ -21,11 +21,12 @@ MOST_OUTPUTS_OF_TEXT = 200  # words can tell far more classes apart, and cheaply
 @dataclass(frozen=True)
 class Objective:
     truth: Float32s  # outputs × rows: 0 or 1 for a class, a standard score for a number
-    training: Float32s  # models × 1 × rows: 1 where the model may see the row
+    training: Float32s  # models × 1 × rows: the row's weight where the model may see it, else 0
     fold_of_row: Integers
     groups: Integers  # numbered from 0; a group's rows are one piece of evidence
     towards: Floats  # classes × outputs
     link: Link | None  # for a number: from a score to the target's own standard score
+    weights: Float32s  # of the rows, with a mean of 1
     unit: float = 1.0  # of that standard score
 
     def expected(self, scores: Float32s) -> Float32s:
@@ -57,9 +58,9 @@ class Objective:
         return np.take_along_axis(scores, self.fold_of_row[None, None], axis=0)[0]
 
     def errors(self, held_out: Float32s) -> Float32s:
-        """Each row's squared error."""
+        """Each row's squared error, times its weight."""
         misses = self.expected(held_out) - self.truth
-        return np.einsum("ij,ij->j", misses, misses)
+        return np.einsum("ij,ij->j", misses, misses) * self.weights
 
     def loss(self, scores: Float32s) -> float:
         """The squared error of several models' held-out rows."""
@@ -75,7 +76,7 @@ class Objective:
             if len(chances) == 1
             else (chances * self.truth).sum(axis=0)
         )
-        return float(-np.log(right + 1e-6).sum())
+        return float(-(np.log(right + 1e-6) * self.weights).sum())
 
     def is_gain(self, before: Float32s, after: Float32s, margin: float) -> bool:
         """Whether the error of held-out scores falls by more than `margin` standard errors."""
@@ -84,7 +85,7 @@ class Objective:
 
     def prior(self) -> Float32s:
         """Each output's score when nothing is known of a row."""
-        mean = self.truth.mean(axis=1)
+        mean = (self.truth * self.weights).mean(axis=1)
         if self.link:
             return mean
         mean = np.clip(mean, 1e-6, 1 - 1e-6)
@@ -99,13 +100,22 @@ def count_outputs(rows: Dataset, target: Target) -> int:
 
 def objective_of(rows: Dataset, target: Target, folds: Integers) -> Objective:
     """The objective of a model for each fold, and of one for all rows."""
-    training = (folds != np.r_[np.arange(folds.max() + 1), -1][:, None, None]).astype(np.float32)
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.mean()
+    weights = weights.astype(np.float32)
+    training = weights * (folds != np.r_[np.arange(folds.max() + 1), -1][:, None, None])
     groups = np.unique(rows.group_of_row, return_inverse=True)[1]
     if not target.classes:
         truth, _, unit = standardised(target.without_outliers().values)
         link = Link(float(truth.min()), float(truth.max()), growth=0.0, unit=1.0, origin=0.0)
         return Objective(
-            truth[None].astype(np.float32), training, folds, groups, np.ones((1, 1)), link, unit
+            truth[None].astype(np.float32),
+            training,
+            folds,
+            groups,
+            np.ones((1, 1)),
+            link,
+            weights,
+            unit,
         )
 
     sizes = np.bincount(target.values, minlength=len(target.classes))
@@ -122,6 +132,7 @@ def objective_of(rows: Dataset, target: Target, folds: Integers) -> Objective:
         groups,
         towards,
         None,
+        weights,
     )
 
 

@@ -130,7 +130,7 @@ def _lookups(
     """An input for each output's mean, and for many values one for how common each is."""
     sources, codes = combination
     keys, firsts = np.unique(combination_keys(rows, sources), return_index=True)
-    seen = objective.training[:, 0].astype(float)  # the last model sees all rows
+    seen = (objective.training[:, 0] > 0).astype(float)  # the last model sees all rows
     others = [_others(codes, inner, weights) for weights in seen[:-1]]
     counts = [np.bincount(codes, weights) for weights in seen]
     statistics = [

@@ -36,6 +36,7 @@ def fit_weights(
         (coordinates.unweighted(model, rows), baselines[model].T[rows], training[0, rows] > 0)
         for model, training in enumerate(objective.training[:-1])
     ]
+    row_weights = objective.weights[rows]
     pull = PULL * (1000 / objective.truth.shape[1]) ** 1.5
     steps = int(np.clip(len(rows) // ROWS_FOR_A_STEP, FEWEST_STEPS, MOST_STEPS))
     steps //= 2 if is_quick else 1
@@ -57,9 +58,10 @@ def fit_weights(
         voting = random.permutation(np.flatnonzero(training))[:VOTING_ROWS]
         weights, adjustment = current()
         scales, ballots = weights[groups].astype(np.float32), truth - adjustment * baseline
-        vote = SoftVote(points[asking] * scales, points[voting] * scales)
+        vote = SoftVote(points[asking] * scales, points[voting] * scales, row_weights[voting])
         outcomes = vote.shares @ ballots[voting]
-        loss, errors = _loss_and_slopes(outcomes, ballots[asking], objective)
+        losses, errors = _losses_and_slopes(outcomes, ballots[asking], objective)
+        loss, errors = float(row_weights[asking] @ losses[:, 0]), row_weights[asking, None] * errors
         by_coordinate = vote.slopes(errors, outcomes, ballots[voting])
         by_adjustment = (errors * (baseline[asking] - vote.shares @ baseline[voting])).sum()
         gradient = np.r_[
@@ -75,23 +77,23 @@ def fit_weights(
     return Weighing(*current(), voter_distance)
 
 
-def _loss_and_slopes(
+def _losses_and_slopes(
     outcomes: Float32s, truth: Float32s, objective: Objective
-) -> tuple[float, Float32s]:
+) -> tuple[Float32s, Float32s]:
     """Squared error for a number. Log loss for classes."""
     if objective.link:
-        return float(((outcomes - truth) ** 2).sum()), 2 * (outcomes - truth)
+        return (outcomes - truth) ** 2, 2 * (outcomes - truth)
     if truth.shape[1] == 1:
         right = np.abs(1 - truth - outcomes) + MARGIN
-        return float(-np.log(right / (1 + MARGIN)).sum()), (1 - 2 * truth) / right
+        return -np.log(right / (1 + MARGIN)), (1 - 2 * truth) / right
     right = (truth * outcomes).sum(axis=1, keepdims=True) + MARGIN
-    return float(-np.log(right / (1 + MARGIN)).sum()), -truth / right
+    return -np.log(right / (1 + MARGIN)), -truth / right
 
 
 class SoftVote:
     """Every voter has a share in proportion to exp(−distance), which makes the error smooth."""
 
-    def __init__(self, asking: Float32s, voting: Float32s) -> None:
+    def __init__(self, asking: Float32s, voting: Float32s, weights: Float32s) -> None:
         self.asking, self.voting = asking, voting
         squares = (-2 * asking) @ voting.T
         squares += np.einsum("ij,ij->i", asking, asking)[:, None]
@@ -99,6 +101,7 @@ class SoftVote:
         self.distances = np.sqrt(np.maximum(squares, 1e-4, out=squares), out=squares)
         shares = self.distances.min(axis=1, keepdims=True) - self.distances
         np.exp(np.maximum(shares, -30, out=shares), out=shares)  # subnormal numbers are slow
+        shares *= weights
         shares /= shares.sum(axis=1, keepdims=True)
         self.shares = shares
 

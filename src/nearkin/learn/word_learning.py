@@ -140,7 +140,7 @@ def _calibrated(objective: Objective, rows: Integers, terms: Float32s, said: Flo
     from scipy.optimize import minimize
 
     prior, outputs = objective.prior()[:, None], len(said)
-    objective = replace(objective, truth=objective.truth[:, rows])
+    objective = replace(objective, truth=objective.truth[:, rows], weights=objective.weights[rows])
     said = said - said.mean(axis=1, keepdims=True)
     unit, pace = float(said.std()) or 1.0, np.sqrt(outputs)  # so that all slopes are of one size
     inputs = np.array([*terms, said / unit])
@@ -148,6 +148,7 @@ def _calibrated(objective: Objective, rows: Integers, terms: Float32s, said: Flo
     def loss(mix: Floats) -> tuple[float, Floats]:
         scores = prior + pace * mix[3:, None] + np.tensordot(mix[:3], inputs, 1)
         errors = (objective.expected(scores) - objective.truth) * (2 if objective.link else 1)
+        errors *= objective.weights
         slopes = np.r_[np.tensordot(inputs, errors), pace * errors.sum(axis=1)]
         return objective.deviance(scores) / len(rows), slopes / len(rows)
 

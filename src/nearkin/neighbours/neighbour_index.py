@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.core.numeric import Floats, Integers, sample_rows, slices
+from nearkin.core.numeric import Floats, Integers, Mask, sample_rows, slices
 from nearkin.core.parts import Part, not_stored, require
 from nearkin.core.threads import share, usable_threads
 from nearkin.data.dataset import Dataset
@@ -16,6 +16,8 @@ from nearkin.neighbours.placement import Placement
 from nearkin.neighbours.ties import Neighbours, level_ties
 from nearkin.search import Index
 from nearkin.space.base import Placed, Space
+from nearkin.space.donors import Donors
+from nearkin.space.learned import LearnedSpace
 
 BLOCK_ENTRIES = 1 << 20  # neighbours held at once, whatever the number of rows asked about
 SLICE_ENTRIES = 1 << 16  # neighbours that stay in the processor's cache
@@ -45,9 +47,24 @@ class NeighbourIndex(Part, tag="index"):
             own = self.restriction.of_known(self.rows)[placement.members[placement.starts]]
         return Index(placement.points, space.metric, self.threads, caps=space.caps, attributes=own)
 
+    @cached_property
+    def donors(self) -> Donors | None:
+        """A textbook scaling has its own rule for gaps."""
+        return Donors(self.rows, self.space) if isinstance(self.space, LearnedSpace) else None
+
+    def unknown(self, rows: Dataset) -> Mask:
+        """Rows × compared columns: the cells that donors stand in for."""
+        cells = self.donors.unknown(rows) if self.donors else np.zeros(rows.values.shape, bool)
+        return cells[:, : len(rows.schema.order)]
+
+    def effects(self, rows: Dataset, class_index: int) -> Floats | None:
+        """As the space has them, except that an unknown cell is no reason for anything."""
+        effects = self.space.effects(rows, class_index)
+        return None if effects is None else np.where(self.unknown(rows), 0, effects)
+
     def place(self, rows: Dataset) -> Placed:
         """Where rows lie. A known row's place owes nothing to its own target."""
-        placed = self.space.place(rows.conformed(self.rows.schema))
+        placed = (self.donors or self.space).place(rows.conformed(self.rows.schema))
         if rows.known_as is not None:
             known = rows.known_as >= 0
             placed.put(known, self.placement.unseen(rows.known_as[known]))
@@ -100,12 +117,12 @@ class NeighbourIndex(Part, tag="index"):
         return np.minimum(distances, farthest), points
 
     def _search(self, rows: Dataset, positions: Integers, asked: int) -> Neighbours:
-        queries, baselines = self.place(rows)
+        queries, baselines, doubts = self.place(rows)
         distances, points = self._query(rows, queries, asked)
         counts, slack = np.empty_like(points), np.empty(len(rows))
         weights = counts if self._weights is None else self._weights.take(points)
         found = Neighbours(
-            positions, points, distances, counts, weights, slack, baselines, rows.known_as
+            positions, points, distances, counts, weights, slack, baselines, doubts, rows.known_as
         )
 
         def complete(some: slice) -> None:

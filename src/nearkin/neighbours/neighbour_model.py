@@ -16,8 +16,10 @@ from nearkin.data.target import Target
 from nearkin.neighbours.interval import Interval
 from nearkin.neighbours.neighbour_index import BLOCK_ENTRIES, NeighbourIndex
 from nearkin.neighbours.ties import Neighbours
+from nearkin.neighbours.trend import Trend
 from nearkin.neighbours.vote import Vote
 from nearkin.space.base import Space
+from nearkin.space.members.word_weights import check_words
 
 ERROR_PER_FLOOR = 2.5  # an interval's floor is half the mean error, which is 0.8 of the deviation
 ROWS_THAT_SHOW_A_RANGE = 200  # one new number in a hundred then falls outside it
@@ -32,6 +34,7 @@ class VoteResult:
     rest_share: float  # what the shares leave to the rows beyond the voters
     predictions: Predictions
     baselines: Floats | None  # a voter's number is moved by this less the voter's own baseline
+    carried: Floats | None = None  # the part of those baselines that is the trend's
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,7 @@ class NeighbourModel(Part, tag="neighbour model"):
     vote: Vote
     interval: Interval | None = None
     reach: float | None = None  # a row farther than this from every known row is unusual
+    trend: Trend | None = None
 
     @property
     def rows(self) -> Dataset:
@@ -81,10 +85,11 @@ class NeighbourModel(Part, tag="neighbour model"):
         block_rows = 4 * BLOCK_ENTRIES // max(len(self.target.classes), 1)
         with progress("Predicting", len(rows)) as advance:
             for neighbours in self.index.nearest(rows, self.vote.k, block_rows):
-                yield self.count(neighbours, self.vote)
+                yield self.count(neighbours, self.vote, rows)
                 advance(len(neighbours.rows))
 
-    def count(self, neighbours: Neighbours, vote: Vote) -> VoteResult:
+    def count(self, neighbours: Neighbours, vote: Vote, rows: Dataset) -> VoteResult:
+        """`rows` are all those that were asked about."""
         tally, shares = self.tally, np.empty_like(neighbours.distances)
         outcome = Predictions.empty(len(shares), len(self.target.classes))
         outcome.distances[:] = neighbours.kth_distance(1)
@@ -103,11 +108,23 @@ class NeighbourModel(Part, tag="neighbour model"):
         if self.interval:
             if self.index.restriction:
                 _widen(outcome.spreads, self.interval.floor, neighbours, vote.k)
+            if self.interval.noise or neighbours.doubts is not None:
+                self.interval.widen(
+                    outcome.spreads, self._block(rows, neighbours), neighbours.doubts
+                )
             ends = self.interval.around(outcome.answers, outcome.spreads)
             outcome.low[:], outcome.high[:] = np.clip(ends, *self._likely_range)
+        carried = None
+        if self.trend and baselines is not None:
+            lowest = 0 if self._known_range[0] >= 0 else -np.inf
+            carried = self.trend.carry(self._block(rows, neighbours), outcome, lowest)
+            baselines += carried
         if self.index.restriction:
             outcome.clear(neighbours.counts.sum(axis=1) == 0)
-        return VoteResult(neighbours, shares, vote.rest_share, outcome, baselines)
+        return VoteResult(neighbours, shares, vote.rest_share, outcome, baselines, carried)
+
+    def _block(self, rows: Dataset, neighbours: Neighbours) -> Dataset:
+        return rows.take(neighbours.rows).conformed(self.schema)
 
     def _shares(self, near: Neighbours, vote: Vote) -> Floats:
         if not self.index.restriction:
@@ -146,6 +163,11 @@ class NeighbourModel(Part, tag="neighbour model"):
         require(not (classes and self.interval), "a category has an interval")
         require(self.reach is None or self.reach >= 0, "its reach is out of range")
         self.space.check_against(self.rows, classes)
+        require(not self.trend or self.trend.column in self.schema.order, "its trend has no column")
+        if noise := self.interval and self.interval.noise:
+            levels = [grid.levels for grid in noise.grids]
+            require(levels == self.schema.levels.tolist(), "its noise does not match its columns")
+            check_words(noise.score, self.schema)
         if placement := self.index.given_placement:
             adjusts = self.space.place(self.rows.take(slice(0))).baselines is not None
             require(adjusts == (placement.baselines is not None), "its baselines do not fit")

@@ -22,7 +22,7 @@ class Placement(Part, tag="placement"):
     @classmethod
     def of(cls, placed: Placed) -> "Placement":
         """Hashing finds equal points far faster than sorting them would."""
-        points, baselines = placed
+        points, baselines, _ = placed
         hashes, rows = hash_rows(points), np.arange(len(points))
         ordered = np.sort(hashes)
         starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])

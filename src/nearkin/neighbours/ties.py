@@ -20,6 +20,7 @@ class Neighbours:
     weights: np.ndarray  # how many rows those stand for
     slack: Floats  # each row's bound on the rounding in its distances
     baselines: Floats | None  # the rows' own
+    doubts: Floats | None  # of those baselines
     left_out: Integers | None  # for each row, the known row that it is, or −1
 
     def take(self, rows: slice | np.ndarray) -> "Neighbours":

@@ -16,6 +16,7 @@ class Placed(NamedTuple):
     points: Floats
     # A number for each row. A voter's target is moved by the difference between the two rows'.
     baselines: Floats | None = None
+    doubts: Floats | None = None  # the deviation of each baseline, where cells are unknown
 
     def put(self, rows: np.ndarray, part: "Placed") -> None:
         self.points[rows] = part.points

@@ -70,6 +70,22 @@ class LearnedSpace(Space, tag="learned space"):
             scores[some] = totals[0]
         return Placed(points, self.adjustment.numbers(scores) if self.adjustment else None)
 
+    def amid(self, completions: Dataset, count: int) -> Placed:
+        """Where rows lie that may each be any of `count` consecutive completions."""
+        points, baselines, _ = self.place(completions)
+        points = points.reshape(-1, count, points.shape[1])
+        middles = points.mean(axis=1)
+        if baselines is not None:
+            baselines = baselines.reshape(-1, count)
+            return Placed(middles, baselines.mean(axis=1), baselines.std(axis=1, ddof=count > 1))
+        if len(self.towards) > 1:  # chances must be averaged: the mean of log odds is too sure
+            totals = self.score.totals(self._inputs(completions)).reshape(-1, len(points), count)
+            shifts = _log_mean_odds(totals) - totals.mean(axis=2)
+            middles[:, -len(self.directions) :] += (
+                (self.directions[..., None] * shifts).sum(axis=1).T
+            )
+        return Placed(middles)
+
     def _score_coordinates(self, rows: Gridded, totals: Floats) -> Floats:
         # Not a matrix product, whose rounding depends on how many rows there are.
         coordinates = np.repeat(-self.origin[:, None], totals.shape[1], axis=1)
@@ -147,6 +163,18 @@ class LearnedSpace(Space, tag="learned space"):
         require_array(self.towards, "directions", (max(classes, 1), self.directions.shape[1]))
         check_words(self.score, rows.schema)
         require(not (classes and self.adjustment), "it adjusts a category")
+
+
+def _log_mean_odds(scores: Floats) -> Floats:
+    """Outputs × rows: the scores whose chances are the mean of those along the last axis."""
+    logs = np.vstack([scores, 0 * scores]) if len(scores) == 1 else scores
+    odds = np.exp(np.maximum(logs - logs.max(axis=0), -30))
+    means = np.log((odds / odds.sum(axis=0)).mean(axis=2))
+    return (
+        means[:1] - means[1:]
+        if len(scores) == 1
+        else means - means.mean(axis=0) + scores.mean(axis=(0, 2))
+    )
 
 
 def feature_coordinates(tables: tuple[Floats, ...], rows: Gridded) -> list[Floats]:

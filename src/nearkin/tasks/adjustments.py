@@ -4,18 +4,30 @@ import numpy as np
 
 from nearkin.core.numeric import Floats, Integers
 from nearkin.data.dataset import Dataset
+from nearkin.neighbours.neighbour_model import NeighbourModel, VoteResult
 from nearkin.space.base import Space
 
 
-def itemise(space: Space, rows: Dataset, beside: Integers, voters: Dataset) -> Floats:
+def itemise(
+    model: NeighbourModel, vote: VoteResult, rows: Dataset, beside: Integers, voters: Dataset
+) -> Floats:
     """Voters × columns: what each column's difference from the row beside it adds to its number."""
-    (own, own_baselines), (theirs, baselines) = _parts(space, rows), _parts(space, voters)
+    (own, own_baselines), (theirs, baselines) = (
+        _parts(model.space, rows),
+        _parts(model.space, voters),
+    )
     parts, moved = own[beside] - theirs, own_baselines[beside] - baselines
     # A step in the score is worth more to a dear house than to a cheap one, so each pair has its
     # own rate. Where the parts cancel, the rate is lost in rounding.
     total = parts.sum(axis=1)
     is_sure = np.abs(total) > 1e-9 * np.abs(parts).sum(axis=1)
-    return parts * np.divide(moved, total, out=np.zeros(len(total)), where=is_sure)[:, None]
+    items = parts * np.divide(moved, total, out=np.zeros(len(total)), where=is_sure)[:, None]
+    if (unknown := model.index.unknown(rows)).any():  # these cells stand for what donors have
+        by_donors = model.index.place(rows).baselines - own_baselines
+        items += (unknown * (by_donors / np.maximum(unknown.sum(axis=1), 1))[:, None])[beside]
+    if model.trend and vote.carried is not None:
+        items[:, model.schema.order.index(model.trend.column)] += vote.carried[beside]
+    return items
 
 
 def _parts(space: Space, rows: Dataset) -> tuple[Floats, Floats]:

@@ -23,7 +23,7 @@ def column_effects(model: NeighbourModel, positive: int | None) -> Effects:
     """Towards that class, or a higher number."""
 
     def from_space(rows: Dataset) -> Floats:
-        effects = model.space.effects(rows, positive or 0)
+        effects = model.index.effects(rows, positive or 0)
         assert effects is not None
         return effects
 

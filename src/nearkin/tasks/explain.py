@@ -84,7 +84,7 @@ def explain_rows(
     votes = model.votes(result.rows)
     if explainer.show > model.vote.k:  # the search has to reach past the voters
         found = model.index.nearest(result.rows, explainer.show)
-        votes = (model.count(neighbours, model.vote) for neighbours in found)
+        votes = (model.count(neighbours, model.vote, result.rows) for neighbours in found)
     explanations = dict(one for vote in votes for one in explainer.explain(vote))
     return [explanations[row] for row in range(len(result))]
 
@@ -163,7 +163,7 @@ class _Explainer:
             towards = self.result.predictions.answers
         for choice in np.unique(towards).tolist():
             some = self.result.take(positions := np.flatnonzero(towards == choice))
-            if (effects := model.space.effects(some.rows, choice)) is None:
+            if (effects := model.index.effects(some.rows, choice)) is None:
                 break
             said = causes(model, some, effects, choice)
             for position, text, named, matters in zip(

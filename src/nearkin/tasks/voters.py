@@ -57,7 +57,7 @@ def nearest_voters(
     adjustments, items = np.zeros(len(known)), np.zeros((len(known), 0))
     if vote.baselines is not None and placement.baselines is not None:
         adjustments = vote.baselines[beside] - placement.baselines[indices]
-        items = itemise(model.space, rows, beside, known)
+        items = itemise(model, vote, rows, beside, known)
     columns = (own.beside(place, positions, known) for place in range(len(names)))
     # All vectors are shown alike, so only their terms tell whether they differ.
     features = zip(names, model.schema.features, terms.T, strict=False)

@@ -1,0 +1,78 @@
+"""Find how a number's level moves with time, all else being equal."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nearkin.core.numeric import Floats, sample_rows
+from nearkin.data.outliers import without_outliers
+from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.neighbours.trend import Trend
+
+MOST_ROWS = 3000  # each period's level is then good to a few hundredths of the error
+PERIODS, LATER = 12, 4  # of equal numbers of rows; the later ones test the earlier ones' line
+FEWEST_ROWS = 5 * PERIODS
+BORNE_OUT = 0.6  # the line's squared error on the later periods, as a share of a level line's
+SIGNIFICANT = 4.0  # standard errors of the slope
+
+
+def find_trend(model: NeighbourModel) -> Trend | None:
+    """By the date column that counts most, if there is one."""
+    schema = model.schema
+    dates = [
+        c.name
+        for c, f in zip(schema.compared, schema.features, strict=False)
+        if c.kind == "date" and not f.period
+    ]
+    if not dates or model.index.placement.baselines is None:
+        return None
+    name = max(dates, key=model.importance.__getitem__)
+    place = schema.order.index(name)
+    dated = np.flatnonzero(~np.isnan(model.rows.values[:, place]))
+    if len(dated) < FEWEST_ROWS:
+        return None
+    # One mistyped year must not move the present.
+    known = without_outliers(model.rows.values[dated, place])
+    latest, span = float(known.max()), float(np.ptp(known))
+    picked = sample_rows(len(dated), MOST_ROWS)
+    picked = picked[np.argsort(known[picked], kind="stable")]
+    if len(np.unique(known[picked])) < LATER:
+        return None
+
+    rows, truths = (
+        model.rows.take(dated[picked]),
+        model.target.without_outliers().values[dated[picked]],
+    )
+    values = rows.values.copy()
+    values[:, place] = latest
+    today = model.predict(replace(rows, values=values)).answers
+    times, then, now = (_by_period(a) for a in ((known[picked] - latest) / span, truths, today))
+    multiplies = bool(truths.min() >= 0 and min(then.min(), now.min()) > 0)
+    levels = np.log(then / now) if multiplies else then - now
+    slope = np.polyfit(times, levels, 1)[0] if _is_borne_out(times, levels) else 0
+    # Neighbouring rows differ by noise alone. That shows in the steps too, but does not add up.
+    noise = np.mean(np.diff(truths - today) ** 2) * PERIODS / len(truths)
+    noise /= np.mean(now**2) if multiplies else 1
+    wander = np.sqrt(max(np.sum(np.diff(levels - slope * times) ** 2 - noise), 0))
+    # The last periods say more of today's level than the line does.
+    offset = np.mean((levels - slope * times)[-LATER // 2 :]) if slope else 0
+    return Trend(name, latest, span, multiplies, float(offset), float(slope), float(wander))
+
+
+def _by_period(values: Floats) -> Floats:
+    return np.array([part.mean() for part in np.array_split(values, PERIODS)])
+
+
+def _is_borne_out(times: Floats, levels: Floats) -> bool:
+    """Whether the earlier periods' line foretold the later ones, and is no fluke."""
+    early, late = np.s_[:-LATER], np.s_[-LATER:]
+    if np.ptp(times[early]) < 0.1:
+        return False
+    slope = np.polyfit(times[early], levels[early], 1)[0]
+    last = np.s_[-LATER - 2 : -LATER]
+    changes, ahead = levels[late] - levels[last].mean(), times[late] - times[last].mean()
+    is_foretold = np.sum((changes - slope * ahead) ** 2) < BORNE_OUT * np.sum(changes**2)
+    if not is_foretold:
+        return False
+    likeness = np.corrcoef(times, levels)[0, 1] ** 2
+    return bool(likeness * (PERIODS - 2) > SIGNIFICANT**2 * (1 - likeness))

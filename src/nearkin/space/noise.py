@@ -1,0 +1,31 @@
+"""Which rows are harder to predict than their voters show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.core.numeric import Floats
+from nearkin.core.parts import Part, require_within
+from nearkin.data.dataset import Dataset
+from nearkin.space.grids import CategoryGrid, Gridded, NumberGrid
+from nearkin.space.score import Score
+
+WIDEST = 5.0  # logarithm of the factor, either way
+
+
+@dataclass(frozen=True, eq=False)
+class Noise(Part, tag="noise"):
+    grids: tuple[NumberGrid | CategoryGrid, ...]
+    score: Score  # of the size of the errors
+    growth: float  # of the factor's logarithm, for each unit of the score
+
+    def factors(self, rows: Dataset) -> Floats:
+        """By which each row's interval is widened, or narrowed."""
+        return self.of_scores(self.score.totals(self.score.inputs(Gridded.of(rows, self.grids)))[0])
+
+    def of_scores(self, scores: Floats) -> Floats:
+        return np.exp(np.clip(self.growth * scores, -WIDEST, WIDEST))
+
+    def check(self) -> None:
+        require_within(self.growth, "noise's settings")
+        self.score.check_against([grid.size for grid in self.grids], outputs=1)
