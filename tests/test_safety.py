@@ -86,7 +86,7 @@ def test_a_zoned_target_keeps_its_zone():
 def test_a_missing_column_is_not_taken_from_one_spelt_alike():
     model = nearkin.fit({"a_b": [1, 2], "ab": [5, 3], "y": ["p", "q"]})
     with pytest.raises(nearkin.InputError, match='no column "ab"'):
-        model.predict({"a_b": 1})
+        model.predict({"a_b": [1, 2]})
 
 
 @on_linux

@@ -7,12 +7,15 @@ import polars as pl
 import pytest
 
 import nearkin
+from nearkin.estimators import Classifier
 
 
 def houses(count, seed):
     random = np.random.default_rng(seed)
     grade = random.normal(size=count)
-    columns = {name: grade + random.normal(size=count) for name in ("area", "rooms", "plot", "view")}
+    columns = {
+        name: grade + random.normal(size=count) for name in ("area", "rooms", "plot", "view")
+    }
     price = 100 + 10 * columns["area"] + 4 * (columns["rooms"] + columns["plot"] + columns["view"])
     return pl.DataFrame({**columns, "price": price + random.normal(size=count)})
 
@@ -57,6 +60,20 @@ def test_scattered_blanks_give_the_same_answer_alone_in_a_list_and_saved(house_m
         assert alone["prediction", "low"].row(0) == found["prediction", "low"].row(row)
 
 
+def test_a_typed_row_may_have_any_of_the_columns(house_model, caplog):
+    found = house_model.predict({"area": 1.5})
+    [note] = caplog.messages
+    assert all(name in note for name in ("rooms", "plot", "view"))
+    blanked = house_model.predict(
+        blank(houses(2, 0), "rooms", "plot", "view").with_columns(area=1.5)
+    )
+    assert found["prediction"][0] == blanked["prediction"][0]
+    for voter in house_model.explain({"area": 1.5})[0].voters:
+        assert sum(voter.adjustments.values()) == pytest.approx(voter.adjustment)
+    with pytest.raises(nearkin.InputError, match='"romos".*"rooms"'):
+        house_model.predict({"area": 1.5, "romos": 2})
+
+
 def test_a_blank_leaves_a_class_as_open_as_it_is():
     known = houses(1500, 0).with_columns(price=pl.col("price") > 100)
     new = houses(1000, 1).with_columns(price=pl.col("price") > 100)
@@ -95,8 +112,9 @@ def test_a_trend_is_carried_forward_and_shown(years):
     assert coverage(found, soon["price"]) >= 0.8
     assert found["prediction"].mean() == pytest.approx(soon["price"].mean(), rel=0.01)
     assert (later["high"] - later["low"]).mean() > 1.3 * (found["high"] - found["low"]).mean()
-    voter = model.explain(late.drop("price")[0]).to_dict()
-    assert "sold" in str(voter)
+    for voter in model.explain(late.drop("price")[0])[0].voters:
+        assert voter.adjustments["sold"] > 10
+        assert sum(voter.adjustments.values()) == pytest.approx(voter.adjustment)
 
 
 def test_a_rise_that_has_ended_is_not_carried_forward():
@@ -136,7 +154,7 @@ def test_sampled_rows_give_the_chances_of_the_whole_table(way):
     sampled = whole.filter((pl.col("buys") == "Yes") | (pl.int_range(pl.len()) % 10 == 0))
     weights = np.where(sampled["buys"] == "Yes", 1.0, 10.0)
     if way == "sample_weight":
-        fitted = nearkin.Classifier().fit(sampled.drop("buys"), sampled["buys"], weights)
+        fitted = Classifier().fit(sampled.drop("buys"), sampled["buys"], weights)
         found = fitted.predict_proba(new.drop("buys"))[:, 1]
     else:
         if way == "row_weight":
@@ -151,7 +169,9 @@ def test_sampled_rows_give_the_chances_of_the_whole_table(way):
 def test_a_weight_of_zero_is_no_row():
     known = houses(60, 0).with_columns(w=np.arange(60) % 3.0)
     asked = houses(5, 1).drop("price")
-    with_zeros, without = (nearkin.fit(t, "price", row_weight="w") for t in (known, known.filter(pl.col("w") > 0)))
+    with_zeros, without = (
+        nearkin.fit(t, "price", row_weight="w") for t in (known, known.filter(pl.col("w") > 0))
+    )
     assert with_zeros.predict(asked)["prediction"].equals(without.predict(asked)["prediction"])
     assert with_zeros.unknown is None
 
@@ -166,7 +186,8 @@ def test_wrong_weights_are_refused(weights, cause):
 
 
 @pytest.mark.parametrize(
-    ("rates", "cause"), [({"Maybe": 0.1}, "not a class"), ({"Yes": 0.1, "No": 0.5}, "add up to 0.6")]
+    ("rates", "cause"),
+    [({"Maybe": 0.1}, "not a class"), ({"Yes": 0.1, "No": 0.5}, "add up to 0.6")],
 )
 def test_wrong_rates_are_refused(rates, cause):
     with pytest.raises(nearkin.InputError, match=cause):

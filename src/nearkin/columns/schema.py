@@ -1,6 +1,7 @@
 """The columns of the known table, each with the encoder of its kind."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,11 +16,12 @@ from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
 from nearkin.core.merging import merged_notices
+from nearkin.core.notices import collect_notices, note
 from nearkin.core.numeric import Floats, Integers
 from nearkin.core.parts import Part, not_stored, require
 from nearkin.core.reading import AS_DETECTED, Reading
-from nearkin.core.text import quote_some
-from nearkin.tables.table import Table
+from nearkin.core.text import name_key, quote_some
+from nearkin.tables.table import GIVEN_ROW, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,18 +98,46 @@ class Schema(Part, tag="schema"):
     def encode(self, table: Table, reading: Reading = AS_DETECTED) -> Floats:
         """New rows, read as the known rows were."""
         self.require_columns(table)
+        lacking = self._lacking(table)
+        if lacking:
+            note(
+                "not_given",
+                f"The given row has no {quote_some(lacking, 5)}. It is predicted from the rest.",
+                columns=lacking,
+            )
+
+        def encoded(column: Column) -> Floats:
+            cells = _cells(column, table, reading, lacking)
+            with collect_notices(silent=True) if column.name in lacking else nullcontext():
+                return column.encoder.encode(cells)
+
         with merged_notices():
-            blocks = map_all(lambda c: c.encoder.encode(_cells(c, table, reading)), self.compared)
+            blocks = map_all(encoded, self.compared)
         return self.joined(blocks)
 
     def texts(self, table: Table, reading: Reading) -> tuple[pl.Series, ...]:
         """The cells of each `worded` column."""
-        return tuple(wording(_cells(self.compared[i], table, reading)) for i in self.worded)
+        lacking = self._lacking(table) if self.worded else []
+        return tuple(
+            wording(_cells(self.compared[i], table, reading, lacking)) for i in self.worded
+        )
+
+    def _lacking(self, table: Table) -> list[str]:
+        names = {column.name for column in self.columns}
+        return [name for name in self.order if table.match(name, names) is None]
 
     def require_columns(self, table: Table) -> None:
-        names = {column.name for column in self.columns}
-        needed = [name for name in self.order if name not in {c.name for c in self.on_trial or ()}]
-        if lacking := [name for name in needed if table.match(name, names) is None]:
+        """A row that is typed in may leave some out, unless it seems to have misspelt them."""
+        on_trial = {column.name for column in self.on_trial or ()}
+        lacking = [name for name in self._lacking(table) if name not in on_trial]
+        if lacking and table.name == GIVEN_ROW:
+            known = {name_key(column.name) for column in self.columns}
+            if strays := [name for name in table.cells.columns if name_key(name) not in known]:
+                raise InputError(
+                    f"The given row has {quote_some(strays)}, which the known rows have not, and "
+                    f"no column {quote_some(lacking, 20)}. Mend the name, or leave it out."
+                )
+        if len(lacking) > (len(self.order) - 1 if table.name == GIVEN_ROW else 0):
             raise InputError(
                 f"{table.name} has no column {quote_some(lacking)}, which the known rows are "
                 f"compared on. Its columns are {quote_some(table.cells.columns, 20)}. Add it, "
@@ -131,5 +161,7 @@ class Schema(Part, tag="schema"):
         require(self.label is None or self.label in names, "its label is no column")
 
 
-def _cells(column: Column, table: Table, reading: Reading) -> Cells:
+def _cells(column: Column, table: Table, reading: Reading, lacking: list[str]) -> Cells:
+    if column.name in lacking:
+        table = Table(table.name, pl.DataFrame({column.name: ""}), table.row_numbers)
     return Cells(table, table.find(column.name), reading, column.missing)

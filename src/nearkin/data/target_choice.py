@@ -12,7 +12,7 @@ from nearkin.core.errors import InputError
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
 from nearkin.core.text import fold, header_words, quote_some
-from nearkin.tables.table import Table
+from nearkin.tables.table import GIVEN_ROW, Table
 
 _VARIED = 10  # with more values than this at its top, a column is quicker searched than listed
 _BLANK = rf"(?i)^\s*(?:[?？]|{'|'.join(map(re.escape, sorted(SHEET_ERRORS)))})?\s*$"
@@ -49,7 +49,8 @@ def choose_target(
     lacking = [] if new is None else _lacking(table, headers, new, settings, reading)
     if new is None and (marked := _marked(table, headers, settings, reading, asks)):
         return marked, "the column with the marks for rows to predict"
-    if new is None or not lacking:
+    # A row that is typed in may leave out any column.
+    if new is None or not lacking or (new.name == GIVEN_ROW and headers[-1] in lacking[1:]):
         return headers[-1], "the last column"
     if len(lacking) > 1:
         raise InputError(

@@ -19,11 +19,7 @@ SIGNIFICANT = 4.0  # standard errors of the slope
 def find_trend(model: NeighbourModel) -> Trend | None:
     """By the date column that counts most, if there is one."""
     schema = model.schema
-    dates = [
-        c.name
-        for c, f in zip(schema.compared, schema.features, strict=False)
-        if c.kind == "date" and not f.period
-    ]
+    dates = [c.name for c, f in zip(schema.compared, schema.features, strict=False) if f.is_time]
     if not dates or model.index.placement.baselines is None:
         return None
     name = max(dates, key=model.importance.__getitem__)

@@ -65,7 +65,8 @@ class TypedRows:
 
     def quoted(self, place: int, chosen: Integers) -> pl.Series:
         """A compared column's cells as typed, each short enough for a sentence."""
-        header = self.table.find(self.rows.schema.order[place])
+        if (header := self.table.match(self.rows.schema.order[place])) is None:
+            return pl.Series(["blank"] * len(chosen), dtype=pl.String)
         cells = self.table.column(header).gather(self._positions[chosen])
         if cells.dtype == pl.Float64:  # a computed number's last digits only distract
             cells = cells.round_sig_figs(12)
