@@ -89,7 +89,6 @@ def test_every_format_holds_the_same_predictions(ending):
         (["x,y", "1,a", "3,b", "2,?"], "-o out.doc", [".csv"]),
         (["x,y", "1,a", "3,b", "2,?"], "-o nowhere/out.csv", ["nowhere"]),
         (["x,y", "1,a", "3,b", "2,?"], "-o known.csv", ["one of the inputs"]),
-        (["y,x", "a,1", "b,3", "?,2.5"], "", ["--target y"]),
         (["x,y", "1,a", "3,b"], "absent.csv", ["absent.csv"]),
     ],
 )

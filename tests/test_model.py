@@ -74,8 +74,8 @@ def test_shares_add_up_to_the_probability_and_terms_to_the_distance(options):
     accounts = model.explain(rows, show=300)
     for account, result in zip(accounts, model.predict(rows).iter_rows(named=True), strict=True):
         buyers = [voter.share for voter in account.voters if voter.target == "Yes"]
-        assert sum(buyers) == pytest.approx(result["probability_Yes"])
-        assert sum(voter.share for voter in account.voters) == pytest.approx(1)
+        assert sum(buyers) + account.rest_share / 2 == pytest.approx(result["probability_Yes"])
+        assert sum(voter.share for voter in account.voters) + account.rest_share == pytest.approx(1)
         assert account.voters[0].distance == result["distance"]
         for voter in account.voters:
             assert combine(voter.terms.values()) == pytest.approx(voter.distance, abs=1e-9)

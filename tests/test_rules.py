@@ -42,6 +42,9 @@ def jobs(draw):
         columns[name], rows[name] = cells[:size], cells[size:]
     if rng.random() < 0.7:
         targets = ["ash", "oak", *rng.choice(["ash", "elm", "oak"], size - 2).tolist()]
+        for row, cells in enumerate(zip(*columns.values(), strict=True)):
+            if row > 1 and set(cells) <= {None, ""}:  # a new word alone on its row is a footnote
+                targets[row] = "ash"
     else:
         targets = (rng.integers(0, 50, size) + 0.5).tolist()
     options = {

@@ -172,7 +172,8 @@ def test_the_target_is_what_the_new_rows_lack():
     assert known_rows(table, {"a": 1, "b": ["?", ""], "c": 2}).target.name == "b"
     assert known_rows(table, {"a": 1}, ignore="c").target.name == "b"
     with pytest.raises(InputError, match=r'"b", "c"\. Pass --target'):
-        known_rows(table, {"a": 1})
+        known_rows(table, {"a": [1, 2]})
+    assert known_rows(table, {"a": 1}).target.name == "c"  # a typed row may leave out any column
 
 
 @pytest.mark.parametrize(

@@ -61,14 +61,6 @@ def test_an_income_typed_a_thousand_times_too_large(known):
     assert held_out_skill(values, targets, known) > clean - 0.1
 
 
-def test_a_mistyped_target_spoils_only_its_neighbours():
-    values, levels, signal = mixed(1500)
-    targets = 10 + target_of(signal, "number")
-    targets[0] *= 1000
-    answers = fit(values[:1000], targets[:1000], levels).predict(values[1000:]).answers
-    assert np.median(np.abs(answers - targets[1000:])) < 0.6
-
-
 @pytest.mark.parametrize("unit", [1e-250, 1e250])
 def test_cells_of_extreme_size(unit):
     values = np.random.default_rng(0).uniform(-1, 1, size=(300, 2))

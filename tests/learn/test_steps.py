@@ -49,10 +49,12 @@ def test_the_soft_votes_slopes_are_its_finite_differences():
     )
 
     def loss(logs):
-        shares = softmax(-cdist(asking * np.exp(logs), voting * np.exp(logs)), axis=1)
+        distances = cdist(asking * np.exp(logs), voting * np.exp(logs))
+        shares = softmax(np.log(weights) - distances, axis=1)
         return ((shares @ ballots - truth) ** 2).sum()
 
-    vote = SoftVote(asking, voting)
+    weights = np.linspace(0.5, 3, len(voting))
+    vote = SoftVote(asking, voting, weights)
     errors = vote.shares @ ballots - truth
     slopes = vote.slopes(2 * errors, vote.shares @ ballots, ballots)
     assert (errors**2).sum() == pytest.approx(loss(np.zeros(4)))

@@ -70,7 +70,7 @@ def test_a_typed_row_may_have_any_of_the_columns(house_model, caplog):
     assert found["prediction"][0] == blanked["prediction"][0]
     for voter in house_model.explain({"area": 1.5})[0].voters:
         assert sum(voter.adjustments.values()) == pytest.approx(voter.adjustment)
-    with pytest.raises(nearkin.InputError, match='"romos".*"rooms"'):
+    with pytest.raises(nearkin.InputError, match=r'"romos".*"rooms"'):
         house_model.predict({"area": 1.5, "romos": 2})
 
 

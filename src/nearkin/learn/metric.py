@@ -29,6 +29,7 @@ from nearkin.space.learned import LearnedSpace, feature_coordinates
 FEWEST_ROWS, MOST_ROWS = 5000, 60_000
 MOST_CELLS, MOST_SCORES = 2_400_000, 500_000  # rows × features and rows × outputs: a few seconds
 NEGLIGIBLE = 0.03  # of a voter's squared distance, which dropped coordinates may add up to
+LEAST_ADJUSTMENT = 0.02  # too little to matter, but doubts and trends go by the baselines
 PLACED_AT_ONCE = 4096  # rows; enough for a thread's turn
 
 
@@ -75,12 +76,10 @@ def learn_metric(rows: Dataset, target: Target, effort: Effort, advance: Advance
         folds = [np.flatnonzero(fold_of_row == fold) for fold in range(len(unseeing))]
         _place(rows, zip(unseeing, folds, strict=True), placed, effort.threads)
         held_out = None
-        if objective.link:
+        if space.adjustment:
             # Voters of a class keep their held-out scores, or the vote would be too sure. Those of
             # a number must show what the score has left unexplained, or it would count twice.
-            held_out = np.c_[
-                placed.points[:, -1], placed.baselines if space.adjustment else 0 * fold_of_row
-            ]
+            held_out = np.c_[placed.points[:, -1], placed.baselines]
             _place(rows, [(space, picked)], placed, effort.threads)
     placement = replace(Placement.of(placed), held_out=held_out)
     return Metric(space, placement, fold_of_row, fold_spaces)
@@ -122,9 +121,10 @@ def _fit(
     advance(0.1)
 
     adjustment = None
-    if link and weighing.adjustment:
-        unit = weighing.adjustment * objective.unit
-        adjustment = replace(link, unit=unit * link.unit, origin=unit * link.origin)
+    if link:
+        part = max(weighing.adjustment, LEAST_ADJUSTMENT)
+        unit = part * objective.unit
+        adjustment = replace(link, unit=unit * link.unit, origin=unit * link.origin, share=part)
     negligible = NEGLIGIBLE * weighing.voter_distance
     *fold_tables, tables = (
         coordinates.tables(model, weighing.weights, rows.schema.weights, negligible)

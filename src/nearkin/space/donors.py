@@ -1,4 +1,4 @@
-"""A row with unknown cells is completed many times, by the known rows most like it in the rest."""
+"""Predictive mean matching: a row's unknown cells are completed several times, from known rows."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -8,19 +8,37 @@ import numpy as np
 from nearkin.core.numeric import Floats, Integers, Mask, sample_rows, slices
 from nearkin.data.dataset import Dataset
 from nearkin.space.base import Placed
-from nearkin.space.grids import Gridded
-from nearkin.space.learned import LearnedSpace, feature_coordinates
+from nearkin.space.grids import Gridded, NumberGrid
+from nearkin.space.learned import LearnedSpace
 
-DONORS = 16  # their mean then adds a sixteenth to the squared error that the blanks cause
-MOST_CANDIDATES = 3000
+DONORS, POOL = 8, 64  # spread evenly over the pool, a few donors stand for all of it
+MOST_CANDIDATES = 2000
+MOST_FEATURES, MOST_VALUES = 100, 30  # that help to choose donors, and of each category
+PENALTY = 5.0  # of the ridge regression, in rows
 FEWEST_GAPS = 10  # in the known rows, from which what a gap means has been learned
-ROWS_AT_ONCE = 512
-STEPS = 10_000  # coordinates are whole numbers up to this, so that matrix products are exact
+ROWS_AT_ONCE = 2048
 
 
 class Donors:
     def __init__(self, rows: Dataset, space: LearnedSpace) -> None:
         self.rows, self.space = rows, space
+
+    def unknown(self, rows: Dataset) -> Mask:
+        """Rows × features: the cells of which the known rows can say nothing."""
+        gaps = np.where(rows.schema.levels > 0, rows.values < 0, np.isnan(rows.values))
+        return gaps & self._lacks_meaning if gaps.any() else gaps
+
+    def place(self, rows: Dataset) -> Placed:
+        """Each row lies amid its completions, and has their scatter as its doubt."""
+        unknown, doubts = self.unknown(rows), np.zeros(len(rows))
+        placed, lacking = self.space.place(rows), np.flatnonzero(unknown.any(axis=1))
+        for some in (lacking[part] for part in slices(len(lacking), ROWS_AT_ONCE)):
+            donated = self._matcher.donations(rows.take(some), unknown[some])
+            copies = rows.take(some.repeat(DONORS))
+            values = np.where(unknown[some].repeat(DONORS, axis=0), donated, copies.values)
+            placed.put(some, amid := self.space.amid(replace(copies, values=values), DONORS))
+            doubts[some] = 0 if amid.doubts is None else amid.doubts
+        return placed._replace(doubts=doubts) if len(lacking) else placed
 
     @cached_property
     def _lacks_meaning(self) -> Mask:
@@ -31,44 +49,65 @@ class Donors:
         return np.less(gaps, min(FEWEST_GAPS, len(self.rows) / 20)) & ~is_text
 
     @cached_property
-    def _candidates(self) -> tuple[Dataset, Floats]:
-        """Some known rows, and their coordinates less the score's."""
-        rows = self.rows.take(sample_rows(len(self.rows), MOST_CANDIDATES))
-        own = feature_coordinates(self.space.tables, Gridded.of(rows, self.space.grids))
-        return rows, np.vstack([np.empty((0, len(rows))), *own]).T
-
-    def unknown(self, rows: Dataset) -> Mask:
-        """Rows × features: the cells of which the known rows can say nothing."""
-        gaps = np.where(rows.schema.levels > 0, rows.values < 0, np.isnan(rows.values))
-        return gaps & self._lacks_meaning if gaps.any() else gaps
-
-    def place(self, rows: Dataset) -> Placed:
-        """Each row lies amid its completions, and has their scatter as its doubt."""
-        placed, unknown = self.space.place(rows), self.unknown(rows)
-        lacking = np.flatnonzero(unknown.any(axis=1))
-        if not len(lacking):
-            return placed
-        (candidates, points), doubts = self._candidates, np.zeros(len(rows))
-        features = np.repeat(np.arange(unknown.shape[1]), self.space.widths[:-1])
-        step = (np.abs(points).max(initial=0) or 1) / STEPS
-        points = np.round(points / step)
-        for some in (lacking[part] for part in slices(len(lacking), ROWS_AT_ONCE)):
-            own = np.round(placed.points[some, : len(features)] / step)
-            donors = _nearest(own, ~unknown[some][:, features], points)
-            copies = some.repeat(donors.shape[1])
-            values = np.where(
-                unknown[copies], candidates.values[donors.ravel()], rows.values[copies]
-            )
-            amid = self.space.amid(replace(rows.take(copies), values=values), donors.shape[1])
-            placed.put(some, amid)
-            doubts[some] = 0 if amid.doubts is None else amid.doubts
-        return placed._replace(doubts=doubts)
+    def _matcher(self) -> "_Matcher":
+        return _Matcher(self.rows.take(sample_rows(len(self.rows), MOST_CANDIDATES)), self.space)
 
 
-def _nearest(queries: Floats, counted: Mask, points: Floats) -> Integers:
-    """Each query counts coordinates of its own, which rules out an index."""
-    squares = np.c_[counted, -2 * queries * counted] @ np.c_[points**2, points].T
-    # Ties go by an order that is unrelated to the rows' cells.
-    squares = squares * len(points) + np.random.default_rng(0).permutation(len(points))
-    count = min(DONORS, (len(points) + 1) // 2)
-    return np.sort(np.argpartition(squares, count - 1, axis=1)[:, :count], axis=1)
+class _Matcher:
+    """It foretells the unknown cells' part of the score from the other cells, by ridge regression.
+
+    Donors are known rows for which the same is foretold.
+    """
+
+    def __init__(self, rows: Dataset, space: LearnedSpace) -> None:
+        self.rows, self.space = rows, space
+        inputs = space.score.inputs(Gridded.of(rows, space.grids))
+        self.parts = space.score.parts(inputs, space.directions[0])
+        self.features = np.sort(np.argsort(-self.parts.var(axis=1), kind="stable")[:MOST_FEATURES])
+        blocks = self._blocks(rows)
+        self.owners = self.features.repeat([len(block) for block in blocks])
+        self.design = np.vstack(blocks)
+        centred = self.design - self.design.mean(axis=1, keepdims=True)
+        self.precision = np.linalg.inv(centred @ centred.T + PENALTY * np.eye(len(centred)))
+        self.slopes = self.parts @ centred.T @ self.precision
+
+    def donations(self, rows: Dataset, unknown: Mask) -> Floats:
+        """The values of `DONORS` known rows for each row."""
+        design, donors = np.vstack(self._blocks(rows)).T.copy(), np.empty((len(rows), DONORS), int)
+        patterns, pattern_of_row = np.unique(unknown, axis=0, return_inverse=True)
+        for number, pattern in enumerate(patterns):
+            own = pattern_of_row.ravel() == number
+            donors[own] = self._match(design[own], pattern)
+        return self.rows.values[donors.ravel()]
+
+    def _match(self, design: Floats, pattern: Mask) -> Integers:
+        # The regression without the unknown features follows from the one with all.
+        slopes, lost = self.slopes[pattern].sum(axis=0), np.flatnonzero(pattern[self.owners])
+        precision = self.precision[lost]
+        slopes -= np.linalg.solve(precision[:, lost], slopes[lost]) @ precision
+        slopes[lost] = 0
+        foretold, count = slopes @ self.design, len(self.rows)
+        order, pool = np.argsort(foretold, kind="stable"), min(POOL, max(count // 3, 1))
+        if not slopes.any():
+            pool = count
+        # Not a matrix product, whose rounding depends on how many rows there are.
+        middles = np.searchsorted(foretold[order], (design * slopes).sum(axis=1))
+        pools = order[np.clip(middles - pool // 2, 0, count - pool)[:, None] + np.arange(pool)]
+        ranked = np.argsort(self.parts[pattern].sum(axis=0)[pools], axis=1, kind="stable")
+        spread = (2 * np.arange(DONORS) + 1) * pool // (2 * DONORS)
+        return np.take_along_axis(pools, ranked[:, spread], axis=1)
+
+    def _blocks(self, rows: Dataset) -> list[Floats]:
+        """For each chosen feature, functions × rows: a category's values, or curves of a number."""
+        blocks = []
+        for feature in self.features:
+            grid = self.space.grids[feature]
+            if isinstance(grid, NumberGrid):
+                ranks, knots = np.linspace(-1, 1, len(grid.knots)), grid.knots
+                sizes = 4 * (knots - knots[0]) / (np.ptp(knots) or 1)
+                curves = np.array([ranks, ranks**2, ranks**3, sizes])
+                table = np.c_[curves, np.median(curves, axis=1)]
+            else:
+                table = np.eye(min(grid.size, MOST_VALUES), grid.size)
+            blocks.append(grid.locate(rows.values[:, feature]).read(table))
+        return blocks

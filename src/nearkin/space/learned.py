@@ -30,6 +30,7 @@ class Link(Part, tag="link"):
     growth: float  # 0 if columns add to the number; else they multiply it, by exp(growth × score)
     unit: float
     origin: float
+    share: float = 1.0  # of the whole number that this gives; the voters bring the rest
 
     def numbers(self, scores: Floats) -> Floats:
         scores = np.clip(scores, self.lowest, self.highest)
@@ -37,6 +38,7 @@ class Link(Part, tag="link"):
 
     def check(self) -> None:
         require_within(list(vars(self).values()), "adjustments")
+        require_within(self.share, "adjustments", 1e-3, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,15 +77,15 @@ class LearnedSpace(Space, tag="learned space"):
         points, baselines, _ = self.place(completions)
         points = points.reshape(-1, count, points.shape[1])
         middles = points.mean(axis=1)
-        if baselines is not None:
+        if self.adjustment and baselines is not None:
             baselines = baselines.reshape(-1, count)
-            return Placed(middles, baselines.mean(axis=1), baselines.std(axis=1, ddof=count > 1))
+            doubts = baselines.std(axis=1, ddof=1) / self.adjustment.share
+            return Placed(middles, baselines.mean(axis=1), doubts)
         if len(self.towards) > 1:  # chances must be averaged: the mean of log odds is too sure
             totals = self.score.totals(self._inputs(completions)).reshape(-1, len(points), count)
             shifts = _log_mean_odds(totals) - totals.mean(axis=2)
-            middles[:, -len(self.directions) :] += (
-                (self.directions[..., None] * shifts).sum(axis=1).T
-            )
+            for direction, shift in zip(self.directions.T, shifts, strict=True):
+                middles[:, -len(direction) :] += shift[:, None] * direction
         return Placed(middles)
 
     def _score_coordinates(self, rows: Gridded, totals: Floats) -> Floats:

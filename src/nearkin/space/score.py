@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class Score(Part, tag="score"):
 
     def totals(self, inputs: Gridded) -> Floats:
         """Outputs × rows."""
-        return np.add.reduce([w * member.totals(inputs) for member, w in self._weighted()])
+        return reduce(np.add, (w * member.totals(inputs) for member, w in self._weighted()))
 
     def parts(self, inputs: Gridded, direction: Floats) -> Floats:
         """Features × rows: each one's part of `direction @ totals`, measured from the average."""

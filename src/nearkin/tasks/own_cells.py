@@ -37,5 +37,6 @@ class OwnCells:
         return signed.zip_with(shown.str.contains(r"^-?[\d,.]+$"), shown)
 
     def _typed(self, place: int, positions: Positions) -> pl.Series:
-        column = self.table.column(self.table.find(self.rows.schema.order[place]))
+        header = self.table.match(self.rows.schema.order[place])  # a typed row may lack it
+        column = self.table.column(header) if header else pl.Series([""] * len(self.rows))
         return text_of(column[positions]).fill_null("")
