@@ -121,7 +121,8 @@ def test_what_tells_who_a_row_is_is_never_tried_as_text(header, cell, is_tried):
 
 
 @pytest.mark.parametrize("hinge", [False, True])
-def test_the_linear_model_is_scikit_learns(hinge):
+def test_the_linear_model_is_scikit_learns(hinge, monkeypatch):
+    monkeypatch.setattr("nearkin.learn.sparse_linear.STRESS", 0)
     rows, target = known_rows(tickets(120).select("Text", "Left"))
     design, wanted = TextDesign.of(rows, [0], 1), 2.0 * target.values[:, None] - 1
     *_, weights = design.path(np.arange(120), wanted, wanted * hinge, [0.5] * 10)

@@ -155,7 +155,7 @@ def _unless_useless(cells: Cells, kind: str | None, keeps_constants: bool) -> En
         return Encoded(Column(column.name, "empty", "it has no values", column.gaps))
     if kind is None and is_unnamed(column.name) and 2 * column.gaps > len(values):
         return Encoded(Column(column.name, "text", "remarks beside the table", column.gaps))
-    is_constant = all(np.all(part == values[0]) for part in (values[-1:], values))
+    is_constant = values[-1].tolist() == values[0].tolist() and (values == values[0]).all()
     if is_constant and not column.gaps and not keeps_constants:
         return Encoded(Column(column.name, "constant", "it has one value in every known row"))
     return encoded

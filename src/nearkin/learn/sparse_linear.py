@@ -12,6 +12,7 @@ from nearkin.data.dataset import Dataset
 from nearkin.space.members.word_weights import Words
 
 SWEEPS = 3  # for each penalty, starting from the last one's fit
+STRESS = 0.25  # a power of a term's squared z-score; with more, chance terms are stressed too
 MOST_LETTERS = 12_000_000  # learned from: about 200 MB of vectors and a few seconds
 MOST_TERMS, MOST_WEIGHTS = 100_000, 2_000_000  # terms × outputs: 16 MB of a model file
 
@@ -36,7 +37,9 @@ class TextDesign:
         vocabularies, blocks = [], []
         for place in places:
             spellings = Spellings.of(rows.text(place)[picked])
-            vocabulary, vectors = Vocabulary.fit(spellings.texts, most, spellings.counts)
+            vocabulary, vectors = Vocabulary.fit(
+                spellings.texts, most, spellings.counts, pivoted=True
+            )
             vocabularies.append(vocabulary)
             blocks.append(vectors.astype(np.float32)[spellings.codes])
         return cls(picked, places, vocabularies, hstack(blocks, format="csr"))
@@ -55,18 +58,26 @@ class TextDesign:
         """Terms × outputs under each penalty. `wanted` and `sides` are picked rows × outputs."""
         from nearkin.learn.dual_ascent import sweep  # Numba is slow to import
 
-        matrix, random = self.vectors, np.random.default_rng(0)
-        arrays = (
-            matrix.indptr.astype(np.int64),
-            matrix.indices.astype(np.int32, copy=False),
-            matrix.data,
-        )
         wanted, sides = (np.array(array, np.float32, order="C") for array in (wanted, sides))
-        duals, weights = (
-            np.zeros_like(wanted),
-            np.zeros((matrix.shape[1], len(wanted.T)), np.float32),
-        )
+        matrix, random = self.vectors, np.random.default_rng(0)
+        stress = _stress(matrix[training], wanted[training])
+        values = matrix.data * stress[matrix.indices]
+        arrays = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), values
+        duals = np.zeros_like(wanted)
+        weights = np.zeros((matrix.shape[1], wanted.shape[1]), np.float32)
         for penalty in penalties:
             for _ in range(SWEEPS):
                 sweep(*arrays, random.permutation(training), wanted, sides, penalty, duals, weights)
-            yield weights.copy()
+            yield weights * stress[:, None]
+
+
+def _stress(vectors: Sparse, wanted: Float32s) -> Float32s:
+    """A factor for each term that eases the penalty on those that tell something on their own."""
+    if not vectors.nnz:
+        return np.ones(vectors.shape[1], np.float32)
+    wanted, squares = wanted - wanted.mean(axis=0), vectors**2
+    evidence = ((vectors.T @ wanted) ** 2).sum(axis=1) / (
+        squares.T @ (wanted**2).sum(axis=1) + 1e-9
+    )
+    stress, sizes = (1 + evidence) ** STRESS, squares.sum(axis=0) + 1e-9
+    return (stress / np.sqrt(np.average(stress**2, weights=sizes))).astype(np.float32)

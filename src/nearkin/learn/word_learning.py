@@ -21,9 +21,10 @@ from nearkin.space.score import Member
 
 # From one under which a row hardly speaks for itself, to one that fits it nearly exactly.
 PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1)
-# Words fit what the additive model leaves. Of its terms for the text columns themselves (topics,
-# and a category's values) only this share counts, or words would learn little of a new spelling.
-OWN_SHARE = 0.4
+# Words fit what these shares of the additive terms leave, as if both had been fitted together. The
+# text columns' own terms (topics, and a category's values) count less than the other columns', or
+# words would learn little of a new spelling.
+OTHERS_SHARE, OWN_SHARE = 0.75, 0.4
 ENOUGH_HELD_OUT = 1500  # rows, on which to choose the penalty
 LEAST_GAIN = 1.0  # standard errors; words that gain less are not worth their time and space
 MOST_DIRECTIONS, MOST_OUTPUTS = 3, 10  # with more classes, so few directions tell others little
@@ -123,7 +124,9 @@ class _Fitter:
         objective, picked = self.objective, self.design.picked
         truth = objective.truth[:, picked]
         others, own = self.terms[:, fold][..., picked]
-        expected = objective.expected(objective.prior()[:, None] + others + OWN_SHARE * own)
+        expected = objective.expected(
+            objective.prior()[:, None] + OTHERS_SHARE * others + OWN_SHARE * own
+        )
         sides = np.zeros_like(truth) if objective.link else 2 * truth - 1
         training = np.flatnonzero(self.folds != fold)
         return self.design.path(training, (truth - expected).T, sides.T, penalties)

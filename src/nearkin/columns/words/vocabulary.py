@@ -14,16 +14,24 @@ from nearkin.core.numeric import Floats, Integers
 from nearkin.core.parts import Part, require, require_array
 
 Sparse = Any  # a CSR array of SciPy, which is imported only where there is text
+_PIVOTS = np.array([500, 2000])  # the squared lengths of a typical sentence's words and its runs
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary(Part, tag="vocabulary"):
     terms: Integers  # ascending
     rarities: Floats  # each one's inverse document frequency
+    # Whether vectors are scaled only half way to length 1: a long text holds more evidence.
+    is_pivoted: bool = False
 
     @classmethod
     def fit(
-        cls, texts: Sequence[str], most: int, copies: Integers | None = None
+        cls,
+        texts: Sequence[str],
+        most: int,
+        copies: Integers | None = None,
+        *,
+        pivoted: bool = False,
     ) -> tuple["Vocabulary", Sparse]:
         """The commonest terms that several texts share, and these texts' vectors.
 
@@ -34,7 +42,7 @@ class Vocabulary(Part, tag="vocabulary"):
         counts = count_terms(blocks, copies)
         shared = np.flatnonzero(counts > 1)
         terms = np.sort(shared[np.argsort(-counts[shared], kind="stable")[:most]])
-        vocabulary = cls(terms, rarity(counts[terms], copies.sum()))
+        vocabulary = cls(terms, rarity(counts[terms], copies.sum()), pivoted)
         return vocabulary, _stacked([vocabulary._vectors(*block) for block in blocks])
 
     @cached_property
@@ -70,7 +78,10 @@ class Vocabulary(Part, tag="vocabulary"):
         known = np.flatnonzero(places >= 0)
         texts, places = texts.take(known), places.take(known)
         weights, halves = self.rarities.take(places), 2 * texts + (terms.take(known) >= TERMS // 2)
-        return texts, places, weights / np.sqrt(2 * np.bincount(halves, weights**2)).take(halves)
+        squares = np.bincount(halves, weights**2)
+        if self.is_pivoted:
+            squares = np.sqrt(squares * _PIVOTS[np.arange(len(squares)) % 2])
+        return texts, places, weights / np.sqrt(2 * squares).take(halves)
 
     def _vectors(self, count: int, texts: Integers, terms: Integers) -> Sparse:
         from scipy.sparse import csr_array
