@@ -2,10 +2,14 @@
 
     python benchmarks/accuracy.py DATA_FOLDER [--methods NAME ...] [--tables NAME ...]
     python benchmarks/accuracy.py DATA_FOLDER --calibration
+    python benchmarks/accuracy.py ARENA_FOLDER --arena [--methods NAME ...]
 
 DATA_FOLDER holds NAME.parquet files and a manifest.csv with the columns name, target and task.
 Rows are dealt into four parts. A table of 5,000 rows or more is tested on the first part, and a
 smaller one on each in turn.
+
+ARENA_FOLDER is the same, but each table marks its tested rows in a column `test`, and published.csv
+(table, method, error) has TabArena's results on that split.
 """
 
 import argparse
@@ -20,6 +24,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"  # read when Polars is imported
 import numpy as np
 import pandas as pd
 from accuracy_methods import METHODS, Method, fit_nearkin, renamed
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
 from nearkin.core.notices import collect_notices
@@ -27,6 +32,7 @@ from nearkin.core.notices import collect_notices
 PARTS = 4
 LONG_TABLE = 5000
 CALIBRATED_FROM = 4000
+LEAST_RATIO = 0.7  # of errors, so that no one table decides the mean
 
 
 @dataclass(frozen=True)
@@ -86,16 +92,49 @@ def calibration(table: Table) -> str:
 
 
 def compare(tables: list[Table], names: list[str]) -> None:
-    # Imports and the loading of compiled code happen once in a process, so they are left out.
-    for name in names:
-        measure(METHODS[name], _warm_up(4000 if name == "nearkin" else 100))
-    print(f"{'skill, CPU seconds':20}" + "".join(f"{name:>18}" for name in names))
+    _start(names, "skill, CPU seconds")
     results = np.empty((len(tables), len(names), 2))
     for table, row in zip(tables, results, strict=True):
         row[:] = [measure(METHODS[name], table) for name in names]
         _print_row(table.name, row)
     means = [results[..., 0].mean(axis=0), np.exp(np.log(results[..., 1]).mean(axis=0))]
     _print_row("mean, geometric mean", np.column_stack(means))
+
+
+def arena_error(estimates: np.ndarray, truth: pd.Series, classes: int) -> float:
+    """TabArena's measures: RMSE for a number, 1 − AUC for two classes, and log loss for more."""
+    if not classes:
+        return root_mean_squared_error(truth, estimates)
+    if classes == 2:
+        return 1 - roc_auc_score(truth, estimates[:, 1])
+    return log_loss(truth, estimates, labels=range(classes))
+
+
+def compare_on_arena(tables: list[Table], names: list[str], folder: Path) -> None:
+    published = pd.read_csv(folder / "published.csv").set_index(["method", "table"])["error"]
+    _start(names, "error ratio, CPU s")
+    results = np.empty((len(tables), len(names), 2))
+    for table, row in zip(tables, results, strict=True):
+        columns, is_tested = table.columns.drop(columns="test"), table.columns["test"].astype(bool)
+        texts = columns.select_dtypes(exclude="number")  # the benchmark declares these categories
+        columns = columns.astype(dict.fromkeys(texts, "category"))
+        known, target, new = columns[~is_tested], table.target[~is_tested], columns[is_tested]
+        for name, result in zip(names, row, strict=True):
+            start = time.process_time()
+            estimates = METHODS[name](known, target, new, table.classes)
+            seconds = time.process_time() - start
+            error = arena_error(estimates, table.target[is_tested], table.classes)
+            result[:] = max(error / published["CatBoost default", table.name], LEAST_RATIO), seconds
+        _print_row(table.name[:20], row)
+    _print_row("geometric mean", np.exp(np.log(results).mean(axis=0)))
+    _print_row("worst", results.max(axis=0))
+
+
+def _start(names: list[str], title: str) -> None:
+    # Imports and the loading of compiled code happen once in a process, so they are left out.
+    for name in names:
+        measure(METHODS[name], _warm_up(4000 if name == "nearkin" else 100))
+    print(f"{title:20}" + "".join(f"{name:>18}" for name in names))
 
 
 def _warm_up(rows: int) -> Table:
@@ -115,9 +154,13 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=usual)
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--calibration", action="store_true")
+    parser.add_argument("--arena", action="store_true")
     arguments = parser.parse_args()
     tables = list(read_tables(arguments.folder, arguments.tables))
     with threadpool_limits(1), collect_notices(silent=True):
+        if arguments.arena:
+            compare_on_arena(tables, arguments.methods, arguments.folder)
+            return
         if not arguments.calibration:
             compare(tables, arguments.methods)
             return

@@ -45,6 +45,7 @@ def with_catboost(
     known: pd.DataFrame, target: pd.Series, new: pd.DataFrame, classes: int
 ) -> np.ndarray:
     blanks = dict.fromkeys(known.select_dtypes(exclude="number"), "")
+    known, new = (rows.astype(dict.fromkeys(blanks, object)) for rows in (known, new))
     kind = catboost.CatBoostClassifier if classes else catboost.CatBoostRegressor
     model = kind(thread_count=1, verbose=0, allow_writing_files=False)
     model.fit(known.fillna(blanks), target, cat_features=list(blanks))

@@ -16,6 +16,7 @@ import polars as pl
 
 import nearkin
 from nearkin.core.parts import PARTS
+from nearkin.learn import boosting, network
 from nearkin.store.container import VERSION
 
 FOLDER = Path(__file__).parent / "samples"
@@ -31,6 +32,10 @@ OPTIONS = {
     "learned": {"target": "plan"},
     "learned-trees": {"target": "bought"},
     "learned-number": {"target": "spent"},
+}
+LISTING_OPTIONS = {
+    "listings-learned": {},
+    "listings-plain": {"scale": "minmax", "kind": {"advert": "text", "photo": "vector"}},
 }
 
 
@@ -58,7 +63,33 @@ def customers(count=60, seed=0):
     )
 
 
+def listings(count=500, seed=0):
+    """A table that calls for the parts that `customers` does not."""
+    random = np.random.default_rng(seed)
+    days, agent, street = (random.integers(0, n, count) for n in (1000, 12, 90))
+    built, plot = random.uniform(50, 300, (2, count)).round()
+    words = random.choice(["bright", "damp", "quiet", "noisy", "large", "new", "old"], (count, 8))
+    price = 300 + 40 * (words == "bright").sum(axis=1) + 150 * (agent * 7 % 5 < 2)
+    price = price + 200 * (built / plot > 0.9) + random.normal(size=count) * (5 + 60 * (agent < 4))
+    return pl.DataFrame(
+        {
+            "listing": [f"C{seed}{number:03}" for number in range(count)],
+            "listed": [date(2020, 1, 1) + timedelta(int(day) + 500 * seed) for day in days],
+            "agent": agent,
+            "street": [f"{('Mill', 'Park', 'Station')[n % 3]} Road {n}" for n in street],
+            "built": [f"{area:.0f} m2" for area in built],
+            "plot": plot,
+            "photo": [str(row) for row in random.normal(size=(count, 16)).round(2).tolist()],
+            "advert": ["A flat that is " + " and ".join(row) for row in words],
+            "price": np.round(price * 1.3 ** (days / 365)),
+        }
+    )
+
+
 def fit(name):
+    if name in LISTING_OPTIONS:
+        table = listings(500 if name == "listings-learned" else 30)
+        return nearkin.fit(table, "price", id="listing", **LISTING_OPTIONS[name])
     options = OPTIONS[name]
     others = {"plan", "bought", "spent"} - {options["target"]}
     table = customers(400 if name == "learned-trees" else 60)  # enough rows for trees to be grown
@@ -76,8 +107,9 @@ def describe_parts():
 def write_samples(folder):
     folder.mkdir(parents=True, exist_ok=True)
     rows = customers(6, seed=1).select("age", "income", "region", "joined")
+    rows = rows.hstack(listings(6, seed=1).drop("listing", "price"))
     rows.write_csv(folder / "rows.csv")
-    for name in OPTIONS:
+    for name in OPTIONS | LISTING_OPTIONS:
         model = fit(name)
         model.save(folder / f"{name}.nearkin")
         model.predict(folder / "rows.csv").drop(rows.columns).write_ndjson(folder / f"{name}.jsonl")
@@ -88,4 +120,5 @@ if __name__ == "__main__":
     folder = FOLDER / f"version-{VERSION}"
     if folder.exists() and "--replace" not in sys.argv:
         sys.exit(f"{folder} exists. Raise VERSION first, or pass --replace if it is not released.")
+    boosting.MOST_LEAF_UPDATES, network.UNITS = 6000, (16, 8)  # to keep the files small
     write_samples(folder)

@@ -27,12 +27,15 @@ class Verbs(click.Group):
 
 
 def _refuse_repeats(typed: list[click.Parameter]) -> None:
-    """Click would keep the last value and drop the others without a word."""
+    """Click would keep the last value and drop the others without a word.
+
+    That is harmless for a count, where nobody can have meant both.
+    """
     for option, count in Counter(typed).items():
         if (
             count > 1
             and isinstance(option, click.Option)
-            and not (option.multiple or option.is_flag)
+            and not (option.multiple or option.is_flag or option.type is click.INT)
         ):
             flag = max(option.opts, key=len)
             advice = "Leave out all but one."

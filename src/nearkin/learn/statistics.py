@@ -20,6 +20,8 @@ ROWS_FOR_A_VALUE = 3  # a number whose values repeat less often is a measurement
 MOST_CHOSEN = 24  # each slows every later learner
 MOST_TRIED_CELLS = 8_000_000  # combinations × rows: about a tenth of a second
 SIGNIFICANT = 2.5  # standard errors of gain; among hundreds of tries, few reach it by luck
+# Of a number's residuals, that another number must explain as a code. Less, the voters find better.
+CODE_SHARE = 0.1
 PENALTIES = np.array([1.0, 5.0, 25.0])  # in rows: how far a rare value's mean is shrunk
 EXPLAINED = 0.5  # the share of a chosen statistic that later ones may not claim again
 INNER_FOLDS = 10  # a training row's statistic then rests on nearly as many rows as a new row's
@@ -69,14 +71,15 @@ def _chosen(
                 singles.append(_Combination((feature,), codes))
     chosen: list[tuple[_Combination, float]] = []
     left = residuals.copy()
+    least_for_a_code = CODE_SHARE * (residuals**2).sum() if objective.link else 0
 
     def choose(candidates: list[_Combination]) -> None:
         sizes = np.array([_gain(one, objective, left).size for one in candidates])
         for place in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
-            if (
-                len(chosen) < MOST_CHOSEN
-                and (gain := _gain(candidates[place], objective, left)).size
-            ):
+            first, *others = candidates[place].sources
+            is_number = not (others or bases[first].grid.levels)
+            gain = _gain(candidates[place], objective, left)
+            if len(chosen) < MOST_CHOSEN and gain.size > is_number * least_for_a_code:
                 chosen.append((candidates[place], gain.penalty))
                 left[:] -= EXPLAINED * gain.fitted
 

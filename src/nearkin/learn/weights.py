@@ -10,9 +10,10 @@ from nearkin.learn.objective import Objective
 
 FEWEST_STEPS, MOST_STEPS, ROWS_FOR_A_STEP = 30, 60, 50  # more steps overfit a short table
 ASKING_ROWS, VOTING_ROWS = 256, 3000  # in each step, which then takes a few milliseconds
+VOTING_ROWS_OF_NUMBER = 8000  # with fewer, what only the very nearest rows share goes unseen
 MOST_ROWS = 20_000  # the steps together ask about fewer
 RATE = 0.3  # of Adam, on the weights' logarithms: enough to move one a hundredfold
-FEATURE_START = 1.4  # times a feature's first weight, since the score was held out and is noisy
+FEATURE_START = 0.8  # times a feature's first weight; from a higher one, small tables end up noisy
 MARGIN = 0.01  # added to a chance in the log loss, so that one miss cannot rule a step
 PULL = 0.032  # towards the starting weights, at 1,000 rows; without it small tables overfit
 ADJUSTMENT_START, ADJUSTMENT_PACE = 0.5, 0.3  # it can then reach 0 or 1 within ten steps
@@ -40,6 +41,7 @@ def fit_weights(
     pull = PULL * (1000 / objective.truth.shape[1]) ** 1.5
     steps = int(np.clip(len(rows) // ROWS_FOR_A_STEP, FEWEST_STEPS, MOST_STEPS))
     steps //= 2 if is_quick else 1
+    voters = VOTING_ROWS_OF_NUMBER if objective.link and not is_quick else VOTING_ROWS
     random = np.random.default_rng(0)
     # The logarithms of the groups' weights and of one overall scale, then the adjustment.
     moves = _Adam(len(coordinates.starts) + 2)
@@ -55,7 +57,7 @@ def fit_weights(
     for step in range(steps):
         points, baseline, training = folds[step % len(folds)]
         asking = random.permutation(np.flatnonzero(~training))[:ASKING_ROWS]
-        voting = random.permutation(np.flatnonzero(training))[:VOTING_ROWS]
+        voting = random.permutation(np.flatnonzero(training))[:voters]
         weights, adjustment = current()
         scales, ballots = weights[groups].astype(np.float32), truth - adjustment * baseline
         vote = SoftVote(points[asking] * scales, points[voting] * scales, row_weights[voting])
