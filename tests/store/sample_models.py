@@ -35,7 +35,7 @@ OPTIONS = {
 }
 LISTING_OPTIONS = {
     "listings-learned": {},
-    "listings-plain": {"scale": "minmax", "kind": {"advert": "text", "photo": "vector"}},
+    "listings-plain": {"scale": "minmax", "kind": {"advert": "text"}},
 }
 
 
@@ -69,8 +69,8 @@ def listings(count=500, seed=0):
     days, agent, street = (random.integers(0, n, count) for n in (1000, 12, 90))
     built, plot = random.uniform(50, 300, (2, count)).round()
     words = random.choice(["bright", "damp", "quiet", "noisy", "large", "new", "old"], (count, 8))
-    price = 300 + 40 * (words == "bright").sum(axis=1) + 150 * (agent * 7 % 5 < 2)
-    price = price + 200 * (built / plot > 0.9) + random.normal(size=count) * (5 + 60 * (agent < 4))
+    price = 900 + 70 * (words == "bright").sum(axis=1) + 150 * (agent * 7 % 5 < 2)
+    price = price + 200 * (built / plot > 0.9) + random.normal(size=count) * (2 + 250 * (agent < 3))
     return pl.DataFrame(
         {
             "listing": [f"C{seed}{number:03}" for number in range(count)],
@@ -79,7 +79,7 @@ def listings(count=500, seed=0):
             "street": [f"{('Mill', 'Park', 'Station')[n % 3]} Road {n}" for n in street],
             "built": [f"{area:.0f} m2" for area in built],
             "plot": plot,
-            "photo": [str(row) for row in random.normal(size=(count, 16)).round(2).tolist()],
+            "photo": random.normal(size=(count, 3)).round(2).tolist(),
             "advert": ["A flat that is " + " and ".join(row) for row in words],
             "price": np.round(price * 1.3 ** (days / 365)),
         }
@@ -104,15 +104,20 @@ def describe_parts():
     }
 
 
+def rows_for(sample):
+    return sample.with_name("listings.parquet" if sample.stem in LISTING_OPTIONS else "rows.csv")
+
+
 def write_samples(folder):
     folder.mkdir(parents=True, exist_ok=True)
     rows = customers(6, seed=1).select("age", "income", "region", "joined")
-    rows = rows.hstack(listings(6, seed=1).drop("listing", "price"))
+    listings(6, seed=1).drop("listing", "price").write_parquet(folder / "listings.parquet")
     rows.write_csv(folder / "rows.csv")
     for name in OPTIONS | LISTING_OPTIONS:
         model = fit(name)
         model.save(folder / f"{name}.nearkin")
-        model.predict(folder / "rows.csv").drop(rows.columns).write_ndjson(folder / f"{name}.jsonl")
+        found = model.predict(rows_for(folder / name))
+        found[:, "prediction":].write_ndjson(folder / f"{name}.jsonl")
     (folder / "parts.json").write_text(json.dumps(describe_parts(), indent=1) + "\n")
 
 
@@ -120,5 +125,5 @@ if __name__ == "__main__":
     folder = FOLDER / f"version-{VERSION}"
     if folder.exists() and "--replace" not in sys.argv:
         sys.exit(f"{folder} exists. Raise VERSION first, or pass --replace if it is not released.")
-    boosting.MOST_LEAF_UPDATES, network.UNITS = 6000, (16, 8)  # to keep the files small
+    boosting.MOST_LEAF_UPDATES, network.UNITS = 12_000, (16, 8)  # to keep the files small
     write_samples(folder)

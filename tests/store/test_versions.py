@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from store.sample_models import FOLDER, customers, describe_parts, fit
+from store.sample_models import FOLDER, customers, describe_parts, fit, rows_for
 
 import nearkin
 from nearkin.core.parts import PARTS
@@ -28,7 +28,7 @@ def test_a_part_keeps_its_fields_and_gains_only_ones_with_defaults():
 
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_model_of_any_version_predicts_as_it_did_and_saves_again(path):
-    model, rows = nearkin.load(path), path.with_name("rows.csv")
+    model, rows = nearkin.load(path), rows_for(path)
     expected = pl.read_ndjson(path.with_suffix(".jsonl"))
     found = model.predict(rows)
     assert_frame_equal(found.select(expected.columns), expected, rel_tol=1e-9, abs_tol=1e-12)

@@ -20,7 +20,8 @@ ROWS_FOR_A_VALUE = 3  # a number whose values repeat less often is a measurement
 MOST_CHOSEN = 24  # each slows every later learner
 MOST_TRIED_CELLS = 8_000_000  # combinations × rows: about a tenth of a second
 SIGNIFICANT = 2.5  # standard errors of gain; among hundreds of tries, few reach it by luck
-# Of a number's residuals, that another number must explain as a code. Less, the voters find better.
+# The share of a number's residuals that another number must explain to count as a code.
+# The voters find a weaker pattern better.
 CODE_SHARE = 0.1
 PENALTIES = np.array([1.0, 5.0, 25.0])  # in rows: how far a rare value's mean is shrunk
 EXPLAINED = 0.5  # the share of a chosen statistic that later ones may not claim again

@@ -8,14 +8,14 @@ from nearkin.core.numeric import Float32s, Floats, sample_rows
 from nearkin.learn.coordinates import Coordinates
 from nearkin.learn.objective import Objective
 
-FEWEST_STEPS, MOST_STEPS, ROWS_FOR_A_STEP = 30, 60, 50  # more steps overfit a short table
+FEWEST_STEPS, MOST_STEPS, ROWS_FOR_A_STEP = 30, 90, 50  # more steps overfit a short table
 ASKING_ROWS, VOTING_ROWS = 256, 3000  # in each step, which then takes a few milliseconds
 VOTING_ROWS_OF_NUMBER = 8000  # with fewer, what only the very nearest rows share goes unseen
 MOST_ROWS = 20_000  # the steps together ask about fewer
 RATE = 0.3  # of Adam, on the weights' logarithms: enough to move one a hundredfold
-FEATURE_START = 0.8  # times a feature's first weight; from a higher one, small tables end up noisy
+FEATURE_START = 1.1  # times a feature's first weight; a noisy target wants less, a sharp one more
 MARGIN = 0.01  # added to a chance in the log loss, so that one miss cannot rule a step
-PULL = 0.032  # towards the starting weights, at 1,000 rows; without it small tables overfit
+PULL = 0.016  # towards the starting weights, at 1,000 rows; without it small tables overfit
 ADJUSTMENT_START, ADJUSTMENT_PACE = 0.5, 0.3  # it can then reach 0 or 1 within ten steps
 
 
