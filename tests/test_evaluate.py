@@ -226,3 +226,56 @@ def test_known_rows_in_a_test_table_do_not_flatter_the_scores():
     table = spenders(200).with_columns(spend=np.random.default_rng(9).normal(size=200))
     card = nearkin.evaluate(table, table, scale="minmax", k=1)
     assert (card.skill < 0, card.known_share, card.copied_share) == (True, 1, 0)
+
+
+def _weighted(table, seed):
+    return table.with_columns(w=np.random.default_rng(seed).integers(0, 6, len(table)))
+
+
+def _figures(card):
+    """All that is measured, but for margins and counts of tested rows."""
+    scores = [one.value for own in (card.scores, *card.baselines.values()) for one in own.values()]
+    tables = [(gain.found, gain.rate) for gain in card.gains] + [b[:2] for b in card.calibration]
+    tables += [
+        (one.scores["skill"].value, one.observed) for _, one in sorted(card.by_value.items())
+    ]
+    return [*scores, *np.ravel(tables), *card.error_by_k.values(), *(card.best_list or ())]
+
+
+@pytest.mark.parametrize(
+    ("sample", "options"), [(customers, {"positive": "Yes", "value": 9, "cost": 4}), (spenders, {})]
+)
+def test_a_tested_row_counts_as_often_as_its_weight_says(sample, options):
+    known, test = _weighted(sample(300), 5), _weighted(sample(200, seed=1), 6)
+    model = nearkin.fit(known, known.columns[-2], scale="minmax", row_weight="w")
+    repeated = test[np.repeat(np.arange(200), test["w"])].drop("w")
+    weighted, plain = (
+        nearkin.evaluate(model, one, by="plan", **options) for one in (test, repeated)
+    )
+    assert _figures(weighted) == pytest.approx(_figures(plain))
+    assert weighted.confusion == plain.confusion
+    assert weighted.rows == (test["w"] > 0).sum()
+
+
+def test_advice_from_a_sample_holds_at_the_real_rate_and_states_it():
+    everyone = customers(3000, rarity=3)
+    rate = (everyone["bought"] == "Yes").mean()
+    sample = pl.concat([everyone.filter(bought="Yes"), everyone.filter(bought="No").head(400)])
+    options = {"target": "bought", "scale": "minmax", "positive": "Yes", "value": 10, "cost": 2}
+    whole, naive = (nearkin.evaluate(table, **options) for table in (everyone, sample))
+    told = nearkin.evaluate(sample, base_rate={"Yes": rate}, **options)
+    earned = whole.best_list.profit / len(everyone)
+    assert naive.best_list.profit / len(sample) > 5 * earned
+    assert told.best_list.profit / len(sample) == pytest.approx(earned, rel=0.35)
+    assert naive.best_list.profit_of_all > 0 > told.best_list.profit_of_all
+    assert told.best_list.rate == pytest.approx(rate)
+    assert told.baselines["the average"]["skill"].value == pytest.approx(0)
+    assert f"assumes that {rate:.1%} of all rows" in flowed(str(told))
+    assert "sampled by class" in flowed(str(naive))
+
+
+def test_twenty_rows_are_tested_with_the_method_that_predicts_from_them():
+    for rows in (19, 20):
+        card = nearkin.evaluate(spenders(rows))
+        assert card.is_learned == ("coverage" in card.scores) == (rows == 20)
+        assert (max(card.fold_ks) > 1) == (rows == 20)

@@ -91,7 +91,9 @@ def run_splits(
 
         def fit(place: int, stop: int) -> None:
             some = splits[place].learned_from
-            models[place] = fit_arranged(rows.take(some), target.take(some), settings)
+            models[place] = fit_arranged(
+                rows.take(some), target.take(some), settings, whole=len(rows)
+            )
             advance(LEARNING_STEPS)
 
         # Held throughout, or the first to finish would lift the limit for the others.
@@ -116,7 +118,9 @@ def run_splits(
             unweighted = _unweighted(rows.take(split.learned_from))
             for name, scale in scales.items():
                 plain = checked(Settings, {"scale": scale, "threads": settings["threads"]})
-                baseline = fit_arranged(unweighted, target.take(split.learned_from), plain)
+                baseline = fit_arranged(
+                    unweighted, target.take(split.learned_from), plain, whole=len(rows)
+                )
                 parts[name] += _try(
                     restricted_model(baseline, restriction).predict, split, positive
                 )

@@ -17,6 +17,7 @@ from nearkin.data.column_order import in_column_order
 from nearkin.data.dataset import Dataset, group_codes
 from nearkin.data.groups import arrange, content_order, find_groups
 from nearkin.data.restriction import Restriction
+from nearkin.data.row_weights import row_weights
 from nearkin.data.target import Target
 from nearkin.data.target_column import read_known, read_truths
 from nearkin.learn.screening import screen_texts
@@ -112,10 +113,18 @@ def score_test_table(
     if untested := len(test) - len(answered):
         said = f"Rows of {test.name} with no target were not tested: {untested:,}."
         note("untested", said, test.name)
+    # A test table need not have the column of weights.
+    own = settings | {"row_weight": settings["row_weight"] and test.match(settings["row_weight"])}
+    if (weights := row_weights(test.take(answered), truths, own, reading)) is not None:
+        answered, truths, weights = (
+            answered[weights > 0],
+            truths.take(weights > 0),
+            weights[weights > 0],
+        )
     tested = Dataset.encode(test, model.schema, reading)
     if restriction := model.index.restriction:
         tested = restriction.on_new(tested, test, reading)
-    tested = recognised(tested.take(answered), model.rows)
+    tested = recognised(replace(tested.take(answered), weights=weights), model.rows)
     reference = DriftReference(model.rows, testing["allow_shift"])
     reference.judge(reference.count(tested), test.name)
     tested, order = arrange(tested, truths.values)
