@@ -270,7 +270,7 @@ def test_advice_from_a_sample_holds_at_the_real_rate_and_states_it():
     assert naive.best_list.profit_of_all > 0 > told.best_list.profit_of_all
     assert told.best_list.rate == pytest.approx(rate)
     assert told.baselines["the average"]["skill"].value == pytest.approx(0)
-    assert f"assumes that {rate:.1%} of all rows" in flowed(str(told))
+    assert f"assumes that {rate:.0%} of all rows" in flowed(str(told))
     assert "sampled by class" in flowed(str(naive))
 
 

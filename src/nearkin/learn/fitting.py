@@ -66,7 +66,6 @@ def fit_arranged(
 
     A fold is given the method that suits the `whole` number of rows, since that is what it tests.
     """
-    rows = screen_texts(rows, target, settings)  # an evaluation's folds come straight here
     k, threads = settings["k"], settings["threads"]
     if k is not None and k > len(rows):
         raise InputError(

@@ -273,7 +273,8 @@ def best_list_sentence(card: Scorecard) -> str:
         return f"At this value and cost, no list pays. {assumed}"
     rows, found, everyone = (figure(n, 4) for n in (best.rows, best.found, best.rows / best.listed))
     value, cost, profit, of_all = (
-        figure(number, 7) for number in (best.value, best.cost, best.profit, best.profit_of_all)
+        figure(number, 4 if card.is_weighted else 7)
+        for number in (best.value, best.cost, best.profit, best.profit_of_all)
     )
     return (
         f"The list that pays best is the top {percent(best.listed)}: {rows} of these "

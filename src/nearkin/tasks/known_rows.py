@@ -80,7 +80,7 @@ class _Register:
         chance, pairs = float(len(self.by_cells.keys)), len(self._sample) * (len(self._sample) - 1)
         for column in self._sample.T:
             counts = np.unique(column, return_counts=True)[1]
-            chance *= max(counts @ (counts - 1), 1) / pairs
+            chance *= max(int(counts @ (counts - 1)), 1) / pairs
         return chance
 
     @cached_property
