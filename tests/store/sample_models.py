@@ -34,8 +34,9 @@ OPTIONS = {
     "learned-number": {"target": "spent"},
 }
 LISTING_OPTIONS = {
-    "listings-learned": {},
-    "listings-plain": {"scale": "minmax", "kind": {"advert": "text"}},
+    "listings-learned": {"target": "price", "ignore": ["fee"]},
+    "listings-derived": {"target": "fee", "ignore": ["price", "advert", "street", "photo"]},
+    "listings-plain": {"target": "price", "scale": "minmax", "kind": {"advert": "text"}},
 }
 
 
@@ -66,11 +67,11 @@ def customers(count=60, seed=0):
 def listings(count=500, seed=0):
     """A table that calls for the parts that `customers` does not."""
     random = np.random.default_rng(seed)
-    days, agent, street = (random.integers(0, n, count) for n in (1000, 12, 90))
+    days, agent, street = (random.integers(0, n, count) for n in (1000, 40, 90))
     built, plot = random.uniform(50, 300, (2, count)).round()
     words = random.choice(["bright", "damp", "quiet", "noisy", "large", "new", "old"], (count, 8))
-    price = 900 + 70 * (words == "bright").sum(axis=1) + 150 * (agent * 7 % 5 < 2)
-    price = price + 200 * (built / plot > 0.9) + random.normal(size=count) * (2 + 250 * (agent < 3))
+    price = 900 + 70 * (words == "bright").sum(axis=1) + 400 * (agent * 7 % 5 < 2)
+    price = price + random.normal(size=count) * (2 + 250 * (agent < 6))
     return pl.DataFrame(
         {
             "listing": [f"C{seed}{number:03}" for number in range(count)],
@@ -82,14 +83,15 @@ def listings(count=500, seed=0):
             "photo": random.normal(size=(count, 3)).round(2).tolist(),
             "advert": ["A flat that is " + " and ".join(row) for row in words],
             "price": np.round(price * 1.3 ** (days / 365)),
+            "fee": agent * 7 % 5 + 4 * (np.abs(built - plot) < 0.2 * (plot - 50)) + 0.5,
         }
     )
 
 
 def fit(name):
     if name in LISTING_OPTIONS:
-        table = listings(500 if name == "listings-learned" else 30)
-        return nearkin.fit(table, "price", id="listing", **LISTING_OPTIONS[name])
+        table = listings(30 if name == "listings-plain" else 500)
+        return nearkin.fit(table, id="listing", **LISTING_OPTIONS[name])
     options = OPTIONS[name]
     others = {"plan", "bought", "spent"} - {options["target"]}
     table = customers(400 if name == "learned-trees" else 60)  # enough rows for trees to be grown
@@ -111,7 +113,7 @@ def rows_for(sample):
 def write_samples(folder):
     folder.mkdir(parents=True, exist_ok=True)
     rows = customers(6, seed=1).select("age", "income", "region", "joined")
-    listings(6, seed=1).drop("listing", "price").write_parquet(folder / "listings.parquet")
+    listings(6, seed=1).drop("listing").write_parquet(folder / "listings.parquet")
     rows.write_csv(folder / "rows.csv")
     for name in OPTIONS | LISTING_OPTIONS:
         model = fit(name)

@@ -1,6 +1,7 @@
 """How many rows each known row stands for: by a column of weights, and by base rates."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def checked_weights(weights: Floats, source: str) -> Floats:
     return weights
 
 
-def _at_rates(weights: Floats | None, target: Target, rates: Mapping[str, float]) -> Floats:
+def _at_rates(weights: Floats | None, target: Target, rates: Mapping[str, Any]) -> Floats:
     """Classes that are given no rate share what is left, in the proportions that they have."""
     classes, option = target.classes, Option("base_rate")
     if not classes:

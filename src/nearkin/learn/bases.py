@@ -97,8 +97,10 @@ def _block(bases: list[Basis]) -> list[Basis]:
     return [replace(b, plain=[t], functions=t) for b, t in zip(bases, lines, strict=True)]
 
 
-def derived_basis(values: Floats) -> Basis:
-    return _number(values, ramps=1)
+def derived_basis(values: Floats) -> tuple[Basis, NumberGrid]:
+    basis = _number(values, ramps=1)
+    assert isinstance(basis.grid, NumberGrid)
+    return basis, basis.grid
 
 
 def _category(codes: Floats, levels: int) -> Basis:

@@ -20,7 +20,7 @@ from nearkin.learn.statistics import target_statistics
 from nearkin.learn.word_learning import learn_words
 from nearkin.space.score import Member, Score
 
-FEWEST_ROWS = 300  # with fewer, only the additive model helps, and nobody waits for a compiler
+ROWS_FOR_ALL_LEARNERS = 300  # with fewer, only the additive model helps, and nothing is compiled
 LEAST_FOR_WORDS = 0.02  # of the blend; too little to do harm
 PICKS = 20  # of a member for the blend; one that deserves under a twentieth is not worth its time
 # Standard errors by which the blend must beat the average. Else only the additive model is kept,
@@ -55,7 +55,7 @@ class Blend:
 
 def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: Effort) -> Blend:
     objective, folds = additive.objective, range(additive.objective.folds)
-    is_long = len(rows) >= FEWEST_ROWS
+    is_long = len(rows) >= ROWS_FOR_ALL_LEARNERS
     is_quick = effort.is_quick or objective.is_wide
     learners = (QUICK_LEARNERS if is_quick else LEARNERS) if is_long else (learn_terms,)
     derived = derived_inputs(rows, bases, additive) if is_long else []

@@ -14,7 +14,7 @@ from nearkin.data.folds import FOLDS, split_folds
 from nearkin.data.target import Target
 from nearkin.learn.additive import fit_additive
 from nearkin.learn.bases import feature_bases
-from nearkin.learn.blending import learn_blend
+from nearkin.learn.blending import ROWS_FOR_ALL_LEARNERS, learn_blend
 from nearkin.learn.coordinates import SCORE_DIRECTIONS, Coordinates
 from nearkin.learn.importance import skill_shares
 from nearkin.learn.objective import MOST_OUTPUTS, Objective, count_outputs, objective_of
@@ -76,10 +76,12 @@ def learn_metric(rows: Dataset, target: Target, effort: Effort, advance: Advance
         folds = [np.flatnonzero(fold_of_row == fold) for fold in range(len(unseeing))]
         _place(rows, zip(unseeing, folds, strict=True), placed, effort.threads)
         held_out = None
-        if space.adjustment:
-            # Voters of a class keep their held-out scores, or the vote would be too sure. Those of
-            # a number must show what the score has left unexplained, or it would count twice.
-            held_out = np.c_[placed.points[:, -1], placed.baselines]
+        # Voters of a class keep their held-out scores, or the vote would be too sure. Those of a
+        # number must show what the score has left unexplained, or it would count twice. And in a
+        # short table, the folds' scores differ by more than the one plain model overfits.
+        if space.adjustment or len(rows) < ROWS_FOR_ALL_LEARNERS:
+            baselines = np.zeros(len(rows)) if placed.baselines is None else placed.baselines
+            held_out = np.c_[placed.points[:, -space.widths[-1] :], baselines]
             _place(rows, [(space, picked)], placed, effort.threads)
     placement = replace(Placement.of(placed), held_out=held_out)
     return Metric(space, placement, fold_of_row, fold_spaces)

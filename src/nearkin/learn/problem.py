@@ -1,5 +1,6 @@
 """What every learner of a member is given, and what it gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ class Effort(NamedTuple):
 class DerivedInput(NamedTuple):
     basis: Basis
     located: list[Located]  # for each fold's model, every row; no row's own target shows in it
-    by_fold: list[Derived]  # each fitted without that fold
+    by_fold: Sequence[Derived]  # each fitted without that fold
     whole: Derived  # fitted on all rows
 
 

@@ -42,8 +42,8 @@ def telling_ratios(
         strength, fitted = _binned(ratios(features, *one), left)
         if strength > SIGNIFICANT and len(inputs) < MOST_CHOSEN:
             left -= fitted
-            basis = derived_basis(ratios(rows.values.T, *one).astype(float))
-            ratio, folds = Ratio(sources, basis.grid, origins, unit), objective.folds
+            basis, grid = derived_basis(ratios(rows.values.T, *one).astype(float))
+            ratio, folds = Ratio(sources, grid, origins, unit), objective.folds
             inputs.append(DerivedInput(basis, [basis.located] * folds, [ratio] * folds, ratio))
     return inputs
 

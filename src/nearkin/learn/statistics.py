@@ -163,9 +163,7 @@ def _lookups(
         values = [
             np.where(w, own, t[codes]) for w, own, t in zip(seen, trained, tables, strict=False)
         ]
-        basis = derived_basis(values[0])
-        *by_fold, whole = (
-            Lookup(sources, basis.grid, keys, table[codes[firsts]]) for table in tables
-        )
-        inputs.append(DerivedInput(basis, list(map(basis.grid.locate, values)), by_fold, whole))
+        basis, grid = derived_basis(values[0])
+        *by_fold, whole = (Lookup(sources, grid, keys, table[codes[firsts]]) for table in tables)
+        inputs.append(DerivedInput(basis, list(map(grid.locate, values)), by_fold, whole))
     return inputs

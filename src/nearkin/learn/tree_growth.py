@@ -52,7 +52,7 @@ def choose_splits(
             best = np.uint64(0)
             for i in range(used):
                 if gains[i] > gains[best]:
-                    best = i
+                    best = np.uint64(i)
             # The last bin splits nothing, so its gain is that of the leaves as they are.
             gain = (gains[best] - gains[used - np.uint64(1)]) * luck[level, place]
             if gain > best_gain:

@@ -15,8 +15,8 @@ class Placement(Part, tag="placement"):
     points: Floats  # distinct, in the order of their first rows
     point_of_row: Integers
     baselines: Floats | None = None  # for each row
-    # Rows × 2, if the rows' scores have seen their own numbers: the last coordinate and the
-    # baseline that each has by a score that has not.
+    # If the rows' scores have seen their own targets: the score's coordinates, and then the
+    # baseline, that each row has by a score that has not.
     held_out: Floats | None = None
 
     @classmethod
@@ -52,8 +52,9 @@ class Placement(Part, tag="placement"):
         points = self.points[self.point_of_row[rows]]
         if self.held_out is None:
             return Placed(points, None if self.baselines is None else self.baselines[rows])
-        points[:, -1], baselines = self.held_out[rows].T
-        return Placed(points, baselines)
+        own = self.held_out[rows]
+        points[:, 1 - own.shape[1] :] = own[:, :-1]
+        return Placed(points, own[:, -1])
 
     @cached_property
     def counts(self) -> Integers:
@@ -82,4 +83,5 @@ class Placement(Part, tag="placement"):
         if self.baselines is not None:
             require_array(self.baselines, "baselines", (rows,))
         if self.held_out is not None:
-            require_array(self.held_out, "held-out scores", (rows, 2))
+            width = np.clip(self.held_out.shape[-1], 2, self.points.shape[-1] + 1)
+            require_array(self.held_out, "held-out scores", (rows, width))

@@ -23,7 +23,7 @@ def itemise(
     is_sure = np.abs(total) > 1e-9 * np.abs(parts).sum(axis=1)
     items = parts * np.divide(moved, total, out=np.zeros(len(total)), where=is_sure)[:, None]
     if (unknown := model.index.unknown(rows)).any():  # these cells stand for what donors have
-        by_donors = model.index.place(rows).baselines - own_baselines
+        by_donors = np.asarray(model.index.place(rows).baselines) - own_baselines
         items += (unknown * (by_donors / np.maximum(unknown.sum(axis=1), 1))[:, None])[beside]
     if model.trend and vote.carried is not None:
         items[:, model.schema.order.index(model.trend.column)] += vote.carried[beside]
