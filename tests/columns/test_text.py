@@ -167,13 +167,15 @@ def test_differences_are_the_words_that_only_one_side_has():
     ]
 
 
-def test_a_new_value_of_a_many_valued_category_lies_by_its_spelling():
-    titles = sentences(50, words=2)
+def test_a_misspelt_value_of_a_many_valued_category_is_the_known_one():
+    titles = sentences(50, words=3)
     known = rows_of(titles * 3, learns=True)
     assert known.schema.compared[0].kind == "category"
-    new = encoded([titles[7] + "x"], known).values[0]
-    assert new[0] == -1
-    assert np.linalg.norm(known.values[:, 1:] - new[1:], axis=1).argmin() == 7
+    typed = [titles[7][:-2] + titles[7][-1], titles[7] + " 2", "qqq zzz", "", titles[9]]
+    new = encoded(typed, known)
+    assert new.values[:, 0].tolist() == [known.values[7, 0], -1, -1, -1, known.values[9, 0]]
+    assert new.shown_column(0).to_list() == [cell or "blank" for cell in typed]
+    assert np.linalg.norm(known.values[:, 1:] - new.values[1, 1:], axis=1).argmin() == 7
     assert rows_of(titles * 3).values.shape[1] == 1
 
 

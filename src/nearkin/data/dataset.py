@@ -83,6 +83,16 @@ class Dataset(Part, tag="dataset"):
         """Rows × compared columns: the feature of each that can be shown."""
         return self.values[:, : len(self.schema.order)]
 
+    def free_values(self) -> tuple[Floats, Integers]:
+        """The values and their levels, less the features that follow from a main one.
+
+        A date's weekday or a category's spelling allows no further combinations of cells.
+        """
+        schema, levels = self.schema, self.schema.levels
+        is_plain = np.array([feature.is_plain for feature in schema.features])
+        free = is_plain | ~is_plain[schema.owners]
+        return (self.values, levels) if free.all() else (self.values.T[free].T, levels[free])
+
     @property
     def group_of_row(self) -> Integers:
         return np.arange(len(self)) if self.groups is None else self.groups
@@ -129,13 +139,13 @@ class Dataset(Part, tag="dataset"):
         pairs = zip(self.schema.compared, self.main_values[row].tolist(), strict=True)
         cells = {column.name: column.show(value) for column, value in pairs}
         for place, column in enumerate(self.schema.compared):
-            if self.schema.features[place].is_text or column.encoder.row_units:
+            if place in self.schema.worded or column.encoder.row_units:
                 cells[column.name] = self.take(np.array([row])).shown_column(place)[0]
         return cells
 
     def shown_column(self, place: int) -> pl.Series:
         """A compared column's cells, in the user's own terms."""
-        if self.schema.features[place].is_text:
+        if place in self.schema.worded:
             return self.text(place).replace("", "blank")
         column, values = self.schema.compared[place], self.values[:, place]
         if units := column.encoder.row_units:

@@ -12,6 +12,7 @@ from nearkin.columns.detection import read_values
 from nearkin.columns.encoder import Column, Encoded, Encoder, Feature
 from nearkin.columns.identifiers import why_not_compared
 from nearkin.columns.words.candidates import WORD, names_people
+from nearkin.columns.words.near_spelling import MOST_KNOWN, Speller
 from nearkin.columns.words.topics import Topics
 from nearkin.columns.words.wording import wording
 from nearkin.core.numeric import Floats
@@ -19,6 +20,7 @@ from nearkin.core.parts import require
 from nearkin.core.text import count_of, fold, quote, quote_some
 
 LEVELS_LISTED = 6  # as many as fit beside a column's other facts
+TOPICS = 4  # fewer than a text's, since the values are also told apart as they are
 MANY_LEVELS = 40  # fewer values have rows enough to be learned one by one
 
 
@@ -72,7 +74,7 @@ class CategoryEncoder(Encoder, tag="category"):
         is_wordy = wordy > max(MANY_LEVELS, len(self.levels) / 2)
         if not (self.merges_spellings and is_wordy) or names_people(cells):
             return self, values
-        topics = Topics.fit(wording(cells))
+        topics = Topics.fit(wording(cells), TOPICS)
         return replace(self, topics=topics), np.c_[values, topics.of(wording(cells))]
 
     @property
@@ -92,6 +94,10 @@ class CategoryEncoder(Encoder, tag="category"):
             code_of = {key: answers[a] for key, a in YES_OR_NO.items() if a in answers} | code_of
         return code_of
 
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self.levels)
+
     def codes(self, texts: list[str], missing: tuple[str, ...]) -> list[int]:
         return [self._code_of_key.get(key, -1) for key in self.keys(texts, missing)]
 
@@ -109,6 +115,10 @@ class CategoryEncoder(Encoder, tag="category"):
                     else "It matches none of the known values."
                 ),
             )
+        if unseen and self.topics and len(self.levels) <= MOST_KNOWN:
+            new = [index for index, code in enumerate(codes) if code < 0]
+            for index, code in zip(new, self._speller.places([texts[i] for i in new]), strict=True):
+                codes[index] = code
         values = cells.spellings.spread(codes)
         return np.c_[values, self.topics.of(wording(cells))] if self.topics else values
 

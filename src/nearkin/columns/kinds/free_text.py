@@ -14,6 +14,7 @@ from nearkin.columns.words.wording import wording
 from nearkin.core.numeric import Floats
 from nearkin.core.text import count_of, fold, quote
 
+TOPICS = 12  # each slows learning and search, and single words are the overall score's business
 _WORDS_QUOTED = 4  # of each side of a difference, so that it fits on a line
 
 
@@ -42,7 +43,7 @@ class TextEncoder(Encoder, tag="text"):
         return Encoded(column, encoder.encode(cells))
 
     def for_learning(self, cells: Cells, values: Floats) -> tuple[Encoder, Floats]:
-        encoder = replace(self, topics=Topics.fit(wording(cells)))
+        encoder = replace(self, topics=Topics.fit(wording(cells), TOPICS))
         return encoder, encoder.encode(cells)
 
     @property

@@ -10,7 +10,6 @@ from nearkin.columns.words.vocabulary import Vocabulary, some_texts
 from nearkin.core.numeric import Floats
 from nearkin.core.parts import Part, require_array
 
-TOPICS = 12  # each slows learning and search, and single words are the overall score's business
 MOST_TERMS = 8000  # rarer terms hardly turn the leading directions, and would swell a model file
 SAMPLE_LETTERS = 500_000  # the leading directions have settled by then
 
@@ -21,9 +20,9 @@ class Topics(Part, tag="topics"):
     directions: Floats  # terms × topics
 
     @classmethod
-    def fit(cls, cells: pl.Series) -> "Topics":
+    def fit(cls, cells: pl.Series, most: int) -> "Topics":
         vocabulary, vectors = Vocabulary.fit(some_texts(cells, SAMPLE_LETTERS), MOST_TERMS)
-        return cls(vocabulary, principal_directions(vectors, TOPICS))
+        return cls(vocabulary, principal_directions(vectors, most))
 
     @property
     def features(self) -> tuple[Feature, ...]:
