@@ -14,7 +14,6 @@ from nearkin.learn.bases import Basis, derived_basis
 from nearkin.learn.objective import Objective
 from nearkin.learn.problem import DerivedInput, Learned
 from nearkin.learn.sparse_linear import TextDesign
-from nearkin.space.grids import NumberGrid
 from nearkin.space.members.terms import Terms
 from nearkin.space.members.word_weights import Words, WordScore
 from nearkin.space.score import Member
@@ -88,11 +87,8 @@ def _inputs(held_out: Float32s, models: Sequence[Words]) -> Iterator[DerivedInpu
     outputs = len(held_out)
     count = min(MOST_DIRECTIONS, max(outputs - 1, 1)) * (outputs <= MOST_OUTPUTS)
     for direction in np.linalg.eigh(np.atleast_2d(np.cov(held_out)))[1].T[::-1][:count]:
-        basis = derived_basis(direction @ held_out)
-        assert isinstance(basis.grid, NumberGrid)
-        *by_fold, whole = (
-            WordScore((one.place,), basis.grid, one.along(direction)) for one in models
-        )
+        basis, grid = derived_basis(direction @ held_out)
+        *by_fold, whole = (WordScore((one.place,), grid, one.along(direction)) for one in models)
         yield DerivedInput(basis, [basis.located] * len(by_fold), list(by_fold), whole)
 
 
