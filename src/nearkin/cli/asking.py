@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nearkin.cli.options import declared, second_file_options, second_file_reading
+from nearkin.cli.flags import declared, second_file_options, second_file_reading
 from nearkin.cli.output import (
     Drafts,
     drafts,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from nearkin.cli.options import declared, second_file_options, second_file_reading
+from nearkin.cli.flags import declared, second_file_options, second_file_reading
 from nearkin.cli.output import drafts, format_option, report_option
 from nearkin.cli.terminal import verb
 from nearkin.core.options import checked

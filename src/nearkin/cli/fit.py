@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nearkin.cli.options import declared
+from nearkin.cli.flags import declared
 from nearkin.cli.output import checked_inputs
 from nearkin.cli.terminal import verb
 from nearkin.core.notices import note

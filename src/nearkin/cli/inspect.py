@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nearkin.cli.options import declared
+from nearkin.cli.flags import declared
 from nearkin.cli.output import drafts, format_option, output_option, table_format
 from nearkin.cli.terminal import verb
 from nearkin.core.reading import Reading

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nearkin.cli.options import declared, second_file_options
+from nearkin.cli.flags import declared, second_file_options
 from nearkin.cli.output import format_option, output_option, report_option
 from nearkin.cli.terminal import verb
 from nearkin.core.reading import Reading

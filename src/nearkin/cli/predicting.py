@@ -12,7 +12,7 @@ import polars as pl
 from nearkin.api.explanation import Explanation
 from nearkin.api.model import Model, restricted_core
 from nearkin.api.opening import open_known
-from nearkin.cli.options import pairs, second_file_reading
+from nearkin.cli.flags import pairs, second_file_reading
 from nearkin.cli.output import Drafts, drafts, table_format
 from nearkin.cluster import connect
 from nearkin.core.addresses import shown

@@ -19,10 +19,10 @@ from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices, note
 from nearkin.core.numeric import EPSILON, Floats, Integers, Mask
+from nearkin.core.phrases import in_a_list
 from nearkin.core.reading import Reading
 from nearkin.core.restricting import Restricting
 from nearkin.core.text import quote
-from nearkin.core.wording import in_a_list
 from nearkin.data.dataset import Dataset
 from nearkin.search import Ball, Index, Rule
 from nearkin.tables.table import Table

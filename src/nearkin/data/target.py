@@ -67,16 +67,16 @@ class Target(Part):
         """For each row: of a number, or of all the classes' probabilities (the Brier score)."""
         raise NotImplementedError
 
-    def variance(self) -> float:
+    def variance(self, weights: Floats | None = None) -> float:
         """The mean squared error of predicting these rows' own average."""
         raise NotImplementedError
 
-    def skill(self, errors: Floats) -> float:
+    def skill(self, errors: Floats, weights: Floats | None = None) -> float:
         """1 − squared error ÷ that of the average; 0 if there is nothing to tell apart."""
-        variance = self.variance() if self.varies else 0
-        return float(1 - errors.mean() / variance) if variance else 0.0
+        variance = self.variance(weights) if self.varies else 0
+        return float(1 - np.average(errors, weights=weights) / variance) if variance else 0.0
 
-    def average(self, count: int) -> Predictions:
+    def average(self, count: int, weights: Floats | None = None) -> Predictions:
         """The prediction for that many rows that knows nothing of them."""
         raise NotImplementedError
 
@@ -139,13 +139,18 @@ class ClassTarget(Target, tag="classes"):
         right = estimates[np.arange(len(estimates)), self.values * is_known] * is_known
         return np.einsum("ij,ij->i", estimates, estimates) - 2 * right + 1
 
-    def variance(self) -> float:
-        return float(1 - ((self.sizes / len(self.values)) ** 2).sum())
+    def variance(self, weights: Floats | None = None) -> float:
+        return float(1 - (self._shares(weights) ** 2).sum())
 
-    def average(self, count: int) -> Predictions:
+    def _shares(self, weights: Floats | None) -> Floats:
+        """The last is that of classes never seen."""
+        sizes = np.bincount(self.values, weights, len(self.classes) + 1)
+        return sizes / sizes.sum()
+
+    def average(self, count: int, weights: Floats | None = None) -> Predictions:
         predictions = Predictions.empty(count, len(self.classes))
-        predictions.probabilities[:] = self.sizes / len(self.values)
-        predictions.answers[:] = self.sizes.argmax()
+        predictions.probabilities[:] = shares = self._shares(weights)[:-1]
+        predictions.answers[:] = shares.argmax()
         return predictions
 
     def answer(self, value: float) -> str:
@@ -219,12 +224,13 @@ class NumberTarget(Target, tag="numbers"):
     def squared_errors(self, estimates: Floats) -> Floats:
         return (estimates - self.values) ** 2
 
-    def variance(self) -> float:
-        return float(self.values.var())
+    def variance(self, weights: Floats | None = None) -> float:
+        mean = np.average(self.values, weights=weights)
+        return float(np.average((self.values - mean) ** 2, weights=weights))
 
-    def average(self, count: int) -> Predictions:
+    def average(self, count: int, weights: Floats | None = None) -> Predictions:
         predictions = Predictions.empty(count, 0)
-        predictions.answers[:] = self.values.mean()
+        predictions.answers[:] = np.average(self.values, weights=weights)
         return predictions
 
     def answer(self, value: float) -> float:

@@ -19,7 +19,7 @@ from nearkin.learn.held_out import HeldOut
 from nearkin.learn.metric import learn_metric
 from nearkin.learn.problem import Effort
 from nearkin.learn.screening import screen_texts
-from nearkin.learn.trends import find_trend
+from nearkin.learn.trends import find_trends
 from nearkin.learn.tuning import CANDIDATE_KS, KERNEL_KS, best_k, tune_kernel
 from nearkin.neighbours.neighbour_index import MOST_LEFT_OUT, NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
@@ -97,4 +97,4 @@ def fit_arranged(
             vote = best_k(held_out, vote, [k for k in CANDIDATE_KS if k <= len(rows) - left_out])
     interval = held_out.interval(vote, learns) if is_long and needs_interval else None
     model = NeighbourModel(index, target, vote, interval)
-    return replace(model, trend=find_trend(model)) if learns and not target.classes else model
+    return replace(model, trends=find_trends(model)) if learns and not target.classes else model

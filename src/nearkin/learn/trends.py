@@ -10,20 +10,27 @@ from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.neighbours.trend import Trend
 
 MOST_ROWS = 3000  # each period's level is then good to a few hundredths of the error
+MOST_COLUMNS = 3  # each costs a prediction of those rows
 PERIODS, LATER = 12, 4  # of equal numbers of rows; the later ones test the earlier ones' line
 FEWEST_ROWS = 5 * PERIODS
 BORNE_OUT = 0.6  # the line's squared error on the later periods, as a share of a level line's
 SIGNIFICANT = 4.0  # standard errors of the slope
 
 
-def find_trend(model: NeighbourModel) -> Trend | None:
-    """By the date column that counts most, if there is one."""
+def find_trends(model: NeighbourModel) -> tuple[Trend, ...]:
+    """By the date columns that count most."""
     schema = model.schema
-    dates = [c.name for c, f in zip(schema.compared, schema.features, strict=False) if f.is_time]
-    if not dates or model.index.placement.baselines is None:
-        return None
-    name = max(dates, key=model.importance.__getitem__)
-    place = schema.order.index(name)
+    if model.index.placement.baselines is None:
+        return ()
+    dates = {
+        name for name, main in zip(schema.order, schema.features, strict=False) if main.is_time
+    }
+    chosen = [name for name in model.importance if name in dates][:MOST_COLUMNS]
+    return tuple(trend for name in chosen if (trend := _trend(model, name)))
+
+
+def _trend(model: NeighbourModel, name: str) -> Trend | None:
+    place = model.schema.order.index(name)
     dated = np.flatnonzero(~np.isnan(model.rows.values[:, place]))
     if len(dated) < FEWEST_ROWS:
         return None
@@ -35,10 +42,8 @@ def find_trend(model: NeighbourModel) -> Trend | None:
     if len(np.unique(known[picked])) < LATER:
         return None
 
-    rows, truths = (
-        model.rows.take(dated[picked]),
-        model.target.without_outliers().values[dated[picked]],
-    )
+    rows = model.rows.take(dated[picked])
+    truths = model.target.without_outliers().values[dated[picked]]
     values = rows.values.copy()
     values[:, place] = latest
     today = model.predict(replace(rows, values=values)).answers

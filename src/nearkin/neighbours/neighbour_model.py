@@ -34,7 +34,7 @@ class VoteResult:
     rest_share: float  # what the shares leave to the rows beyond the voters
     predictions: Predictions
     baselines: Floats | None  # a voter's number is moved by this less the voter's own baseline
-    carried: Floats | None = None  # the part of those baselines that is the trend's
+    carried: dict[str, Floats]  # the part of those baselines that each date column's trend adds
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class NeighbourModel(Part, tag="neighbour model"):
     vote: Vote
     interval: Interval | None = None
     reach: float | None = None  # a row farther than this from every known row is unusual
-    trend: Trend | None = None
+    trends: tuple[Trend, ...] = ()
 
     @property
     def rows(self) -> Dataset:
@@ -114,11 +114,11 @@ class NeighbourModel(Part, tag="neighbour model"):
                 )
             ends = self.interval.around(outcome.answers, outcome.spreads)
             outcome.low[:], outcome.high[:] = np.clip(ends, *self._likely_range)
-        carried = None
-        if self.trend and baselines is not None:
+        carried = {}
+        for trend in self.trends if baselines is not None else ():
             lowest = 0 if self._known_range[0] >= 0 else -np.inf
-            carried = self.trend.carry(self._block(rows, neighbours), outcome, lowest)
-            baselines += carried
+            carried[trend.column] = trend.carry(self._block(rows, neighbours), outcome, lowest)
+            baselines = baselines + carried[trend.column]
         if self.index.restriction:
             outcome.clear(neighbours.counts.sum(axis=1) == 0)
         return VoteResult(neighbours, shares, vote.rest_share, outcome, baselines, carried)
@@ -163,7 +163,9 @@ class NeighbourModel(Part, tag="neighbour model"):
         require(not (classes and self.interval), "a category has an interval")
         require(self.reach is None or self.reach >= 0, "its reach is out of range")
         self.space.check_against(self.rows, classes)
-        require(not self.trend or self.trend.column in self.schema.order, "its trend has no column")
+        require(
+            {one.column for one in self.trends} <= {*self.schema.order}, "a trend has no column"
+        )
         if noise := self.interval and self.interval.noise:
             levels = [grid.levels for grid in noise.grids]
             require(levels == self.schema.levels.tolist(), "its noise does not match its columns")

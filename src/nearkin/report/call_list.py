@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from nearkin.core.phrases import percent
 from nearkin.core.text import figure, name_key
-from nearkin.core.wording import percent
 from nearkin.report.comparison import LONGEST_CELL, compare
 from nearkin.report.markup import render
 from nearkin.report.page_columns import PageColumns

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from nearkin.core.phrases import percent
 from nearkin.core.text import figure
-from nearkin.core.wording import percent
 from nearkin.report.evaluation_text import gain_rows, gains_sentence, k_rows, k_sentence
 from nearkin.tasks.evaluation.scorecard import Scorecard
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from nearkin.core.phrases import in_a_list
 from nearkin.core.text import count_of, figure
-from nearkin.core.wording import in_a_list
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report.ledger import Ledger, ledger_of, signed
 from nearkin.report.sentences import MOST_TERMS_SPELT_OUT, causes_sentence, headline, remarks

@@ -4,8 +4,8 @@ import math
 from functools import partial
 
 from nearkin.core.advice import Option, spelt
+from nearkin.core.phrases import percent
 from nearkin.core.text import count_of, figure
-from nearkin.core.wording import percent
 from nearkin.report.layout import WIDEST_CELL, aligned, told_apart, wrapped
 from nearkin.tasks.earnings import assumed_rate
 from nearkin.tasks.evaluation.measures import Measure

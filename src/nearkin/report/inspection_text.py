@@ -4,8 +4,8 @@ import textwrap
 
 import polars as pl
 
+from nearkin.core.phrases import percent
 from nearkin.core.text import count_of, printable
-from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report.layout import aligned, clipped, column_widths, fitted, wrapped
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from nearkin.core.phrases import percent
 from nearkin.core.text import count_of, figure
-from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report.layout import distance_figure
 from nearkin.report.sentences import counts_heads

@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from nearkin.core.phrases import in_a_list, percent
 from nearkin.core.text import count_of
-from nearkin.core.wording import in_a_list, percent
 
 # No page shows less of a text unless it can be opened. These only keep a page's size in bounds.
 LONGEST_TEXT = 10_000  # some three pages of print

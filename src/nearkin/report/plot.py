@@ -20,7 +20,7 @@ from matplotlib.ticker import MaxNLocator
 
 from nearkin.core.errors import InputError
 from nearkin.core.notices import note, progress
-from nearkin.core.wording import percent
+from nearkin.core.phrases import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report import palette
 from nearkin.report.layout import clipped, told_apart

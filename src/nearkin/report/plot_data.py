@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.core.numeric import Floats, Integers, sample_rows
+from nearkin.core.phrases import percent
 from nearkin.core.text import count_of
-from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report.axes import fit_axis
 from nearkin.report.inspection_text import method_sentence

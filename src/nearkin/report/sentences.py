@@ -1,8 +1,8 @@
 """What an explanation says in words, wherever it is shown. Signs are ASCII, for any terminal."""
 
 from nearkin.core.advice import Option
+from nearkin.core.phrases import percent
 from nearkin.core.text import count_of, figure
-from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report.layout import distance_figure
 from nearkin.tasks.explain import RowExplanation

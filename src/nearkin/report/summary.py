@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.core.notices import Notice
+from nearkin.core.phrases import percent
 from nearkin.core.text import count_of, figure
-from nearkin.core.wording import percent
 from nearkin.report.evaluation_text import (
     amount,
     best_list_sentence,

@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 from matplotlib.figure import Figure
 
-from nearkin.core.wording import percent
+from nearkin.core.phrases import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report import palette
 from nearkin.report.layout import clipped, told_apart

@@ -11,7 +11,7 @@ from nearkin.core.text import name_key
 from nearkin.tables.header import Header
 from nearkin.tables.left_out import LeftOut
 from nearkin.tables.row_fit import RowFit, Verdict
-from nearkin.tables.screening import END_ROWS, Screen, is_blank, rows_with_few_cells
+from nearkin.tables.suspect_rows import END_ROWS, Screen, is_blank, rows_with_few_cells
 from nearkin.tables.totals import Totals
 
 # What the columns hold is learned from this many first rows; a wide table gets fewer.

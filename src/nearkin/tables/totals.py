@@ -67,6 +67,7 @@ class Totals:
                     found |= {row: label} if label.count(" ") < 6 else {}  # or else a sentence
         return found
 
+    @np.errstate(over="ignore", invalid="ignore")  # a sum that overflows proves no total
     def lines(self, blocks: Iterable[tuple[pl.DataFrame, np.ndarray, bool]]) -> set[int]:
         """The lines of all totals, given each block's cells, its lines and whether it is last."""
         suspects: list[_Suspect] = []

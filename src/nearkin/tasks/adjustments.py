@@ -25,8 +25,8 @@ def itemise(
     if (unknown := model.index.unknown(rows)).any():  # these cells stand for what donors have
         by_donors = np.asarray(model.index.place(rows).baselines) - own_baselines
         items += (unknown * (by_donors / np.maximum(unknown.sum(axis=1), 1))[:, None])[beside]
-    if model.trend and vote.carried is not None:
-        items[:, model.schema.order.index(model.trend.column)] += vote.carried[beside]
+    for name, amounts in vote.carried.items():
+        items[:, model.schema.order.index(name)] += amounts[beside]
     return items
 
 

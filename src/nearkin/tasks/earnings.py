@@ -9,10 +9,10 @@ from nearkin.columns.detection import read_as_numbers
 from nearkin.core.advice import Option
 from nearkin.core.notices import note
 from nearkin.core.numeric import Floats
+from nearkin.core.phrases import percent
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Listing, as_amount
 from nearkin.core.text import quote
-from nearkin.core.wording import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.table import Table
 

@@ -98,7 +98,7 @@ class _Explainer:
         order = model.schema.order
         columns = [self.own.of(place) for place in range(len(order))]
         self.cells = [dict(zip(order, row, strict=True)) for row in zip(*columns, strict=True)]
-        self.usual = model.target.average(1).probabilities[0]
+        self.usual = model.target.average(1, model.rows.weights).probabilities[0]
         self.causes = self._causes()
         # The textbook's lesson: what the same vote says when nothing is scaled.
         scales = model.space.formulas(model.rows.take(slice(1)))[1]

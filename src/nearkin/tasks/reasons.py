@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.core.numeric import Floats, Integers, Mask
-from nearkin.core.wording import percent
+from nearkin.core.phrases import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel, VoteResult
 from nearkin.space.base import Space
 from nearkin.tasks.nearest_rows import count_majority, count_voters, nearest_rows

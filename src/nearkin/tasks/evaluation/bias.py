@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.core.numeric import Floats
-from nearkin.tasks.evaluation.measures import class_shares, variance
 from nearkin.tasks.evaluation.outcomes import weights_of
 from nearkin.tasks.evaluation.tested_rows import TestedRows
 
@@ -30,10 +29,10 @@ def find_bias(predicted: Floats, rows: TestedRows, positive: int | None) -> Bias
     by_chance = FAR_ERRORS * np.sqrt((of_groups**2).sum())
     if not target.classes:
         mean = float(np.average(target.values, weights=weights))
-        deviation = np.sqrt(variance(target, weights))
+        deviation = np.sqrt(target.variance(weights))
         is_far = target.varies and abs(predicted[0] - mean) > max(FAR_SHARE, by_chance) * deviation
         return Bias(None, float(predicted[0]), mean) if is_far else None
-    observed = class_shares(target, weights)[:-1]
+    observed = target.average(1, weights).probabilities[0]
     middle, gaps = (predicted + observed) / 2, np.abs(predicted - observed)
     rarer, deviations = np.minimum(middle, 1 - middle), np.sqrt(np.abs(middle * (1 - middle)))
     far = np.flatnonzero(gaps > np.maximum(FAR_SHARE * rarer, by_chance * deviations) + 1e-9)

@@ -7,8 +7,6 @@ import numpy as np
 
 from nearkin.core.numeric import Floats, Integers, Mask
 from nearkin.data.folds import split_folds
-from nearkin.data.tallies import Predictions
-from nearkin.data.target import Target
 
 JACKKNIFE_PARTS = 40  # the margin is then itself good to about a tenth
 
@@ -16,37 +14,6 @@ JACKKNIFE_PARTS = 40  # the margin is then itself good to about a tenth
 class Measure(NamedTuple):
     value: float
     margin: float  # of 95% confidence, either way
-
-
-def average(target: Target, weights: Floats | None, count: int) -> Predictions:
-    """The prediction for that many rows that knows only these rows' weighted average."""
-    predictions = Predictions.empty(count, len(target.classes))
-    if target.classes:
-        predictions.probabilities[:] = shares = class_shares(target, weights)[:-1]
-        predictions.answers[:] = shares.argmax()
-    else:
-        predictions.answers[:] = np.average(target.values, weights=weights)
-    return predictions
-
-
-def class_shares(target: Target, weights: Floats | None) -> Floats:
-    """The last is that of classes never seen."""
-    sizes = np.bincount(target.values, weights, len(target.classes) + 1)
-    return sizes / sizes.sum()
-
-
-def variance(target: Target, weights: Floats) -> float:
-    """The mean squared error of predicting these rows' own average."""
-    if target.classes:
-        return float(1 - (class_shares(target, weights) ** 2).sum())
-    mean = np.average(target.values, weights=weights)
-    return float(np.average((target.values - mean) ** 2, weights=weights))
-
-
-def skill(target: Target, errors: Floats, weights: Floats) -> float:
-    """1 − squared error ÷ that of the average; 0 if there is nothing to tell apart."""
-    spread = variance(target, weights) if target.varies else 0
-    return float(1 - np.average(errors, weights=weights) / spread) if spread else 0.0
 
 
 class Jackknife:

@@ -23,7 +23,6 @@ from nearkin.learn.held_out import Trial
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.neighbours.restricted import restricted_model
 from nearkin.tasks.evaluation.holdouts import Split
-from nearkin.tasks.evaluation.measures import average
 
 BASELINE_SCALES = {"unscaled neighbours": "none", "min-max neighbours": "minmax"}
 CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
@@ -108,7 +107,7 @@ def run_splits(
                 totals += (predictions.estimates.T * weights_of(some)).sum(axis=-1)
             # A fold's own average would lean away from the rows held out, and look too poor.
             parts["the average"] += _try(
-                lambda some: average(target, rows.weights, len(some)), split, positive
+                lambda some: target.average(len(some), rows.weights), split, positive
             )
             curves.append(_errors_by_k(model, split, curve_ks, CURVE_ROWS // len(splits)))
             ks.append(model.vote.k)

@@ -17,7 +17,6 @@ from nearkin.tasks.evaluation.measures import (
     Jackknife,
     Measure,
     RankingCurve,
-    skill,
 )
 from nearkin.tasks.evaluation.outcomes import Outcomes, Tested, weights_of
 from nearkin.tasks.evaluation.tested_rows import TestedRows
@@ -178,7 +177,7 @@ def _measures(
 
     errors, truths, classes = outcomes.squared_errors, target.values, len(target.classes)
     measures: dict[str, Callable[[Mask], Any]] = {}
-    measures["skill"] = lambda rows: skill(target.take(rows), errors[rows], weights[rows])
+    measures["skill"] = lambda rows: target.take(rows).skill(errors[rows], weights[rows])
     if classes:
         measures["accuracy"] = mean_of(outcomes.answers == truths)
         if classes == 2 or positive is not None:
