@@ -18,7 +18,7 @@ from nearkin.space.noise import Noise
 
 FEWEST_ROWS = 100
 SOFTENING = 0.1  # of the median error, added so that an error of nothing has a logarithm
-STRETCHES = (0.75, 1.0, 1.25, 1.5, 2.0)  # a score is shrunk towards the average, so may need one
+STRETCHES = (1.0, 1.25, 1.5, 1.75, 2.0)  # a score is shrunk towards the average, so may need one
 SIGNIFICANT = 2.0  # standard errors
 
 
@@ -39,9 +39,9 @@ def learn_noise(rows: Dataset, target: Target, errors: Floats) -> tuple[Noise | 
     grids, scores = tuple(basis.grid for basis in bases), blend.held_out[0].astype(float)
     noises = [Noise(grids, blend.whole, stretch * objective.unit) for stretch in STRETCHES]
 
-    def deviance(noise: Noise) -> float:  # of Laplace errors, which a few wild ones cannot rule
+    def deviance(noise: Noise) -> float:  # of normal errors, so too narrow costs the most
         factors = noise.of_scores(scores)
-        return float(np.log(factors).mean() + np.log((sizes / factors).mean()))
+        return float(np.log(factors).mean() + np.log(np.mean((sizes / factors) ** 2)) / 2)
 
     noise = min(noises, key=deviance)
     return noise, noise.of_scores(scores)

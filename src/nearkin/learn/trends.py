@@ -48,7 +48,7 @@ def _trend(model: NeighbourModel, name: str) -> Trend | None:
     values[:, place] = latest
     today = model.predict(replace(rows, values=values)).answers
     times, then, now = (_by_period(a) for a in ((known[picked] - latest) / span, truths, today))
-    multiplies = bool(truths.min() >= 0 and min(then.min(), now.min()) > 0)
+    multiplies = bool(np.quantile(truths, 0.01) >= 0 and min(then.min(), now.min()) > 0)
     levels = np.log(then / now) if multiplies else then - now
     slope = np.polyfit(times, levels, 1)[0] if _is_borne_out(times, levels) else 0
     # Neighbouring rows differ by noise alone. That shows in the steps too, but does not add up.

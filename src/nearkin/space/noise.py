@@ -11,6 +11,7 @@ from nearkin.space.grids import CategoryGrid, Gridded, NumberGrid
 from nearkin.space.score import Score
 
 WIDEST = 5.0  # logarithm of the factor, either way
+CAUTION = 1.3  # the score blurs a noisy group's edges, so high scores count for more
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class Noise(Part, tag="noise"):
         return self.of_scores(self.score.totals(self.score.inputs(Gridded.of(rows, self.grids)))[0])
 
     def of_scores(self, scores: Floats) -> Floats:
+        scores = np.maximum(scores, CAUTION * scores)
         return np.exp(np.clip(self.growth * scores, -WIDEST, WIDEST))
 
     def check(self) -> None:
