@@ -148,3 +148,13 @@ def test_hours_go_round_and_a_cause_names_them():
     assert model.core.space.causes(rows, 0, 0)[0] == "Sent = Friday, 17:00"
     hour = model.core.space.place(rows).points[:, -1 - model.core.space.widths[2] : -1]
     assert np.linalg.norm(hour[1] - hour[2]) < np.linalg.norm(hour[1] - hour[3])
+
+
+def test_a_many_valued_category_is_learned_value_by_value_and_through_a_slip():
+    random = np.random.default_rng(0)
+    jobs = [f"{a} {b}" for a, b in zip(LEXICON[:48], LEXICON[48:], strict=False)]
+    pay, picks = random.normal(size=48), np.arange(290) % 48
+    known = {"Job": [jobs[i] for i in picks], "Pay": pay[picks] + 0.3 * random.normal(size=290)}
+    new = pl.DataFrame({"Job": [job[:-2] + job[-1] for job in jobs]})
+    found = nearkin.fit(pl.DataFrame(known)).predict(new)["prediction"].to_numpy()
+    assert np.mean((found - pay) ** 2) < 0.1

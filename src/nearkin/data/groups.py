@@ -25,10 +25,10 @@ def arrange(rows: Dataset, targets: NDArray[Any], *codes: Integers) -> tuple[Dat
     groupings = [*codes] if rows.groups is None else [*codes, rows.groups]
     labels = [] if rows.labels is None else [rows.labels]
     weights = [] if rows.weights is None else [rows.weights]
-    order = content_order(rows.values, targets, *groupings, *weights, *labels)
+    order = content_order(rows.values, targets, *groupings, *weights, *labels, *rows.texts)
     rows = rows.take(order)
     groupings = [grouping[order] for grouping in groupings] + _people(rows)
-    groups = find_groups(rows.values, rows.schema.levels, targets[order], *groupings)
+    groups = find_groups(*rows.free_values(), targets[order], *groupings)
     return replace(rows, groups=groups), order
 
 

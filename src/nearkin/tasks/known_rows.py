@@ -94,7 +94,7 @@ class _Register:
             groups, firsts = known.group_of_row, self.by_cells.rows[self.by_cells.key_of_row]
             are_copies = len(self.by_cells.keys) < len(known) and (groups == groups[firsts]).all()
             self._cells_suffice = len(known) >= ENOUGH_ROWS and bool(
-                are_copies or is_roomy(known.values, known.schema.levels)
+                are_copies or is_roomy(*known.free_values())
             )
         return self._cells_suffice
 

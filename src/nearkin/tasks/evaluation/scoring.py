@@ -171,10 +171,10 @@ def _score(
 
 def _copied_share(rows: Dataset, target: Target, split: Split) -> float:
     """How many tested rows are copies of a known row that votes on them."""
-    values = np.vstack([rows.values, split.tested.values])
+    values, levels = Dataset.joined([rows, split.tested.conformed(rows.schema)]).free_values()
     targets = np.concatenate([target.values, split.truths.values])
     order = content_order(values, targets)
-    groups = find_groups(values[order], rows.schema.levels, targets[order])
+    groups = find_groups(values[order], levels, targets[order])
     is_known = order < len(rows)
     is_copy = np.isin(groups[~is_known], groups[is_known])
     if (known_as := split.tested.known_as) is not None:
