@@ -60,7 +60,7 @@ def test_scattered_blanks_give_the_same_answer_alone_in_a_list_and_saved(house_m
         assert alone["prediction", "low"].row(0) == found["prediction", "low"].row(row)
 
 
-def test_a_typed_row_may_have_any_of_the_columns(house_model, caplog):
+def test_a_typed_row_may_have_any_of_the_columns(house_model, caplog, tmp_path):
     found = house_model.predict({"area": 1.5})
     [note] = caplog.messages
     assert all(name in note for name in ("rooms", "plot", "view"))
@@ -70,6 +70,8 @@ def test_a_typed_row_may_have_any_of_the_columns(house_model, caplog):
     assert found["prediction"][0] == blanked["prediction"][0]
     for voter in house_model.explain({"area": 1.5})[0].voters:
         assert sum(voter.adjustments.values()) == pytest.approx(voter.adjustment)
+    house_model.report({"area": 1.5}).save(tmp_path / "page.html")
+    assert "blank" in (tmp_path / "page.html").read_text()
     with pytest.raises(nearkin.InputError, match=r'"romos".*"rooms"'):
         house_model.predict({"area": 1.5, "romos": 2})
 
@@ -164,6 +166,18 @@ def test_sampled_rows_give_the_chances_of_the_whole_table(way):
         found = model.predict(new.drop("buys"))["probability_Yes"].to_numpy()
     assert found.mean() == pytest.approx(chances.mean(), rel=0.2)
     assert np.abs(found - chances).mean() < 0.02
+
+
+def test_a_tally_is_as_good_as_the_cases_that_it_counts():
+    random = np.random.default_rng(0)
+    age, region = random.integers(0, 5, 4000), random.choice(list("NSW"), 4000)
+    buys = random.random(4000) < 0.02 + 0.1 * age * (region == "N")
+    cases = pl.DataFrame({"age": 20 + 10 * age, "region": region, "buys": buys})
+    tally, asked = cases.group_by(cases.columns).len(), {"age": [60, 60], "region": ["N", "S"]}
+    counted = nearkin.fit(tally, "buys", row_weight="len").predict(asked)["probability"]
+    assert counted.to_list() == pytest.approx([0.58, 0.98], abs=0.05)
+    tested = nearkin.evaluate(tally, target="buys", row_weight="len", by="region")
+    assert tested.skill == pytest.approx(nearkin.evaluate(cases, target="buys").skill, abs=0.01)
 
 
 def test_a_weight_of_zero_is_no_row():

@@ -1,6 +1,7 @@
 """How many rows each known row stands for: by a column of weights, and by base rates."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,17 @@ from nearkin.columns.cells import Cells
 from nearkin.columns.number_parsing import parse_numbers
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
-from nearkin.core.numeric import Floats
+from nearkin.core.numeric import Floats, hash_rows
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
 from nearkin.core.text import quote, quote_some
+from nearkin.data.dataset import Dataset
+from nearkin.data.groups import is_roomy
 from nearkin.data.target import Target
 from nearkin.tables.table import Table
 
 WIDEST_RATIO = 1e12  # between two weights; past it, the lighter row would be lost in rounding
+MOST_COPIES = 100_000  # more cases than this tell no rate more exactly than it matters
 
 
 def row_weights(
@@ -38,6 +42,24 @@ def column_weights(table: Table, name: str, reading: Reading) -> Floats:
             f"{Option('row_weight')} needs a number from 0 up in every known row."
         )
     return checked_weights(weights, f"Column {quote(cells.header)}")
+
+
+def are_counts(rows: Dataset, target: Target) -> bool:
+    """Whether the table is a tally: each mix of a few values is listed once for each class."""
+    if rows.weights is None or (rows.weights % 1).any() or not target.classes:
+        return False
+    values, levels = rows.free_values()
+    mixes = hash_rows(np.nan_to_num(values + 0.0, nan=np.inf))
+    lines = np.unique(mixes + target.values.astype(np.uint64))
+    return len(np.unique(mixes)) < len(lines) == len(rows) and not is_roomy(values, levels)
+
+
+def untallied(rows: Dataset, target: Target) -> tuple[Dataset, Target]:
+    """A row for each case that a tally counts. Holding out whole lines would hide the rates."""
+    assert rows.weights is not None
+    copies = np.ceil(rows.weights * min(1, MOST_COPIES / rows.weights.sum())).astype(np.int64)
+    each, lines = rows.weights / copies, np.arange(len(rows)).repeat(copies)
+    return replace(rows, weights=each if np.ptp(each) else None).take(lines), target.take(lines)
 
 
 def checked_weights(weights: Floats, source: str) -> Floats:

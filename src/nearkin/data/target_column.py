@@ -30,7 +30,7 @@ from nearkin.core.settings import Settings
 from nearkin.core.text import GAP_WORDS, count_of, fold, quote
 from nearkin.data.dataset import Dataset
 from nearkin.data.lone_values import without_lone_values
-from nearkin.data.row_weights import column_weights, row_weights
+from nearkin.data.row_weights import are_counts, column_weights, row_weights, untallied
 from nearkin.data.target import ClassTarget, NumberTarget, Target
 from nearkin.data.target_choice import choose_target, is_unknown
 from nearkin.tables.table import Table
@@ -68,6 +68,8 @@ def read_known(
     table = table.take(known)
     rows = Dataset.infer(table, settings, reading, target.column)
     rows = replace(rows, weights=row_weights(table, target, settings, reading))
+    if are_counts(rows, target) and learns_space(int(np.sum(rows.weights)), settings):
+        return untallied(rows, target)
     return (
         without_lone_values(rows, target) if learns_space(len(rows), settings) else (rows, target)
     )

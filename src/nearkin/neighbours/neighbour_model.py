@@ -115,10 +115,11 @@ class NeighbourModel(Part, tag="neighbour model"):
             ends = self.interval.around(outcome.answers, outcome.spreads)
             outcome.low[:], outcome.high[:] = np.clip(ends, *self._likely_range)
         carried = {}
-        for trend in self.trends if baselines is not None else ():
+        for trend in self.trends:
             lowest = 0 if self._known_range[0] >= 0 else -np.inf
             carried[trend.column] = trend.carry(self._block(rows, neighbours), outcome, lowest)
-            baselines = baselines + carried[trend.column]
+        if carried and baselines is not None:
+            baselines = baselines + sum(carried.values())
         if self.index.restriction:
             outcome.clear(neighbours.counts.sum(axis=1) == 0)
         return VoteResult(neighbours, shares, vote.rest_share, outcome, baselines, carried)

@@ -39,7 +39,8 @@ class PageColumns:
             Table("", result.cells, result.rows.row_numbers),
             set(map(name_key, preview.hidden)),
         )
-        compared = {table.find(name): name for name in model.importance}
+        # A row that was typed in may lack some.
+        compared = {header: name for name in model.importance if (header := table.match(name))}
         label, target = (
             table.match(name) for name in (model.schema.label or "", model.target.name)
         )
@@ -50,7 +51,7 @@ class PageColumns:
             if name_key(header) not in hidden
         }
         free = [header for header in texts if header not in (label, target)]
-        categories = {table.find(one.name) for one in model.schema.compared if one.is_category}
+        categories = {table.match(one.name) for one in model.schema.compared if one.is_category}
         reaching = [
             header
             for header in free

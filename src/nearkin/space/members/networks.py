@@ -38,7 +38,7 @@ class Networks(Member, tag="networks"):
         return totals.T / len(self.biases[-1])
 
     def parts(self, rows: Gridded, direction: Floats) -> Floats:
-        """DeepLIFT: a unit's slope is taken between the row and the average row, so parts add up."""
+        """DeepLIFT: a unit's slope is taken from the average row to this one, so parts add up."""
         design, size = self._design(rows), np.abs(direction).max() or 1
         for some in slices(len(design), ROWS_AT_ONCE):
             sums, slopes = self._sums(design[some]), stepped(direction / size)[None, None]
