@@ -76,6 +76,19 @@ def test_a_typed_row_may_have_any_of_the_columns(house_model, caplog, tmp_path):
         house_model.predict({"area": 1.5, "romos": 2})
 
 
+def test_a_blank_category_makes_no_row_unusual():
+    known = houses(400, 0).with_columns(
+        town=pl.when(pl.col("area") > 0).then(pl.lit("Ely")).otherwise(pl.lit("Rye"))
+    )
+    model = nearkin.fit(
+        known.with_columns(pl.col("price") + 30 * (pl.col("town") == "Ely")), "price"
+    )
+    assert (
+        model.predict(houses(100, 1).drop("price").with_columns(town=pl.lit("")))["unusual"].mean()
+        < 0.05
+    )
+
+
 def test_a_blank_leaves_a_class_as_open_as_it_is():
     known = houses(1500, 0).with_columns(price=pl.col("price") > 100)
     new = houses(1000, 1).with_columns(price=pl.col("price") > 100)
@@ -128,12 +141,13 @@ def test_a_rise_that_has_ended_is_not_carried_forward():
     assert found["prediction"].mean() == pytest.approx(new["price"].mean(), rel=0.01)
 
 
-def test_a_mistyped_number_is_held_back_and_named():
-    known = houses(300, 0)
-    known[41, "price"] *= 1000
+@pytest.mark.parametrize("count", [21, 300])
+def test_a_mistyped_number_is_held_back_and_named(count):
+    known = houses(count, 0)
+    known[11, "price"] *= 1000
     model = nearkin.fit(known, "price")
-    assert model.predict(known.drop("price")[41])["high"][0] < 200
-    assert any(note.startswith("Row 42 is held back") for note in model.notes)
+    assert model.predict(known.drop("price")[11])["high"][0] < 200
+    assert any(note.startswith("Row 12 is held back") for note in model.notes)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -104,3 +104,19 @@ def test_the_page_never_speaks_of_a_chance_nor_shows_an_ignored_column():
     assert "likeness" in words
     assert "hush" not in page
     assert not re.search("chance|probab", words)
+
+
+@pytest.mark.parametrize("gappy", ["customers", "prospects"])
+def test_blanks_that_only_one_list_has_count_for_nothing(gappy):
+    random = np.random.default_rng(0)
+
+    def people(name, ages):
+        rooms = random.integers(1, 8, len(ages)).astype(float)
+        rooms[random.random(len(ages)) < (0.25 if name == gappy else 0.02)] = np.nan
+        return pl.DataFrame({"age": ages, "rooms": rooms}, nan_to_null=True)
+
+    customers = people("customers", random.uniform(50, 70, 600))
+    found = nearkin.lookalikes(customers, people("prospects", random.uniform(20, 70, 2000)))
+    alike = found.filter(pl.col("age") > 53)
+    means = alike.group_by(pl.col("rooms").is_null()).agg(pl.mean("likeness"))["likeness"]
+    assert means.max() < 1.5 * means.min()

@@ -8,7 +8,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from store.sample_models import FOLDER
+from store.sample_models import FOLDER, rows_for
 
 import nearkin
 from nearkin.core.parts import PARTS
@@ -162,7 +162,7 @@ def test_a_tampered_model_predicts_or_is_refused(sample, path, monkeypatch):
         with path.open("wb") as file:
             write_container(file, model, changed)
         try:
-            loaded, rows = nearkin.load(path), sample.with_name("rows.csv")
+            loaded, rows = nearkin.load(path), rows_for(sample)
             assert len(loaded.predict(rows)) == 6
             assert str(loaded.explain(rows))
             assert len(loaded.inspect())

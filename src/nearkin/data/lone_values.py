@@ -1,5 +1,7 @@
 """Known numbers so far beyond all the others that they must be slips, such as a wrong unit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nearkin.core.notices import note
@@ -7,16 +9,16 @@ from nearkin.core.numeric import Floats, Mask
 from nearkin.core.text import quote
 from nearkin.data.dataset import Dataset
 from nearkin.data.outliers import without_outliers
-from nearkin.data.target import Target
+from nearkin.data.target import NumberTarget, Target
 
-TAIL = 30  # numbers that show how heavy the tail is; a third as many will do
+TAIL, SHORTEST_TAIL = 30, 5  # numbers that show how heavy the tail is; at most a fifth of all
 MOST_LONE, ROWS_FOR_A_LONE = 5, 100  # more than that are a kind of row, and not slips
 LEAST_LEAP = 4.0  # times the distance from the median of the next number
 ODDS = 3000  # against a true tail of that weight making such a leap
 
 
 def without_lone_values(rows: Dataset, target: Target) -> tuple[Dataset, Target]:
-    if target.classes:
+    if not isinstance(target, NumberTarget):
         return rows, target
     excess = target.values - np.median(target.values)
     is_lone = _past_a_leap(excess) | _past_a_leap(-excess)
@@ -26,8 +28,10 @@ def without_lone_values(rows: Dataset, target: Target) -> tuple[Dataset, Target]
                 is_lone[present] &= column[present] == without_outliers(column[present])
     if not is_lone.any():
         return rows, target
-    others = target.take(~is_lone)
-    low, high = (target.show(end) for end in (others.values.min(), others.values.max()))
+    kept = target.values[~is_lone]
+    encoder = replace(target.encoder, low=float(kept.min()), high=float(kept.max()))
+    others = NumberTarget(replace(target.column, encoder=encoder), kept)
+    low, high = others.show(kept.min()), others.show(kept.max())
     for number, value in zip(rows.row_numbers[is_lone], target.values[is_lone], strict=True):
         note(
             "lone_target",
@@ -42,9 +46,10 @@ def without_lone_values(rows: Dataset, target: Target) -> tuple[Dataset, Target]
 def _past_a_leap(excess: Floats) -> Mask:
     """In a heavy tail, leaps between the largest numbers are usual. Hill's estimate sizes them."""
     logs = np.log(np.sort(excess[excess > 0])[::-1][: MOST_LONE + TAIL + 1])
+    wanted = np.clip(len(excess) // 5, SHORTEST_TAIL, TAIL)
     for lone in range(min(MOST_LONE, 1 + len(excess) // ROWS_FOR_A_LONE), 0, -1):
-        tail = logs[lone:][: min(TAIL, max(len(excess) // 5, TAIL // 3))]
-        if len(tail) >= TAIL // 3:
+        tail = logs[lone:][:wanted]
+        if len(tail) >= min(wanted, 2 * SHORTEST_TAIL):
             weight = (tail[:-1] - tail[-1]).mean()
             if logs[lone - 1] - tail[0] > max(np.log(LEAST_LEAP), weight * np.log(ODDS)):
                 return excess > 2 * np.exp(tail[0])

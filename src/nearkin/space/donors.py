@@ -30,7 +30,8 @@ class Donors:
 
     def place(self, rows: Dataset) -> Placed:
         """Each row lies amid its completions, and has their scatter as its doubt."""
-        unknown, doubts = self.unknown(rows), np.zeros(len(rows))
+        can_lend = [not feature.is_text for feature in rows.schema.features]
+        unknown, doubts = self.unknown(rows) & can_lend, np.zeros(len(rows))
         placed, lacking = self.space.place(rows), np.flatnonzero(unknown.any(axis=1))
         for some in (lacking[part] for part in slices(len(lacking), ROWS_AT_ONCE)):
             donated = self._matcher.donations(rows.take(some), unknown[some])
@@ -45,8 +46,7 @@ class Donors:
         """For each feature. A category's rarest values show what to make of a new one."""
         pairs = zip(self.space.grids, self.rows.values.T, strict=True)
         gaps = [np.sum(grid.locate(own).places == grid.size - 1) for grid, own in pairs]
-        is_text = np.array([feature.is_text for feature in self.rows.schema.features])
-        return np.less(gaps, min(FEWEST_GAPS, len(self.rows) / 20)) & ~is_text
+        return np.less(gaps, min(FEWEST_GAPS, len(self.rows) / 20))
 
     @cached_property
     def _matcher(self) -> "_Matcher":

@@ -188,6 +188,7 @@ def _usual_sizes(column: Column, values: Floats) -> tuple[float, float, float] |
 def find_unusual(model: NeighbourModel, rows: Dataset, distances: Floats) -> np.ndarray:
     """Rows that lie farther from the known rows than those lie from each other."""
     unusual = distances > (model.reach or 0) * (1 + 1e-9)
+    unusual &= ~model.index.unknown(rows).any(axis=1)  # amid its donors, a row is near to none
     # Ranks and clipping hide how far out a number is, so being well past the known range counts.
     leeway = max(0.1, 5 / len(model.rows))
     for column, cells in zip(rows.schema.compared, rows.main_values.T, strict=True):

@@ -47,6 +47,6 @@ def assumed_rate(target: str, positive: str, rate: float, is_weighted: bool) -> 
     """Advice on what pays is only as good as the share of the class that earns."""
     said = f"This assumes that {percent(rate)} of all rows have {target} = {positive}"
     if is_weighted:
-        return f"{said}, as the rows' weights say."
+        return f"{said}, as the given weights or base rate say."
     option = Option("base_rate", {positive: "SHARE"})
     return f"{said}. If the table was sampled by class, pass the real share with {option}."

@@ -23,7 +23,7 @@ from nearkin.tasks.answers import Answer, TypedRows, nearest_known, row_names
 from nearkin.tasks.ranking import Ranking
 from nearkin.tasks.reasons import EVIDENCE_WIDTH, SIMILAR_ROWS, gather_evidence, support_sentences
 from nearkin.tasks.results import Result
-from nearkin.tasks.two_lists import joint_rows, same_people
+from nearkin.tasks.two_lists import joint_rows, same_people, with_gaps_of
 from nearkin.tasks.two_tables import Input
 
 CLASSES, CUSTOMER = ("customer", "prospect"), 0
@@ -73,7 +73,8 @@ def find_lookalikes(
     if len(old):
         where = "They are not on the list" if top else "They come last, marked and with no rank"
         note("customers", f"Already customers: {count_of(len(old), 'prospect')}. {where}.")
-    model, rows = _fit(own, other.take(new), settings)
+    other_new = other.take(new)
+    model, rows = _fit(with_gaps_of(own, other_new), other_new, settings)
     result = _scored(model, rows, prospects.table.cells[new])
     ranking = Ranking(model, CUSTOMER, top)
     [ranked] = ranking.finish([ranking.shortlist(result)], len(result))

@@ -18,6 +18,7 @@ from nearkin.core.text import fold, quote
 from nearkin.data.dataset import Dataset
 from nearkin.tables.table import Table
 from nearkin.tasks.drift import OUTLIER_FACTOR
+from nearkin.tasks.leaks import is_filled
 from nearkin.tasks.two_tables import Input, infer_rows
 
 # Some prospects are like the customers, so what is common among customers occurs among them too.
@@ -25,6 +26,7 @@ FEWEST_TO_MISS = 5  # cells; fewer may be absent from the other file by chance
 RESPELT_SHARE = 0.1  # of both files' cells, whose values the other file lacks
 OUTSIDE_SHARE = 0.9  # of the customers' cells, whose values no prospect has
 GAP_CONTRAST = 0.4  # between the files' shares of blanks
+GAP_RATIO = 2  # of those shares; a smaller difference may be one between the people
 MOST_REPEATS = 3  # an identifier that more prospects share is a stand-in, such as 000-000-0000
 MOST_BY_CHANCE = 0.1  # of the rows that are equal in both files, if these are to be the same people
 
@@ -68,6 +70,28 @@ def joint_rows(customers: Input, prospects: Input, settings: Settings) -> tuple[
         replace(Dataset.encode(customers.table, schema, customers.reading), labels=theirs.labels),
         Dataset.encode(prospects.table, schema, prospects.reading),
     )
+
+
+def with_gaps_of(customers: Dataset, prospects: Dataset) -> Dataset:
+    """The customers, with blanks as common as the prospects' where one file has far more.
+
+    Else the model would learn which file was filled in with more care.
+    """
+    schema, values = customers.schema, customers.values.copy(order="F")
+    by_content = np.argsort(hash_rows(np.nan_to_num(values)))
+    for place in range(len(schema.order)):
+        own, theirs = (~is_filled(rows, place) for rows in (customers, prospects))
+        fewer, more = sorted([own.mean(), theirs.mean()])
+        if place in schema.worded or more <= GAP_RATIO * fewer or own.all():
+            continue
+        shuffled = np.random.default_rng(place).permutation(by_content)
+        gaps, filled = shuffled[own[shuffled]], shuffled[~own[shuffled]]
+        features, lack = schema.owners == place, round(theirs.mean() * len(own)) - len(gaps)
+        if lack > 0:
+            values[np.ix_(filled[:lack], features)] = prospects.values[theirs.argmax(), features]
+        else:
+            values[np.ix_(gaps[:-lack], features)] = values[np.resize(filled, -lack)][:, features]
+    return replace(customers, values=values)
 
 
 def _read_both(
