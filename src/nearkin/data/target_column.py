@@ -68,7 +68,8 @@ def read_known(
     table = table.take(known)
     rows = Dataset.infer(table, settings, reading, target.column)
     rows = replace(rows, weights=row_weights(table, target, settings, reading))
-    if are_counts(rows, target) and learns_space(int(np.sum(rows.weights)), settings):
+    cases = len(rows) if rows.weights is None else int(rows.weights.sum())
+    if are_counts(rows, target) and learns_space(cases, settings):
         return untallied(rows, target)
     return (
         without_lone_values(rows, target) if learns_space(len(rows), settings) else (rows, target)
