@@ -39,6 +39,11 @@ def hash_rows(values: Floats) -> np.ndarray:
     return hashes
 
 
+def hash_cells(values: Floats) -> np.ndarray:
+    """As `hash_rows`, but all gaps are alike, and so are 0 and −0. Saved lookups hold these."""
+    return hash_rows(np.where(np.isnan(values), np.inf, values + 0.0))
+
+
 def sample_rows(count: int, limit: int) -> Integers:
     """At most `limit` ascending row indices, at random but repeatably."""
     if count <= limit:

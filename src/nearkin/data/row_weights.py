@@ -10,7 +10,7 @@ from nearkin.columns.cells import Cells
 from nearkin.columns.number_parsing import parse_numbers
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
-from nearkin.core.numeric import Floats, hash_rows
+from nearkin.core.numeric import Floats, hash_cells
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
 from nearkin.core.text import quote, quote_some
@@ -49,7 +49,7 @@ def are_counts(rows: Dataset, target: Target) -> bool:
     if rows.weights is None or (rows.weights % 1).any() or not target.classes:
         return False
     values, levels = rows.free_values()
-    mixes = hash_rows(np.nan_to_num(values + 0.0, nan=np.inf))
+    mixes = hash_cells(values)
     lines = np.unique(mixes + target.values.astype(np.uint64))
     return len(np.unique(mixes)) < len(lines) == len(rows) and not is_roomy(values, levels)
 

@@ -45,9 +45,6 @@ class Trial:
             found.put(block.rows, self.model.count(near, vote, self.rows).predictions)
         return found
 
-    def squared_errors(self, vote: Vote) -> Floats:
-        return self.truths.squared_errors(self.predictions(vote).estimates)
-
 
 @dataclass(frozen=True)
 class HeldOut:

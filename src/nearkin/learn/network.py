@@ -131,15 +131,11 @@ class _Layers:
     """Every fold's weights and biases, as views of one array so that one loop updates them all."""
 
     def __init__(self, widths: list[int], folds: int) -> None:
-        self.widths, self.folds = widths, folds
         shapes = [(folds, rows, units) for own, units in pairwise(widths) for rows in (own, 1)]
         ends = np.cumsum([np.prod(shape) for shape in shapes])
         self.flat = np.zeros(ends[-1], np.float32)
         arrays = list(map(np.reshape, np.split(self.flat, ends[:-1]), shapes))
         self.weights, self.biases = arrays[::2], arrays[1::2]
-
-    def like(self) -> "_Layers":
-        return _Layers(self.widths, self.folds)
 
     def forward(self, inputs: Float32s) -> list[Float32s]:
         """The inputs, each hidden layer's units, and the scores."""

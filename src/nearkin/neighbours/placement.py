@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nearkin.core.numeric import Floats, Integers, hash_rows, ranges, take_rows
+from nearkin.core.numeric import Floats, Integers, hash_rows, take_rows
 from nearkin.core.parts import Part, require, require_array
 from nearkin.space.base import Placed
 
@@ -70,10 +70,6 @@ class Placement(Part, tag="placement"):
     def members(self) -> Integers:
         """The rows, point after point."""
         return np.argsort(self.point_of_row, kind="stable")
-
-    def rows_at(self, points: Integers) -> Integers:
-        """The rows at these points, one point's after another's."""
-        return self.members[ranges(self.starts[points], self.counts[points])]
 
     def check(self) -> None:
         count, rows = len(self.points), self.point_of_row.size

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.core.numeric import Float32s, Floats, Integers, hash_rows
+from nearkin.core.numeric import Float32s, Floats, Integers, hash_cells
 from nearkin.core.parts import Part, require, require_array, require_within
 from nearkin.data.dataset import Dataset
 from nearkin.space.grids import NumberGrid
@@ -53,8 +53,7 @@ class Ratio(Derived, tag="ratio"):
 
 
 def combination_keys(rows: Dataset, sources: tuple[int, ...]) -> Integers:
-    values = rows.values[:, sources] + 0.0  # which rids it of -0.0
-    return hash_rows(np.where(np.isnan(values), np.inf, values)).view(np.int64)
+    return hash_cells(rows.values[:, sources]).view(np.int64)
 
 
 @np.errstate(all="ignore")

@@ -8,7 +8,7 @@ import numpy as np
 
 from nearkin.columns.inference import ENOUGH_ROWS
 from nearkin.core.notices import note
-from nearkin.core.numeric import BLOCK_ROWS, Integers, hash_rows, sample_rows, slices
+from nearkin.core.numeric import BLOCK_ROWS, Integers, hash_cells, sample_rows, slices
 from nearkin.data.dataset import Dataset
 from nearkin.data.groups import is_roomy
 
@@ -109,9 +109,7 @@ def _cell_keys(rows: Dataset) -> np.ndarray:
     is_exact[: len(schema.order)] = True
     keys = np.empty(len(rows), np.uint64)
     for some in slices(len(rows), BLOCK_ROWS):
-        values = rows.values[some].T[is_exact] + 0.0  # which also makes −0 into 0
-        values[np.isnan(values)] = np.inf
-        keys[some] = hash_rows(values.T)
+        keys[some] = hash_cells(rows.values[some].T[is_exact].T)
     for place in schema.worded:
         if schema.features[place].is_text:
             keys += rows.text(place).hash(place + 1).to_numpy()

@@ -12,7 +12,7 @@ from nearkin.columns.inference import learns_space
 from nearkin.columns.personal import is_personal
 from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices, note
-from nearkin.core.numeric import Floats, Integers, hash_rows
+from nearkin.core.numeric import Floats, Integers, hash_cells, hash_rows
 from nearkin.core.settings import Settings
 from nearkin.core.text import fold, quote
 from nearkin.data.dataset import Dataset
@@ -167,7 +167,7 @@ def same_people(customers: Input, prospects: Input, own: Dataset, other: Dataset
             found = np.where(found < 0, matches, found)
     if (found >= 0).any():
         return found
-    hashes = [pl.Series(hash_rows(np.nan_to_num(r.values, nan=np.inf) + 0.0)) for r in (own, other)]
+    hashes = [pl.Series(hash_cells(r.values)) for r in (own, other)]
     matches = _matches(*hashes)
     # Strangers are equal as often as within each file, and no less than their columns suggest.
     chance = max(*map(_chance_equal, hashes), float(np.prod(_chances_equal(own, other))))
