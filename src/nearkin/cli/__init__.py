@@ -3,12 +3,7 @@
 import click
 
 from nearkin import __version__
-from nearkin.cli.asking import fill, lookalikes, similar, unusual
-from nearkin.cli.evaluate import evaluate
-from nearkin.cli.fit import fit
-from nearkin.cli.inspect import inspect
 from nearkin.cli.parsing import Verbs
-from nearkin.cli.predict import predict
 
 
 @click.group(
@@ -17,7 +12,3 @@ from nearkin.cli.predict import predict
 @click.version_option(__version__, prog_name="nearkin")
 def main() -> None:
     """Predict a column of a table from the rows most like it, and show those rows."""
-
-
-for verb in (predict, evaluate, inspect, fit, similar, unusual, lookalikes, fill):
-    main.add_command(verb)

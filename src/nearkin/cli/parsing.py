@@ -1,6 +1,7 @@
-"""Checks of a command line that Click does not make, for every verb."""
+"""Finds the verb of a command line, and makes the checks that Click does not."""
 
 from collections import Counter
+from importlib import import_module
 from typing import Any
 
 import click
@@ -8,8 +9,21 @@ import click
 from nearkin.cli.terminal import stop
 from nearkin.core.addresses import hide_passwords
 
+# Each verb's module, in the order of the help.
+MODULES = {verb: verb for verb in ("predict", "evaluate", "inspect", "fit")}
+MODULES |= dict.fromkeys(("similar", "unusual", "lookalikes", "fill"), "asking")
+
 
 class Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Only the verb that is named is loaded. After a slip all are, for Click to suggest one."""
+        for verb in [cmd_name] if cmd_name in MODULES else MODULES:
+            self.add_command(getattr(import_module(f"nearkin.cli.{MODULES[verb]}"), verb))
+        return super().get_command(ctx, cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
