@@ -19,7 +19,9 @@ from nearkin.space.scaled import ScaledSpace
 
 def test_help_shows_every_option_of_the_command_with_its_meaning():
     shown = " ".join(pydoc.render_doc(nearkin.fit, renderer=pydoc.plaintext).split())
-    options = [one for one in main.commands["fit"].params if one.name not in ("known", "output")]
+    options = [
+        one for one in main.get_command(None, "fit").params if one.name not in ("known", "output")
+    ]
     for option in options:
         if option.name not in ("quiet", "target"):
             assert option.name in inspect.signature(nearkin.fit).parameters

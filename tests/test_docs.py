@@ -58,8 +58,8 @@ def test_links_lead_somewhere():
 
 def test_the_reference_has_every_option():
     reference = text_of(ROOT / "docs" / "reference.md")
-    for command in main.commands.values():
-        for option in command.params:
+    for name in main.list_commands(None):
+        for option in main.get_command(None, name).params:
             if option.opts[0].startswith("-") and not option.hidden:
                 assert re.search(rf"{option.opts[-1]}(?![\w-])", reference), option.opts
 
