@@ -22,6 +22,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numba
+from llvmlite import binding
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
@@ -33,53 +34,80 @@ from nearkin.core import notices
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = _njit(function, nogil=True)
     compiled._cache = _Cache(function)
     return compiled
 
 
 def routine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return _inner(function, forceinline=False)
+    return _njit(function, no_cpython_wrapper=True, forceinline=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a function into each kernel that calls it."""
-    return _inner(function, forceinline=True)
+    return _njit(function, no_cpython_wrapper=True, forceinline=True)
 
 
-def _inner(function: Callable[..., Any], *, forceinline: bool) -> Any:
+def _njit(function: Callable[..., Any], **options: bool) -> Any:
     return numba.njit(
-        function,
-        forceinline=forceinline,
-        error_model="numpy",
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        pipeline_class=_InnerCompiler,
+        function, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=_Compiler, **options
     )
 
 
-class _InnerCompiler(Compiler):
+class _Compiler(Compiler):
     def define_pipelines(self) -> Any:
-        codegen = self.state.targetctx.codegen()
-        self.state.library = _InnerLibrary(codegen, self.state.func_id.func_qualname)
+        state = self.state
+        library = _InnerLibrary if state.flags.no_cpython_wrapper else _KernelLibrary
+        state.library = library(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
         return super().define_pipelines()
 
 
 class _InnerLibrary(JITCodeLibrary):
-    """Code that is only linked into kernels, and optimised there.
+    """A function that is only linked into kernels, and optimised there.
 
     Numba would optimise each function and make machine code of it, once more for every caller
-    above it. That doubled the time of a first compile.
+    above it. That more than doubles the time of a first compile.
     """
 
     codegen = SimpleNamespace(set_env=lambda name, environment: None)
 
-    def _optimize_final_module(self) -> None:
-        pass
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration and b"alwaysinline" not in function.attributes:
+                function.add_function_attribute("noinline")
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()  # It shrinks the code that is copied into each caller.
+        passes.run(module, self._codegen._pass_builder())
 
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        return self._final_module
+
+
+class _KernelLibrary(JITCodeLibrary):
+    """A kernel with everything that it calls, in one piece of machine code."""
+
+    def add_linking_library(self, library: Any) -> None:
+        if library not in self._linking_libraries:
+            super().add_linking_library(library)
+            for callee in library._linking_libraries * isinstance(library, _InnerLibrary):
+                self.add_linking_library(callee)
+
+    def finalize(self) -> None:
+        self._own = {each.name for each in self.get_defined_functions()}
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        # LLVM drops a private function once every call to it is inlined.
+        for function in self.get_defined_functions():
+            if function.name not in self._own:
+                function.linkage = "internal"
+        super()._optimize_final_module()
 
 
 def _private_folder() -> Path:

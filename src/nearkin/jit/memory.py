@@ -4,6 +4,7 @@ A `source` or `target` is a C-ordered array, counted as flat, or a pointer into 
 be indexed and added to. Unlike arrays they fit a register and carry no reference count.
 """
 
+import hashlib
 import operator
 from typing import Any
 
@@ -11,7 +12,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    register_model,
+    type_callable,
+)
 
 from nearkin.jit.vectors import (
     DOUBLES,
@@ -36,6 +45,34 @@ class Pointer(types.CPointer):
 
 
 register_model(Pointer)(models.PointerModel)
+
+
+class Struct(types.Type):
+    """A named tuple as one value. Numba's own is taken apart at every use, and compiles slowly."""
+
+    def __init__(self, members: dict[str, Any]) -> None:
+        self.members = members
+        super().__init__(f"Struct{hashlib.sha256(repr(members).encode()).hexdigest()[:16]}")
+
+
+@register_model(Struct)
+class _StructModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, struct: Struct) -> None:
+        members = [manager.lookup(member).get_value_type() for member in struct.members.values()]
+        super().__init__(manager, struct, ir.LiteralStructType(members))
+
+
+@infer_getattr
+class _StructMembers(AttributeTemplate):
+    key = Struct
+
+    def generic_resolve(self, struct: Struct, name: str) -> Any:
+        return struct.members.get(name)
+
+
+@lower_getattr_generic(Struct)
+def _member(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> Any:
+    return builder.extract_value(value, list(struct.members).index(name))
 
 
 def aligned_empty(size: int, dtype: Any) -> np.ndarray:
@@ -95,9 +132,10 @@ def pointers(_: Any, fields: Any) -> Any:
 
 
 def _pointer_type(given: Any) -> Any:
+    if isinstance(given, types.BaseNamedTuple):
+        return Struct(dict(zip(given.fields, map(_pointer_type, given), strict=True)))
     if isinstance(given, types.BaseTuple):
-        members = [_pointer_type(member) for member in given]
-        return types.BaseTuple.from_types(members, getattr(given, "instance_class", None))
+        return types.Tuple([_pointer_type(member) for member in given])
     return Pointer(given.dtype) if isinstance(given, types.Array) else given
 
 
@@ -120,6 +158,12 @@ def load(_: Any, source: Any, at: Any, lanes: Any) -> Any:
     return vector(source, types.int64, lanes), emit
 
 
+def _load_first(builder: Any, address: Any, count: Any) -> Any:
+    kind = address.type.pointee
+    flags, name = _first_lanes(builder, count, kind.count), f"llvm.masked.load.{suffix(kind)}.p0"
+    return call(builder, name, kind, address, INT32(1), flags, kind(None))
+
+
 @instruction
 def load_first(_: Any, source: Any, at: Any, lanes: Any, count: Any) -> Any:
     """Load at most `count` values. The other lanes are zero."""
@@ -127,10 +171,7 @@ def load_first(_: Any, source: Any, at: Any, lanes: Any, count: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = context.get_value_type(vector)
-        address = _address(context, builder, signature, values, kind)
-        flags = _first_lanes(builder, values[3], vector.lanes)
-        name = f"llvm.masked.load.{suffix(kind)}.p0"
-        return call(builder, name, kind, address, INT32(1), flags, kind(None))
+        return _load_first(builder, _address(context, builder, signature, values, kind), values[3])
 
     return vector(source, types.int64, lanes, types.int64), emit
 
@@ -156,15 +197,32 @@ def load_column(_: Any, first: Any, rows: Any, width: Any) -> Any:
 
 
 @instruction
-def load_columns(_: Any, first: Any, rows: Any, width: Any) -> Any:
-    """As `load_column`, for `DOUBLES` columns at once: it loads rows and transposes them."""
-    vector = Vector(first.dtype, DOUBLES)
+def load_gaps(_: Any, table: Any, rows: Any, width: Any, origin: Any, column: Any) -> Any:
+    """The next `DOUBLES` of `rows` less `origin`, as a vector for each column from `column` on.
+
+    There are `DOUBLES` vectors too, and those past the table's width are zero.
+    """
+    vector = Vector(table.dtype, DOUBLES)
     result = types.UniTuple(vector, DOUBLES)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        table, rows, width, origin, column = values
         kind, picks = context.get_value_type(vector), ir.VectorType(INT32, DOUBLES)
-        starts = _row_starts(builder, *values)
-        lines = [builder.load(builder.bitcast(at, kind.as_pointer()), align=1) for at in starts]
+        starts = [origin, *_row_starts(builder, table, rows, width)]
+        starts = [builder.bitcast(builder.gep(at, [column]), kind.as_pointer()) for at in starts]
+        left, slots = (
+            builder.sub(width, column),
+            [cgutils.alloca_once(builder, kind) for _ in starts],
+        )
+        # Before AVX2, a partial load is many times slower.
+        with builder.if_else(builder.icmp_signed(">=", left, INT64(DOUBLES))) as (whole, partial):
+            with whole:
+                for at, slot in zip(starts, slots, strict=True):
+                    builder.store(builder.load(at, align=1), slot)
+            with partial:
+                for at, slot in zip(starts, slots, strict=True):
+                    builder.store(_load_first(builder, at, left), slot)
+        lines = [builder.fsub(builder.load(slot), builder.load(slots[0])) for slot in slots[1:]]
         for bit in (1, 2, 4)[: DOUBLES.bit_length() - 1]:
             # Swap this bit of a value's line with the same bit of its lane.
             low = [lane - bit + DOUBLES if lane & bit else lane for lane in range(DOUBLES)]
@@ -175,7 +233,7 @@ def load_columns(_: Any, first: Any, rows: Any, width: Any) -> Any:
             ]
         return context.make_tuple(builder, result, lines)
 
-    return result(first, rows, types.int64), emit
+    return result(table, rows, types.int64, origin, types.int64), emit
 
 
 @instruction

@@ -122,18 +122,34 @@ def _define(functions: list[Any], emit: Callable[..., Any], result: Any = None) 
 
 
 def minimum(a: Any, b: Any) -> Any:
-    """The lesser in each lane."""
+    """The lesser in each lane, or of two numbers. Where either is NaN, it is `b`."""
 
 
 def maximum(a: Any, b: Any) -> Any:
-    """The greater in each lane."""
+    """The greater, likewise."""
 
 
+def _define_for_numbers(function: Any, emit: Callable[..., Any]) -> None:
+    """Numba compiles its own `min` and `max` as whole functions, once for each pair of types."""
+
+    @type_callable(function)
+    def _(context: Any) -> Any:
+        return lambda a, b: None if _common(a, b) else context.unify_types(a, b)
+
+    @lower_builtin(function, types.Number, types.Number)
+    def _(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands, result = zip(values, signature.args, strict=True), signature.return_type
+        return emit(builder, *(context.cast(builder, *each, result) for each in operands))
+
+
+_define_for_numbers(minimum, _extreme("<"))
+_define_for_numbers(maximum, _extreme(">"))
 _define([operator.add, operator.iadd], _arithmetic("add"))
 _define([operator.sub, operator.isub], _arithmetic("sub"))
 _define([operator.mul, operator.imul], _arithmetic("mul"))
 _define([operator.truediv], _arithmetic("div"))
 _define([operator.and_], _arithmetic("and_"))
+_define([operator.lshift], _arithmetic("shl"))
 _define([operator.rshift], _arithmetic("ashr"))
 _define([minimum], _extreme("<"))
 _define([maximum], _extreme(">"))
@@ -154,6 +170,17 @@ def _lanewise(name: str) -> Any:
 
 square_root = _lanewise("sqrt")
 rounded = _lanewise("rint")
+
+
+@instruction
+def add_square(_: Any, totals: Any, vector: Any) -> Any:
+    """`totals + vector * vector`, in one step and with one rounding where the processor can."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = values[0].type
+        return call(builder, f"llvm.fmuladd.{suffix(kind)}", kind, values[1], values[1], values[0])
+
+    return totals(totals, vector), emit
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:
@@ -188,6 +215,30 @@ def lane_minima(_: Any, vector: Any, lanes: Any) -> Any:
 
 
 @instruction
+def swapped(_: Any, vector: Any, bits: Any) -> Any:
+    """Lane i takes the value of lane `i ^ bits`."""
+    lanes = [lane ^ bits.literal_value for lane in range(vector.lanes)]
+    return vector(vector, bits), lambda _, builder, __, values: shuffle(builder, values[0], lanes)
+
+
+@instruction
+def exchanged(_: Any, vector: Any, steps: Any) -> Any:
+    """Steps of a sorting network: for each `bits`, lanes i and `i ^ bits` are put in order."""
+    lanes = range(vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = values[0]
+        for bits in map(int, steps.literal_value.split()):
+            other = shuffle(builder, value, [lane ^ bits for lane in lanes])
+            lesser, greater = (_extreme(sign)(builder, value, other) for sign in "<>")
+            picks = [lane + vector.lanes * (lane > lane ^ bits) for lane in lanes]
+            value = builder.shuffle_vector(lesser, greater, ir.VectorType(INT32, len(picks))(picks))
+        return value
+
+    return vector(vector, steps), emit
+
+
+@instruction
 def splat(_: Any, value: Any, lanes: Any) -> Any:
     """A vector with `value` in every lane."""
     vector = Vector(types.unliteral(value), lanes.literal_value)
@@ -219,6 +270,7 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
     }[isinstance(vector.dtype, types.Float), isinstance(result.dtype, types.Float)]
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # llvmlite hands back a value that is of that type already.
         return getattr(builder, name)(values[0], context.get_value_type(result))
 
     return result(vector, dtype), emit

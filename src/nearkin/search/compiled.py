@@ -13,7 +13,7 @@ import numpy as np
 from nearkin.core.threads import share
 from nearkin.jit.vectors import LANES
 from nearkin.search import scan, sweep, tree, walk
-from nearkin.search.job import METRIC_CODES, Job, cycles_to_measure, is_sum_of_squares
+from nearkin.search.job import METRIC_CODES, Job, cycles_to_measure, job_caps
 from nearkin.search.sieve import Sieve
 from nearkin.search.splits import NO_GUIDE, Columns, split_rows
 
@@ -24,7 +24,7 @@ TASK_CYCLES = 1e6  # the least that is worth a thread
 NEAR_CACHE_CELLS, FAR_CACHE_CELLS = 2**18, 2**21
 MOST_RADIUS = 1e140  # so that its square and its inverse are ordinary numbers
 WORTH_A_TREE = 0.75  # of the scan's cost, at most, going by a guess
-MOST_LONE_K = 256
+MOST_LONE_K = 4096
 SCAN_CALL_CYCLES = 1e5
 NEAR_QUERIES = 64  # in a group that is not sorted further
 
@@ -38,7 +38,7 @@ class Searcher:
 
     def __init__(self, points: np.ndarray, metric: str, caps: np.ndarray, threads: int) -> None:
         self.points, self.metric, self.caps, self.threads = points, metric, caps, threads
-        self._capped = bool(np.isfinite(caps).any())
+        self._job_caps = job_caps(metric, caps)
         self._guide = NO_GUIDE  # of the tree's first cuts
         self._tree: tree.Tree | None = None
         self._scan: scan.Scan | None = None
@@ -74,9 +74,7 @@ class Searcher:
         (count, width), metric = queries.shape, METRIC_CODES[self.metric]
         order = np.arange(count, dtype=np.int32)
         answer = np.empty((count, k)), np.empty((count, k), np.int64)
-        return Job(
-            self.points, width, metric, self.caps, self._capped, k, radius, queries, order, *answer
-        )
+        return Job(self.points, width, metric, self._job_caps, k, radius, queries, order, *answer)
 
     def _run_cheaper(self, job: Job) -> None:
         """Compare the cost of a query by each method, with its share of what is not yet built."""
@@ -119,7 +117,7 @@ class Searcher:
 
     def _scan_cycles(self, job: Job, rows: float) -> float:
         """What the scan spends on finding a query's candidates among so many rows."""
-        effort = 1 if is_sum_of_squares(job) else 2.5
+        effort = 1 if job.caps is None else 2.5
         idle = max(1, 2 * scan.QUERIES / len(job.queries))
         # Under a radius the limit is tight from the start, so no row is offered in vain.
         offering = (25 * job.k + 60) * math.log(max(rows / job.k, 1)) * (job.radius == math.inf)

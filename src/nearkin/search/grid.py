@@ -19,11 +19,11 @@ from nearkin.jit.compiling import inline, kernel
 from nearkin.jit.memory import (
     aligned_empty,
     load,
-    load_column,
-    load_columns,
     load_first,
+    load_gaps,
     pointer,
     pointers,
+    prefetch,
     store,
 )
 from nearkin.jit.vectors import (
@@ -41,13 +41,13 @@ from nearkin.jit.vectors import (
     splat,
     view,
 )
-from nearkin.search.job import CHEBYSHEV, MANHATTAN, Job, is_sum_of_squares
+from nearkin.search.job import CHEBYSHEV, MANHATTAN, Job
 
 RADIUS = 2**15 // 3
+AHEAD = 512  # cells to fetch before they are rounded, which covers the wait for memory
 STRAY = 2**30  # in place of a bias. It makes a stray's keys greater than any other
 # Four queries' totals for a tile stay in registers, of which AVX-512 has 32 and the others 16.
 ROWS = 64 if HAS_AVX512 else 16
-DOT = -1  # in place of a metric: |q - p|² as |p|² - 2 q·p + |q|², one instruction to a pair
 # AMD's AVX-512 cores can add twice while they multiply twice. See `_add_triple`.
 HAS_SPARE_ADDERS = HAS_AVX512 and PROCESSOR.startswith("znver")
 
@@ -55,13 +55,13 @@ HAS_SPARE_ADDERS = HAS_AVX512 and PROCESSOR.startswith("znver")
 class Grid(NamedTuple):
     """Two neighbouring columns of int16 make a *pair*, held as one int32."""
 
-    form: int  # the metric, or DOT
     centre: Any
     scale: float
     slack: float
     pairs: int
     triples: int  # of pairs, that are multiplied by Winograd's method
-    caps: Any  # [pair]
+    # [pair]. With None, |q - p|² is worked out as |p|² - 2 q·p + |q|², one instruction to a pair.
+    caps: Any
 
 
 class Tiles(NamedTuple):
@@ -74,13 +74,12 @@ class Tiles(NamedTuple):
 
 def fit_grid(job: Job, centre: np.ndarray, radius: float) -> Grid:
     scale, pairs = RADIUS / radius, math.ceil(job.width / 2)
-    caps = np.zeros(2 * pairs, np.int16)
+    slack = 1.001 * {CHEBYSHEV: 1, MANHATTAN: job.width}.get(job.metric, math.sqrt(job.width))
+    if job.caps is None:
+        return Grid(centre, scale, slack, pairs, pairs // 3 * HAS_SPARE_ADDERS, None)
     with np.errstate(over="ignore"):
-        caps[: job.width] = np.minimum(np.rint(job.caps * scale), 2 * RADIUS)
-    form = DOT if is_sum_of_squares(job) else job.metric
-    slack = 1.001 * {CHEBYSHEV: 1, MANHATTAN: job.width}.get(form, math.sqrt(job.width))
-    triples = pairs // 3 if form == DOT and HAS_SPARE_ADDERS else 0
-    return Grid(form, centre, scale, slack, pairs, triples, caps.view(np.int32))
+        caps = np.minimum(np.rint(job.caps[: 2 * pairs] * scale), 2 * RADIUS)
+    return Grid(centre, scale, slack, pairs, 0, caps.astype(np.int16).view(np.int32))
 
 
 def in_lanes(grid: Grid, rows: np.ndarray, threads: int, order: np.ndarray | None = None) -> Tiles:
@@ -90,7 +89,7 @@ def in_lanes(grid: Grid, rows: np.ndarray, threads: int, order: np.ndarray | Non
 
 def one_by_one(grid: Grid, rows: np.ndarray) -> Tiles:
     """Rows in the form that `tile_totals` takes four of."""
-    return _tiles(grid, rows, None, DOUBLES, -2 if grid.form == DOT else 1, 1)
+    return _tiles(grid, rows, None, DOUBLES, -2 if grid.caps is None else 1, 1)
 
 
 def _tiles(
@@ -142,48 +141,40 @@ def _round(
     grid: Grid, values: Any, width: int, rows: Any, factor: int, cells: Any, height: int
 ) -> Any:
     """Store a vector of rows, and give their squared lengths."""
-    squares, whole = splat(0.0, DOUBLES), width & -DOUBLES
-    for first in range(0, whole, DOUBLES):
-        columns = load_columns(values + first, rows, width)
+    squares = splat(0.0, DOUBLES)
+    for first in range(0, width, DOUBLES):
+        gaps = load_gaps(values, rows, width, grid.centre, first)
+        # The processor does not see that eight rows read side by side are one stream.
+        for at in range(0, DOUBLES * DOUBLES, 8):
+            prefetch(values, (rows[0] + DOUBLES) * width + AHEAD + first * DOUBLES + at)
         for at in range(0, DOUBLES, 2):
-            even = _steps(grid, columns[at], first + at)
-            odd = _steps(grid, columns[at + 1], first + at + 1)
-            squares += _store_pair(cells + (first + at) // 2 * height, even, odd, factor)
-    for column in range(whole, width, 2):
-        even = _steps(grid, load_column(values + column, rows, width), column)
-        odd = splat(0.0, DOUBLES)
-        if column + 1 < width:
-            odd = _steps(grid, load_column(values + column + 1, rows, width), column + 1)
-        squares += _store_pair(cells + column // 2 * height, even, odd, factor)
+            if first + at < width:
+                even, odd = rounded(gaps[at] * grid.scale), rounded(gaps[at + 1] * grid.scale)
+                pairs = (convert(even, np.int32) & 0xFFFF) + (convert(odd, np.int32) << 16)
+                store(
+                    cells,
+                    (first + at) // 2 * height,
+                    view(view(pairs, np.int16) * factor, np.int32),
+                )
+                squares += even * even + odd * odd
     return squares
 
 
 @inline
-def _steps(grid: Grid, values: Any, column: int) -> Any:
-    return rounded((values - grid.centre[column]) * grid.scale)
-
-
-@inline
-def _store_pair(cells: Any, even: Any, odd: Any, factor: int) -> Any:
-    """Store two columns as one of pairs, and give the sum of their squares."""
-    pairs = (convert(even, np.int32) & 0xFFFF) + convert(odd, np.int32) * 0x10000
-    store(cells, 0, view(view(pairs, np.int16) * factor, np.int32))
-    return even * even + odd * odd
-
-
-@inline
-def tile_totals(grid: Grid, tile: Any, four: Any, totals: Any, form: int) -> Any:
+def tile_totals(grid: Grid, tile: Any, four: Any, totals: Any, caps: Any, metric: int) -> Any:
     """Add to four vectors of totals: between each of four single rows and every row of a tile."""
     a, b, c, d = totals
-    tripled = 3 * grid.triples if form == DOT else 0
-    for pair in range(0, tripled, 3):
-        rows, one = tile + pair * ROWS, four + pair * DOUBLES
-        a, b = _add_triple(a, rows, one), _add_triple(b, rows, one + 1)
-        c, d = _add_triple(c, rows, one + 2), _add_triple(d, rows, one + 3)
-    for pair in range(tripled, grid.pairs):
-        rows, one, cap = tile + pair * ROWS, four + pair * DOUBLES, grid.caps[pair]
-        a, b = _add_pair(a, rows, one, cap, form), _add_pair(b, rows, one + 1, cap, form)
-        c, d = _add_pair(c, rows, one + 2, cap, form), _add_pair(d, rows, one + 3, cap, form)
+    if caps is None:
+        for pair in range(0, 3 * grid.triples, 3):
+            rows, one = tile + pair * ROWS, four + pair * DOUBLES
+            a, b = _add_triple(a, rows, one), _add_triple(b, rows, one + 1)
+            c, d = _add_triple(c, rows, one + 2), _add_triple(d, rows, one + 3)
+    for pair in range(3 * grid.triples, grid.pairs):
+        rows, one = _of_rows(tile, pair), four + pair * DOUBLES
+        a = _add_pair(a, rows, one[0], caps, pair, metric)
+        b = _add_pair(b, rows, one[1], caps, pair, metric)
+        c = _add_pair(c, rows, one[2], caps, pair, metric)
+        d = _add_pair(d, rows, one[3], caps, pair, metric)
     return a, b, c, d
 
 
@@ -198,14 +189,14 @@ def _repeated(pair: int) -> Any:
 
 
 @inline
-def _add_pair(totals: Any, rows: Any, one: Any, cap: int, form: int) -> Any:
+def _add_pair(totals: Any, rows: Any, one: int, caps: Any, pair: int, metric: int) -> Any:
     """Add a pair of columns to one row's totals. Chebyshev keeps a total for each of the two."""
-    if form == DOT:
-        return totals + dot_pairs(_of_rows(rows, 0), _repeated(one[0]))
-    gaps = minimum(absolute(_of_rows(rows, 0) - _repeated(one[0])), _repeated(cap))
-    if form == CHEBYSHEV:
+    if caps is None:
+        return totals + dot_pairs(rows, _repeated(one))
+    gaps = minimum(absolute(rows - _repeated(one)), _repeated(caps[pair]))
+    if metric == CHEBYSHEV:
         return view(maximum(view(totals, np.int16), gaps), np.int32)
-    return totals + dot_pairs(gaps, _repeated(0x10001) if form == MANHATTAN else gaps)
+    return totals + dot_pairs(gaps, _repeated(0x10001) if metric == MANHATTAN else gaps)
 
 
 @inline

@@ -3,10 +3,10 @@
 import math
 from typing import Any, NamedTuple
 
-from numba.extending import register_jitable
+import numpy as np
 
-from nearkin.jit.compiling import inline, routine
-from nearkin.jit.memory import load, load_column, load_columns, store
+from nearkin.jit.compiling import inline
+from nearkin.jit.memory import load, load_gaps
 from nearkin.jit.vectors import DOUBLES, absolute, lane_at, maximum, minimum, splat, square_root
 
 # Cosine arrives as rows of length 1, and its distance here is the plain sum of squares.
@@ -25,8 +25,7 @@ class Job(NamedTuple):
     points: Any
     width: int
     metric: int
-    caps: Any
-    capped: bool
+    caps: Any  # None for a plain sum of squares, whose kernels are compiled without the rest
     k: int
     radius: float  # rows further than this may be left out
     queries: Any
@@ -35,11 +34,13 @@ class Job(NamedTuple):
     rows: Any  # padded with -1
 
 
-def is_sum_of_squares(job: Job) -> bool:
-    return job.metric <= COSINE and not job.capped
+def job_caps(metric: str, caps: np.ndarray) -> np.ndarray | None:
+    """Caps as a `Job` holds them. `measure` reads them a whole vector at a time."""
+    if METRIC_CODES[metric] <= COSINE and np.isinf(caps).all():
+        return None
+    return np.concatenate([caps, np.zeros(DOUBLES)])
 
 
-@register_jitable
 def cycles_to_measure(width: int) -> int:
     """Roughly what it costs to measure one row and sort it among the others."""
     return 40 + width
@@ -51,15 +52,14 @@ def is_squared(metric: int) -> bool:
 
 
 @inline
-def add_gaps(totals: Any, gaps: Any, metric: int, capped: bool, cap: Any) -> Any:
+def add_gaps(totals: Any, gaps: Any, metric: int, caps: Any, column: int) -> Any:
     """Add one column's differences to running totals, rounding exactly as `plain` does."""
-    if capped:
-        gaps = minimum(absolute(gaps), cap)
-    if is_squared(metric):
+    if caps is None:
         return totals + gaps * gaps
-    if metric == MANHATTAN:
-        return totals + absolute(gaps)
-    return maximum(totals, absolute(gaps))
+    gaps = minimum(absolute(gaps), caps[column])
+    if metric == CHEBYSHEV:
+        return maximum(totals, gaps)
+    return totals + (gaps if metric == MANHATTAN else gaps * gaps)
 
 
 @inline
@@ -73,31 +73,15 @@ def total_of(length: float, metric: int) -> float:
     return length * length if is_squared(metric) else length
 
 
-@routine
-def measure(job: Job, query: Any, rows: Any, count: int, distances: Any) -> None:
-    """The float64 distances to some rows. It writes a vector past the end of both lists."""
-    store(rows, count, splat(rows[0], DOUBLES))
-    for at in range(0, count, DOUBLES):
-        # Spelt out, the commonest case gets a loop without branches.
-        if is_squared(job.metric) and not job.capped:
-            totals = _totals(job, query, rows + at, EUCLIDEAN, False)
-        else:
-            totals = _totals(job, query, rows + at, job.metric, job.capped)
-        store(distances, at, square_root(totals) if job.metric == EUCLIDEAN else totals)
-
-
 @inline
-def _totals(job: Job, query: Any, rows: Any, metric: int, capped: bool) -> Any:
-    totals, whole = splat(0.0, DOUBLES), job.width & -DOUBLES
-    for first in range(0, whole, DOUBLES):
-        columns = load_columns(job.points + first, rows, job.width)
+def measure(job: Job, query: Any, rows: Any) -> Any:
+    """The float64 distances to the next `DOUBLES` of `rows`."""
+    totals = splat(0.0, DOUBLES)
+    for first in range(0, job.width, DOUBLES):
+        gaps = load_gaps(job.points, rows, job.width, query, first)
         for at in range(DOUBLES):
-            gaps = columns[at] - query[first + at]
-            totals = add_gaps(totals, gaps, metric, capped, job.caps[first + at])
-    for column in range(whole, job.width):
-        gaps = load_column(job.points + column, rows, job.width) - query[column]
-        totals = add_gaps(totals, gaps, metric, capped, job.caps[column])
-    return totals
+            totals = add_gaps(totals, gaps[at], job.metric, job.caps, first + at)
+    return square_root(totals) if job.metric == EUCLIDEAN else totals
 
 
 @inline
@@ -105,5 +89,5 @@ def measure_one(job: Job, query: Any, row: int) -> float:
     total = splat(0.0, 1)
     for column in range(job.width):
         gap = load(job.points, row * job.width + column, 1) - query[column]
-        total = add_gaps(total, gap, job.metric, job.capped, job.caps[column])
+        total = add_gaps(total, gap, job.metric, job.caps, column)
     return lane_at(square_root(total) if job.metric == EUCLIDEAN else total, 0)

@@ -20,7 +20,6 @@ from nearkin.jit.vectors import (
     splat,
 )
 from nearkin.search.grid import (
-    DOT,
     ROWS,
     STRAY,
     Grid,
@@ -30,7 +29,7 @@ from nearkin.search.grid import (
     one_by_one,
     tile_totals,
 )
-from nearkin.search.job import CHEBYSHEV, EUCLIDEAN, MANHATTAN, Job
+from nearkin.search.job import CHEBYSHEV, Job
 from nearkin.search.shortlist import (
     FEW,
     KEYS,
@@ -119,7 +118,7 @@ def _search(arrays: tuple, first_tile: int, stop_tile: int, block: int) -> int:
             )
     for first in range(first_tile, stop_tile, block):
         for slot in range(0, batch.size, QUERIES):
-            _search_block(scan, job, space, batch, slot, first, min(block, stop_tile - first))
+            _search_block(scan, job, space, batch, slot, first, minimum(block, stop_tile - first))
     return pause(job, space, batch, stop_tile == scan.tiles)
 
 
@@ -137,7 +136,7 @@ def pause(job: Job, space: Workspace, batch: Batch, is_last: bool) -> int:
 @inline
 def begin_query(scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int) -> None:
     is_stray = batch.queries.biases[slot] == STRAY
-    if is_stray or scan.grid.form != DOT:
+    if is_stray or scan.grid.caps is not None:
         batch.queries.biases[slot] = 0
     begin(job, space, slot, job.order[batch.start + slot], np.inf if is_stray else scan.grid.slack)
 
@@ -146,8 +145,8 @@ def begin_query(scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int)
 def _search_block(
     scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int, first: int, tiles: int
 ) -> None:
-    leasts = four_totals(scan, batch, slot, first, tiles)
-    for at in range(min(QUERIES, batch.size - slot)):
+    leasts = four_totals(scan, batch, slot, first, tiles, scan.grid.caps, job.metric)
+    for at in range(minimum(QUERIES, batch.size - slot)):
         shortlist, bias = record_at(space.shortlists, slot + at), batch.queries.biases[slot + at]
         totals, least = batch.totals + at * BLOCK_ROWS, as_keys(leasts[at] + bias)
         if not least <= shortlist.limit:
@@ -159,40 +158,30 @@ def _search_block(
 
 
 @inline
-def four_totals(scan: Scan, batch: Batch, slot: int, first: int, tiles: int) -> Any:
+def four_totals(
+    scan: Scan, batch: Batch, slot: int, first: int, tiles: int, caps: Any, metric: int
+) -> Any:
     """Store four queries' totals for some tiles, and give the least of each in each lane."""
-    queries = batch.queries.cells + (slot & -DOUBLES) * scan.grid.pairs + slot % DOUBLES
-    # With the form spelt out, each gets a loop of its own.
-    if scan.grid.form == DOT:
-        return _block_totals(scan, queries, first, tiles, batch.totals, DOT)
-    if scan.grid.form == MANHATTAN:
-        return _block_totals(scan, queries, first, tiles, batch.totals, MANHATTAN)
-    if scan.grid.form == CHEBYSHEV:
-        return _block_totals(scan, queries, first, tiles, batch.totals, CHEBYSHEV)
-    return _block_totals(scan, queries, first, tiles, batch.totals, EUCLIDEAN)
-
-
-@inline
-def _block_totals(scan: Scan, queries: Any, first: int, tiles: int, totals: Any, form: int) -> Any:
-    grid = scan.grid
+    grid, is_chebyshev = scan.grid, caps is not None and metric == CHEBYSHEV
+    queries = batch.queries.cells + (slot & -DOUBLES) * grid.pairs + slot % DOUBLES
     least_a = least_b = least_c = least_d = splat(np.int32(STRAY), KEYS)
     for tile in range(tiles):
         cells = scan.points.cells + (first + tile) * grid.pairs * ROWS
         biases = load(scan.points.biases, (first + tile) * ROWS, ROWS)
-        initial = biases if form == DOT else biases & STRAY
-        a, b, c, d = tile_totals(grid, cells, queries, (initial, initial, initial, initial), form)
-        target = totals + tile * ROWS
-        least_a = _keep(target, a, least_a, biases, form)
-        least_b = _keep(target + BLOCK_ROWS, b, least_b, biases, form)
-        least_c = _keep(target + 2 * BLOCK_ROWS, c, least_c, biases, form)
-        least_d = _keep(target + 3 * BLOCK_ROWS, d, least_d, biases, form)
+        start = biases if caps is None else biases & STRAY
+        a, b, c, d = tile_totals(grid, cells, queries, (start, start, start, start), caps, metric)
+        target = batch.totals + tile * ROWS
+        least_a = _keep(target, a, least_a, start, is_chebyshev)
+        least_b = _keep(target + BLOCK_ROWS, b, least_b, start, is_chebyshev)
+        least_c = _keep(target + 2 * BLOCK_ROWS, c, least_c, start, is_chebyshev)
+        least_d = _keep(target + 3 * BLOCK_ROWS, d, least_d, start, is_chebyshev)
     return least_a, least_b, least_c, least_d
 
 
 @inline
-def _keep(target: Any, totals: Any, least: Any, biases: Any, form: int) -> Any:
-    if form == CHEBYSHEV:
-        totals = maximum(maximum(totals & 0xFFFF, totals >> 16), biases & STRAY)
+def _keep(target: Any, totals: Any, least: Any, strays: Any, is_chebyshev: bool) -> Any:
+    if is_chebyshev:
+        totals = maximum(maximum(totals & 0xFFFF, totals >> 16), strays)
     store(target, 0, totals)
     return minimum(least, lane_minima(totals, KEYS))
 

@@ -18,8 +18,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.jit.compiling import inline, routine
-from nearkin.jit.memory import aligned_empty, append, load, record_at, store
+from nearkin.jit.memory import aligned_empty, append, load, prefetch, record_at, store
 from nearkin.jit.vectors import (
+    DOUBLES,
     count_bits,
     lane_at,
     lane_minima,
@@ -174,7 +175,7 @@ def settle(job: Job, space: Workspace, shortlist: Shortlist) -> None:
     keys, rows = space.keys + shortlist.start, space.rows + shortlist.start
     distances, nearest = space.settled_distances, space.settled_rows
     _rank(job, space, shortlist, distances, nearest)
-    shortlist.count = min(shortlist.count, job.k)
+    shortlist.count = minimum(shortlist.count, job.k)
     for at in range(shortlist.count):
         length = _length_at(job, distances[at])
         keys[at], rows[at] = total_of(length * space.scale, job.metric), nearest[at]
@@ -206,7 +207,11 @@ def finish(job: Job, space: Workspace, shortlists: int) -> None:
     for slot in range(shortlists):
         shortlist = record_at(space.shortlists, slot)
         first = shortlist.query * job.k
-        _rank(job, space, shortlist, job.distances + first, job.rows + first)
+        if shortlist.count == 1:
+            row, query = space.rows[shortlist.start], job.queries + shortlist.query * job.width
+            job.distances[first], job.rows[first] = measure_one(job, query, row), row
+        else:
+            _rank(job, space, shortlist, job.distances + first, job.rows + first)
         for at in range(first + shortlist.count, first + job.k):
             job.distances[at], job.rows[at] = np.inf, -1
 
@@ -244,9 +249,9 @@ def narrow_to_key(job: Job, space: Workspace, shortlist: Shortlist, key: float) 
 @inline
 def _narrow(job: Job, space: Workspace, shortlist: Shortlist, length: float, scaled: float) -> None:
     """Take note that k rows lie within this float64 length, given plain and times the scale."""
-    shortlist.reach = min(shortlist.reach, total_of(length, job.metric))
+    shortlist.reach = minimum(total_of(length, job.metric), shortlist.reach)
     limit = np.float32(total_of(scaled * space.stretch + shortlist.slack, job.metric))
-    shortlist.limit = min(shortlist.limit, limit)
+    shortlist.limit = minimum(limit, shortlist.limit)
 
 
 @inline
@@ -266,17 +271,21 @@ def _keep_within(values: Any, rows: Any, count: int, limit: float) -> int:
     return kept
 
 
-@inline
+@routine
 def _rank(job: Job, space: Workspace, shortlist: Shortlist, distances: Any, nearest: Any) -> None:
     """Write the float64 distances and the rows of the k nearest, in order."""
     rows, count = space.rows + shortlist.start, shortlist.count
     query = job.queries + shortlist.query * job.width
     shortlist.measured += count
-    if count == 1:
-        distances[0], nearest[0] = measure_one(job, query, rows[0]), rows[0]
-    else:
-        measure(job, query, rows, count, space.sorting.distances)
-        if shortlist.last_distance < np.inf:
-            count = _keep_within(space.sorting.distances, rows, count, shortlist.last_distance)
-            shortlist.count = count
-        sort_nearest(space.sorting, rows, count, job.k, distances, nearest)
+    store(rows, count, splat(rows[0], DOUBLES))
+    fetched = 0 if job.width > 8 else count
+    for at in range(0, count, DOUBLES):
+        while fetched < minimum(at + 3 * DOUBLES, count):
+            for column in range(0, job.width + 7, 8):
+                prefetch(job.points, rows[fetched] * job.width + column)
+            fetched += 1
+        store(space.sorting.distances, at, measure(job, query, rows + at))
+    if shortlist.last_distance < np.inf:
+        count = _keep_within(space.sorting.distances, rows, count, shortlist.last_distance)
+        shortlist.count = count
+    sort_nearest(space.sorting, rows, count, job.k, distances, nearest)

@@ -6,8 +6,9 @@ import numpy as np
 
 from nearkin.jit.compiling import inline, kernel
 from nearkin.jit.memory import load, pointer, pointers
-from nearkin.jit.vectors import count_bits, largest, maximum, minimum, ramp, select, smallest, splat
+from nearkin.jit.vectors import count_bits, maximum, minimum, splat
 from nearkin.search.eligibility import AXES, Bounds, Rule
+from nearkin.search.sorting import ends
 from nearkin.search.splits import CHILDREN
 
 STEP = 16  # rows tested at a time
@@ -59,23 +60,12 @@ def _fill(
             for attribute in range(width):
                 if inner:
                     lows = sieve.boxes + (inner * width + attribute) * 2 * CHILDREN
-                    low, high = _ends(lows, lows + CHILDREN, CHILDREN)
+                    low, high = ends(lows, lows + CHILDREN, CHILDREN)
                 else:
                     values = sieve.values + attribute * sieve.stride + start
-                    low, high = _ends(values, values, stop - start)
+                    low, high = ends(values, values, stop - start)
                 box = sieve.boxes + (node * width + attribute) * 2 * CHILDREN + child
                 box[0], box[CHILDREN] = low, high
-
-
-@inline
-def _ends(lows: Any, highs: Any, count: int) -> tuple[float, float]:
-    """The least of some values, and the greatest of as many."""
-    low, high = splat(np.inf, STEP), splat(-np.inf, STEP)
-    for at in range(0, count, STEP):
-        present = ramp(STEP) < count - at
-        low = select(present, minimum(low, load(lows, at, STEP)), low)
-        high = select(present, maximum(high, load(highs, at, STEP)), high)
-    return smallest(low), largest(high)
 
 
 @inline

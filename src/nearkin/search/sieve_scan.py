@@ -95,7 +95,7 @@ def _offer_strays(built: SievedScan, job: Job, space: Workspace, batch: Batch, s
     shortlist, strays = record_at(space.shortlists, slot), built.scan.stray_count
     for first in range(0, strays, BLOCK_ROWS):
         rows, count = batch.totals, 0  # which is not yet in use
-        for at in range(first, min(first + BLOCK_ROWS, strays), STEP):
+        for at in range(first, minimum(first + BLOCK_ROWS, strays), STEP):
             eligible = admits(built.stray_sieve, shortlist.query, at, STEP)
             count = append(rows, count, load(built.stray_rows, at, STEP), eligible)
         offer_unkeyed(job, space, shortlist, rows, count)
@@ -105,7 +105,7 @@ def _offer_strays(built: SievedScan, job: Job, space: Workspace, batch: Batch, s
 def _search_block(
     built: SievedScan, job: Job, space: Workspace, batch: Batch, slot: int, block: int
 ) -> None:
-    queries, spans = min(QUERIES, batch.size - slot), 0
+    queries, spans = minimum(QUERIES, batch.size - slot), 0
     for at in range(queries):
         spans |= overlaps(built.sieve, job.order[batch.start + slot + at], block)
     while spans:
@@ -114,8 +114,10 @@ def _search_block(
         length = lowest_bit(~(spans >> span))
         spans &= -1 << (span + length)
         first = (block * CHILDREN + span) * SPAN_TILES
-        tiles = min(length * SPAN_TILES, built.scan.tiles - first)
-        leasts = four_totals(built.scan, batch, slot, first, tiles)
+        tiles = minimum(length * SPAN_TILES, built.scan.tiles - first)
+        leasts = four_totals(
+            built.scan, batch, slot, first, tiles, built.scan.grid.caps, job.metric
+        )
         for at in range(queries):
             least = as_keys(leasts[at] + batch.queries.biases[slot + at])
             if least <= record_at(space.shortlists, slot + at).limit:

@@ -1,54 +1,79 @@
-"""Sorting candidates by distance, then row, without a branch for each comparison."""
+"""Sorting candidates by distance, then row, without a branch for each comparison.
+
+A long list is sorted by *codes*: int32 values with a rough distance in the high bits and a place
+in the list in the low bits. Each run of equal rough distances is then sorted as a list of its own.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.jit.compiling import inline, routine
-from nearkin.jit.memory import append, load, store
-from nearkin.jit.vectors import DOUBLES, ramp, select, splat
+from nearkin.jit.compiling import inline
+from nearkin.jit.memory import aligned_empty, load, load_column, store, store_first
+from nearkin.jit.vectors import (
+    DOUBLES,
+    convert,
+    exchanged,
+    largest,
+    lowest_bit,
+    maximum,
+    minimum,
+    ramp,
+    select,
+    smallest,
+    splat,
+    swapped,
+)
 
-SHORT_RUN = 32
-# Taking the shorter side first, no more runs than this ever wait.
-RUN_STACK = 2 * 32
+SHORT_RUN = 24  # Up to this length, comparing every two candidates is the quicker way.
+CODES = 16  # sorted at a time
+LAST_CODE = 2**31 - 1
+# Batcher's bitonic network for one vector: the whole of it, and the steps that end a merge.
+SORT, MERGE = "1  3 1  7 2 1  15 4 2 1", "8 4 2 1"
 
 
 class Room(NamedTuple):
     distances: Any  # of the rows to sort
+    codes: Any
     spare_distances: Any
     spare_rows: Any
-    runs: Any
+    runs: Any  # the start and stop of each run that waits
 
 
 def sorting_room(size: int) -> Room:
-    return Room(
-        np.empty(size), np.empty(size), np.empty(size, np.int32), np.empty(RUN_STACK, np.int64)
-    )
+    """For lists that are at least two vectors of codes shorter than `size`."""
+    kinds = np.float64, np.int32, np.float64, np.int32, np.int32
+    return Room(*(aligned_empty(size, kind) for kind in kinds))
 
 
-@routine
+@inline
 def sort_nearest(room: Room, rows: Any, count: int, k: int, least: Any, nearest: Any) -> None:
-    """Write the k least of `room.distances` to `least`, in order, and their rows to `nearest`.
-
-    This is quicksort down to short runs. Runs that start past the k-th place are dropped.
-    """
+    """Write the k least of `room.distances` to `least`, in order, and their rows to `nearest`."""
     start, stop, waiting = 0, count, 0
     while True:
-        while stop - start > SHORT_RUN:
-            middle = _partition(room, rows, start, stop)
-            if middle >= k:
-                stop = middle
-                continue
-            if middle - start < stop - middle:
-                room.runs[waiting], room.runs[waiting + 1], stop = middle, stop, middle
-            else:
-                room.runs[waiting], room.runs[waiting + 1], start = start, middle, middle
-            waiting += 2
-        _find_places(room, rows, start, stop)
-        for at in range(start, stop):
-            place = room.spare_rows[at]
-            if place < k:
-                least[place], nearest[place] = room.distances[at], rows[at]
+        distances, size, wanted = room.distances + start, stop - start, k - start
+        if size <= SHORT_RUN:
+            _find_places(distances, rows + start, size, room.codes)
+            for at in range(size):
+                place = room.codes[at]
+                if place < wanted:
+                    least[start + place], nearest[start + place] = distances[at], rows[start + at]
+        else:
+            bits = _write_codes(distances, rows + start, size, room.codes)
+            _sort_codes(room.codes, size)
+            waiting = _list_runs(room, bits, start, size, wanted, waiting)
+            for at in range(0, size, DOUBLES):
+                store(room.codes, at, load(room.codes, at, DOUBLES) & (1 << bits) - 1)
+                some = load_column(distances, room.codes + at, 1)
+                their_rows = load_column(rows + start, room.codes + at, 1)
+                store(room.spare_distances, at, some)
+                store(room.spare_rows, at, their_rows)
+                left = minimum(size, wanted) - at
+                store_first(least, start + at, some, left)
+                store_first(nearest, start + at, convert(their_rows, np.int64), left)
+            for at in range(0, size if waiting else 0, DOUBLES):
+                store_first(distances, at, load(room.spare_distances, at, DOUBLES), size - at)
+                store_first(rows, start + at, load(room.spare_rows, at, DOUBLES), size - at)
         if waiting == 0:
             return
         waiting -= 2
@@ -56,51 +81,92 @@ def sort_nearest(room: Room, rows: Any, count: int, k: int, least: Any, nearest:
 
 
 @inline
-def _before(distance: Any, row: Any, other_distance: Any, other_row: Any) -> Any:
-    return (distance < other_distance) | ((distance == other_distance) & (row < other_row))
-
-
-@inline
-def _median_of_three(distances: Any, rows: Any, a: int, b: int, c: int) -> int:
-    a_b = _before(distances[a], rows[a], distances[b], rows[b])
-    b_c = _before(distances[b], rows[b], distances[c], rows[c])
-    a_c = _before(distances[a], rows[a], distances[c], rows[c])
-    return b if a_b == b_c else c if a_b == a_c else a
-
-
-@inline
-def _partition(room: Room, rows: Any, start: int, stop: int) -> int:
-    """Move what comes before a pivot to the front, and give the place where the rest begins."""
-    distances, quarter = room.distances, (stop - start) // 4
-    pivot = _median_of_three(distances, rows, start + quarter, start + 2 * quarter, stop - quarter)
-    pivot_distance, pivot_row = distances[pivot], rows[pivot]
-    # A whole vector is stored each time, which must not spill into the next run.
-    next_distances, next_rows = load(distances, stop, DOUBLES), load(rows, stop, DOUBLES)
-    middle, later = start, 0
-    for at in range(start, stop, DOUBLES):
-        some_distances, some_rows = load(distances, at, DOUBLES), load(rows, at, DOUBLES)
-        present = ramp(DOUBLES) < stop - at
-        early = _before(some_distances, some_rows, pivot_distance, pivot_row)
-        append(distances, middle, some_distances, present & early)
-        middle = append(rows, middle, some_rows, present & early)
-        append(room.spare_distances, later, some_distances, present & ~early)
-        later = append(room.spare_rows, later, some_rows, present & ~early)
-    for at in range(0, later, DOUBLES):
-        store(distances, middle + at, load(room.spare_distances, at, DOUBLES))
-        store(rows, middle + at, load(room.spare_rows, at, DOUBLES))
-    store(distances, stop, next_distances)
-    store(rows, stop, next_rows)
-    return middle
-
-
-@inline
-def _find_places(room: Room, rows: Any, start: int, stop: int) -> None:
+def _find_places(distances: Any, rows: Any, size: int, places: Any) -> None:
     """Each candidate's place is the number of candidates that come before it."""
-    distances = room.distances
-    for at in range(start, stop, DOUBLES):
-        some_distances, some_rows = load(distances, at, DOUBLES), load(rows, at, DOUBLES)
-        places = splat(np.int32(start), DOUBLES)
-        for other in range(start, stop):
-            passed = _before(distances[other], rows[other], some_distances, some_rows)
-            places = select(passed, places + 1, places)
-        store(room.spare_rows, at, places)
+    for at in range(0, size, DOUBLES):
+        some, their_rows = load(distances, at, DOUBLES), load(rows, at, DOUBLES)
+        counts = splat(np.int32(0), DOUBLES)
+        for other in range(size):
+            tied = (distances[other] == some) & (rows[other] < their_rows)
+            counts = select((distances[other] < some) | tied, counts + 1, counts)
+        store(places, at, counts)
+
+
+@inline
+def _write_codes(distances: Any, rows: Any, size: int, codes: Any) -> int:
+    """Give the number of low bits. Where all distances are equal, the rows stand in for them."""
+    bits = 0
+    while 1 << bits < size:
+        bits += 1
+    low, high = ends(distances, distances, size)
+    is_tie, top = low == high, (LAST_CODE >> bits) - 1
+    if is_tie:
+        low, high = ends(rows, rows, size)
+    for at in range(0, size, CODES):
+        values = (
+            convert(load(rows, at, CODES), np.float64) if is_tie else load(distances, at, CODES)
+        )
+        # An infinite distance gives NaN here, and so the top.
+        rough = convert(minimum((values - low) / (high - low), 1.0) * top, np.int32)
+        store(codes, at, (rough << bits) + ramp(CODES) + at)
+    # The padding sorts last, and its place is 0.
+    store(codes, size, splat(np.int32(LAST_CODE >> bits << bits), CODES))
+    return bits
+
+
+@inline
+def ends(lows: Any, highs: Any, count: int) -> tuple[float, float]:
+    """The least of some values, and the greatest of as many."""
+    low, high = splat(np.inf, CODES), splat(-np.inf, CODES)
+    for at in range(0, count, CODES):
+        present = ramp(CODES) < count - at
+        low = select(present, minimum(low, convert(load(lows, at, CODES), np.float64)), low)
+        high = select(present, maximum(high, convert(load(highs, at, CODES), np.float64)), high)
+    return smallest(low), largest(high)
+
+
+@inline
+def _sort_codes(codes: Any, size: int) -> None:
+    """Bitonic sort. Every comparison puts the lesser first, so those past the end are left out."""
+    stop = (size + CODES - 1) & -CODES
+    for at in range(0, stop, CODES):
+        store(codes, at, exchanged(load(codes, at, CODES), SORT))
+    half = CODES  # the length of the sorted pieces
+    while half < stop:
+        at = half
+        while at < stop:
+            mirror = at ^ (2 * half - CODES)
+            a, b = load(codes, mirror, CODES), swapped(load(codes, at, CODES), 15)
+            store(codes, mirror, minimum(a, b))
+            store(codes, at, swapped(maximum(a, b), 15))
+            at = (at + CODES) | half
+        gap = half >> 1
+        while gap >= CODES:
+            at = gap
+            while at < stop:
+                a, b = load(codes, at - gap, CODES), load(codes, at, CODES)
+                store(codes, at - gap, minimum(a, b))
+                store(codes, at, maximum(a, b))
+                at = (at + CODES) | gap
+            gap >>= 1
+        for at in range(0, stop, CODES):
+            store(codes, at, exchanged(load(codes, at, CODES), MERGE))
+        half *= 2
+
+
+@inline
+def _list_runs(room: Room, bits: int, start: int, size: int, wanted: int, waiting: int) -> int:
+    """Add the runs of equal rough distances that begin within the places wanted."""
+    end = -1  # the last place of the latest run
+    for at in range(0, size - 1, CODES):
+        same = load(room.codes, at, CODES) >> bits == load(room.codes, at + 1, CODES) >> bits
+        same &= ramp(CODES) < size - 1 - at
+        while same:
+            place, same = at + lowest_bit(same), same & (same - 1)
+            if place != end:
+                if place >= wanted:
+                    return waiting
+                room.runs[waiting], waiting = start + place, waiting + 2
+            end = place + 1
+            room.runs[waiting - 1] = start + end + 1
+    return waiting

@@ -12,6 +12,7 @@ from nearkin.jit.vectors import (
     lane_at,
     largest,
     lowest_bit,
+    maximum,
     minimum,
     splat,
     square_root,
@@ -123,7 +124,7 @@ def _split(splitting: _Splitting, start: int, size: int) -> int:
     both halves of a discrete column would have to be searched.
     """
     rows, spare = splitting.order + start, splitting.spare + start
-    stride = max(1, size // (SAMPLE if size < 1024 else 8 * SAMPLE))
+    stride = maximum(1, size // (SAMPLE if size < 1024 else 8 * SAMPLE))
     is_guided = splitting.guide.width > 0
     while True:
         by = splitting.guide if is_guided else splitting.points

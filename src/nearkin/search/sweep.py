@@ -27,7 +27,6 @@ from nearkin.jit.vectors import (
     square_root,
 )
 from nearkin.search.grid import (
-    DOT,
     ROWS,
     STRAY,
     Grid,
@@ -37,7 +36,7 @@ from nearkin.search.grid import (
     one_by_one,
     tile_totals,
 )
-from nearkin.search.job import Job, is_sum_of_squares, measure
+from nearkin.search.job import EUCLIDEAN, Job, measure
 
 MOST_CELLS = 2**18  # of the points, which must stay in the cache
 LEAST_QUERIES = 8 * ROWS
@@ -50,14 +49,12 @@ class _Room(NamedTuple):
     best: Any  # its least total
     second: Any  # its least total in any other group
     groups: Any  # the first row of the best group
-    # For each row of a group:
-    rows: Any
-    distances: Any
+    rows: Any  # of one group
 
 
 def suits(job: Job) -> bool:
     few_rows = job.points.size <= MOST_CELLS
-    return job.k == 1 and is_sum_of_squares(job) and few_rows and len(job.queries) >= LEAST_QUERIES
+    return job.k == 1 and job.caps is None and few_rows and len(job.queries) >= LEAST_QUERIES
 
 
 def search(job: Job, centre: np.ndarray, radius: float, threads: int) -> np.ndarray:
@@ -70,7 +67,7 @@ def search(job: Job, centre: np.ndarray, radius: float, threads: int) -> np.ndar
     def search_batch(start: int, stop: int) -> None:
         queries = in_lanes(grid, job.queries[start:stop], 1)
         best, second, groups = aligned_empty(3 * ROWS, np.int32).reshape(3, ROWS)
-        room = _Room(best, second, groups, np.empty(2 * GROUP, np.int32), np.empty(2 * GROUP))
+        room = _Room(best, second, groups, np.empty(GROUP, np.int32))
         _search((job, grid, points, queries, room), len(job.points), start, stop)
 
     if not (points.biases[: len(job.points)] == STRAY).any():
@@ -92,8 +89,7 @@ def _search(arrays: tuple, rows: int, start: int, stop: int) -> None:
             lane, clear = lowest_bit(clear), clear & (clear - 1)
             query, group = start + first + lane, room.groups[lane]
             store(room.rows, 0, minimum(ramp(GROUP) + group, rows - 1))
-            measure(job, job.queries + query * job.width, room.rows, GROUP, room.distances)
-            distances = load(room.distances, 0, GROUP)
+            distances = measure(job, job.queries + query * job.width, room.rows)
             job.distances[query] = least = smallest(distances)
             job.rows[query] = group + lowest_bit(distances == least)
 
@@ -108,7 +104,7 @@ def _find_nearest_groups(grid: Grid, points: Tiles, rows: int, tile: Any, room: 
         a, b = splat(biases[0], ROWS), splat(biases[1], ROWS)
         c, d = splat(biases[2], ROWS), splat(biases[3], ROWS)
         four = points.cells + (row & -DOUBLES) * grid.pairs + row % DOUBLES
-        a, b, c, d = tile_totals(grid, tile, four, (a, b, c, d), DOT)
+        a, b, c, d = tile_totals(grid, tile, four, (a, b, c, d), grid.caps, EUCLIDEAN)
         least = minimum(least, minimum(minimum(a, b), minimum(c, d)))
         if row + 4 == group + GROUP:
             best, second = load(room.best, 0, ROWS), load(room.second, 0, ROWS)

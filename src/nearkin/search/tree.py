@@ -15,9 +15,8 @@ from nearkin.jit.compiling import inline, kernel
 from nearkin.jit.memory import (
     aligned_empty,
     load,
-    load_column,
-    load_columns,
     load_first,
+    load_gaps,
     pointer,
     pointers,
     store_first,
@@ -52,7 +51,6 @@ class Tree(NamedTuple):
     leaves: Any  # for each leaf [column, row]: (point - centre) × scale
     centre: Any
     scale: float
-    caps: Any  # scaled likewise
 
 
 def build(
@@ -68,8 +66,6 @@ def build(
     rows = np.zeros(count + ROWS, np.int32)
     leaves = aligned_empty(points.size + ROWS, np.float32)
     leaves[points.size :] = 0
-    with np.errstate(over="ignore"):
-        leaf_caps = (caps * scale).astype(np.float32)
 
     def grow(part: np.ndarray, own_guide: Columns, start: int) -> Tree:
         shape = split_rows(part, caps, LEAF, 1, own_guide)
@@ -84,7 +80,6 @@ def build(
             leaves[start * width :],
             centre,
             scale,
-            leaf_caps,
         )
         _fill(branch, part, len(shape.nodes))
         return branch
@@ -157,7 +152,6 @@ def _fill(arrays: Tree, points: np.ndarray, nodes: int) -> None:
 @inline
 def _fill_leaf(tree: Tree, points: Any, width: int, start: int, stop: int, box: Any) -> int:
     size, rows, leaf = stop - start, tree.rows + start, tree.leaves + start * width
-    whole = width & -DOUBLES
     for column in range(width):
         box[column * 2 * CHILDREN], box[column * 2 * CHILDREN + CHILDREN] = np.inf, -np.inf
     if size == 0:
@@ -168,21 +162,14 @@ def _fill_leaf(tree: Tree, points: Any, width: int, start: int, stop: int, box: 
         for at in range(size):
             values = load_first(points, rows[at] * width + first, DOUBLES, present)
             lows, highs = minimum(lows, values), maximum(highs, values)
-        for at in range(min(present, DOUBLES)):
+        for at in range(minimum(present, DOUBLES)):
             box[(first + at) * 2 * CHILDREN] = lane_at(lows, at)
             box[(first + at) * 2 * CHILDREN + CHILDREN] = lane_at(highs, at)
     for row in range(0, size, DOUBLES):
-        for first in range(0, whole, DOUBLES):
-            columns = load_columns(points + first, rows + row, width)
+        for first in range(0, width, DOUBLES):
+            gaps = load_gaps(points, rows + row, width, tree.centre, first)
             for at in range(DOUBLES):
-                _store_column(tree, leaf, size, row, first + at, columns[at])
-        for column in range(whole, width):
-            values = load_column(points + column, rows + row, width)
-            _store_column(tree, leaf, size, row, column, values)
+                if first + at < width:
+                    scaled = convert(gaps[at] * tree.scale, np.float32)
+                    store_first(leaf, (first + at) * size + row, scaled, size - row)
     return rows[0]  # Splitting keeps a leaf's rows in order.
-
-
-@inline
-def _store_column(tree: Tree, leaf: Any, size: int, row: int, column: int, values: Any) -> None:
-    scaled = convert((values - tree.centre[column]) * tree.scale, np.float32)
-    store_first(leaf, column * size + row, scaled, size - row)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
 
 from nearkin.jit.compiling import inline, kernel
 from nearkin.jit.memory import (
@@ -18,6 +17,7 @@ from nearkin.jit.memory import (
     store,
 )
 from nearkin.jit.vectors import (
+    add_square,
     lowest_bit,
     maximum,
     minimum,
@@ -50,8 +50,11 @@ class _Walks(NamedTuple):
     """The walks of a group of queries. Each has a stack with an entry for each level of nodes."""
 
     size: int
+    visit_cycles: int
+    measure_cycles: int
     sieve: Sieve | None  # in the tree's order. With none, the kernel is compiled without its tests
     queries: Any  # [walk, column], in a leaf's terms
+    caps: Any  # likewise
     tops: Any  # [walk]: its latest entry
     visits: Any  # [walk]: the child to visit next
     nodes: Any  # [entry]
@@ -87,14 +90,18 @@ class LoneWalk:
         return self._job.distances.copy(), self._job.rows.copy()
 
 
+@np.errstate(over="ignore")
 def _with_memory(
     tree: Tree, job: Job, size: int, sieve: Sieve | None
 ) -> tuple[Tree, Job, Workspace, _Walks]:
     entries = size * tree.depth
     walks = _Walks(
         size,
+        _cycles_to_visit(job.width, job.k),
+        cycles_to_measure(job.width),
         sieve,
         np.empty(size * job.width, np.float32),
+        None if job.caps is None else (job.caps * tree.scale).astype(np.float32),
         np.empty(size, np.int64),
         np.empty(size, np.int64),
         np.empty(entries, np.int64),
@@ -108,7 +115,6 @@ def cycles_of_full_walk(tree: Tree, job: Job) -> float:
     return int(np.count_nonzero(np.diff(tree.edges))) * _cycles_to_visit(job.width, job.k)
 
 
-@register_jitable
 def _cycles_to_visit(width: int, k: int) -> int:
     return 55 + 8 * (width + min(k, 12))
 
@@ -118,16 +124,16 @@ def _search(arrays: tuple, start: int, stop: int) -> tuple[int, float]:
     tree, job, space, walks = pointers(arrays)
     cycles = 0.0
     while start < stop and cycles < PAUSE_CYCLES:
-        size = min(walks.size, stop - start)
+        size = minimum(walks.size, stop - start)
         for walk in range(size):
             asked = job.order[start + walk]
-            prefetch(job.queries, job.order[min(start + walk + size, stop - 1)] * job.width)
+            prefetch(job.queries, job.order[minimum(start + walk + size, stop - 1)] * job.width)
             query, rounded = job.queries + asked * job.width, walks.queries + walk * job.width
             begin(job, space, walk, asked, _round_query(tree, query, job.width, rounded))
             _enter(tree, job, walks, walk, walk * tree.depth, 0, asked)
-        cycles += _walk(tree, job, space, walks, size) * _cycles_to_visit(job.width, job.k)
+        cycles += _walk(tree, job, space, walks, size) * walks.visit_cycles
         for walk in range(size):
-            cycles += record_at(space.shortlists, walk).measured * cycles_to_measure(job.width)
+            cycles += record_at(space.shortlists, walk).measured * walks.measure_cycles
         finish(job, space, size)
         start += size
     return start, cycles
@@ -145,7 +151,7 @@ def _round_query(tree: Tree, query: Any, width: int, rounded: Any) -> float:
     size = 0.0
     for column in range(width):
         value = (query[column] - tree.centre[column]) * tree.scale
-        rounded[column] = min(max(value, -FAR), FAR)
+        rounded[column] = minimum(maximum(value, -FAR), FAR)
         size += abs(value)
     return size * 2.0**-22 + width * 1e-18 if size < FAR else np.inf
 
@@ -191,7 +197,7 @@ def _choose_child(tree: Tree, job: Job, walks: _Walks, walk: int, shortlist: Sho
         lane = lowest_bit(waiting & (bounds == bound))
         walks.waiting[top] = waiting ^ (1 << lane)
         child = walks.nodes[top] * CHILDREN + lane
-        if not _loses_ties(tree, job, shortlist, child, max(bound, 0.0)):
+        if not _loses_ties(tree, job, shortlist, child, maximum(bound, 0.0)):
             walks.tops[walk], walks.visits[walk] = top, child
             return True
     return False
@@ -214,7 +220,7 @@ def _enter(tree: Tree, job: Job, walks: _Walks, walk: int, top: int, node: int, 
         low = load(box, column * 2 * CHILDREN, CHILDREN)
         high = load(box, column * 2 * CHILDREN + CHILDREN, CHILDREN)
         gaps = minimum(maximum(query[column], low), high) - query[column]
-        totals = add_gaps(totals, gaps, job.metric, job.capped, job.caps[column])
+        totals = add_gaps(totals, gaps, job.metric, job.caps, column)
     edges = tree.edges + node * (CHILDREN + 1)
     walks.tops[walk], walks.nodes[top] = top, node
     has_rows = load(edges, 0, CHILDREN) < load(edges, 1, CHILDREN)
@@ -258,7 +264,10 @@ def _offer_leaf(
         keys = splat(np.float32(0), ROWS)
         for column in range(job.width):
             gaps = load(leaf, column * size + at, ROWS) - query[column]
-            keys = add_gaps(keys, gaps, job.metric, job.capped, tree.caps[column])
+            if walks.caps is None:
+                keys = add_square(keys, gaps)
+            else:
+                keys = add_gaps(keys, gaps, job.metric, walks.caps, column)
         present = ramp(ROWS) < size - at
         near = present & (keys <= shortlist.limit)
         if near:
