@@ -78,7 +78,7 @@ def _signs_among(cells: list[str]) -> _Signs:
 
 
 def _signs_in(text: pl.Series) -> _Signs:
-    signs = _signs_among(text.drop_nulls().head(FEW).to_list())
+    signs = _signs_among(list(filter(None, text.slice(0, FEW).to_list())))
     if signs.is_final or len(text) <= FEW:
         return signs
     marked = text.filter(text.str.contains("[.,]"))

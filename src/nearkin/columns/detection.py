@@ -12,8 +12,10 @@ from nearkin.columns.date_parsing import MAY_BE_DATE, parse_dates
 from nearkin.columns.identifiers import is_id_header, is_personal_text
 from nearkin.columns.number_parsing import parse_numbers
 from nearkin.columns.number_spelling import MAY_BE_NUMBER, spell
-from nearkin.columns.quantity_parsing import Quantities, durations_of, find_quantities
+from nearkin.columns.quantity_parsing import HAS_UNIT, Quantities, durations_of, find_quantities
 from nearkin.core.errors import InputError
+from nearkin.core.numeric import sample_rows
+from nearkin.core.patterns import regex
 from nearkin.core.text import count_of
 
 _MOST_LEVELS = 12  # as many as a rating scale or the months have
@@ -21,10 +23,14 @@ _TEXT = "text"
 _LARGEST_EXACT = 2**53  # past this, a float cannot hold every whole number
 _FEW_WORDS = 0.1  # of the cells; rarer words among levels such as 1 to 5 stand for no answer
 _NOTABLE_NUMBERS = 0.2  # of the cells; text with fewer numbers is plainly text
-_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+# A random sample with so many different words and no value has under one chance in a billion of
+# coming from a column with a notable share of values.
+_ENOUGH_WORDS = 100
+_PLAIN = regex(r"-?[0-9]+(?:\.[0-9]+)?")
+_DIGIT = regex(r"\d")
 _LEADING_ZERO = r"(?m)^\s*0[0-9]+\s*$"
-_LEVEL = re.compile(r"\s*(?:\d.*|\w\w?)\s*")  # such as "5 or more", or K among the grades
-_CODE = re.compile(r"\s*(?=\S*\d)\S+\s*")  # one word with a digit in it, such as 12B
+_LEVEL = regex(r"\s*(?:\d.*|\w\w?)\s*")  # such as "5 or more", or K among the grades
+_CODE = regex(r"\s*(?=\S*\d)\S+\s*")  # one word with a digit in it, such as 12B
 
 
 class NotNumbers(str):
@@ -97,10 +103,15 @@ def read_as_numbers(cells: Cells) -> Parsed:
 def _read_text(cells: Cells) -> Parsed | str:
     """Numbers, dates or quantities: whichever leaves the fewest cells unread."""
     best = None
+    if _is_plainly_text(cells):
+        return _TEXT
     if _may_hold_numbers(cells):
         best = parse_numbers(cells)
         if why := _why_codes(best):
-            return why
+            is_notable = len(best.present) >= _NOTABLE_NUMBERS * (
+                len(best.present) + len(best.words)
+            )
+            return why if is_notable else _TEXT
     if _is_mostly_unread(best) and _any_matches(cells, MAY_BE_DATE):
         best = _better(best, parse_dates(cells))
     if best is None or len(best.words):
@@ -111,8 +122,21 @@ def _read_text(cells: Cells) -> Parsed | str:
     return _TEXT if best is None else _why_categories(best) or best
 
 
+def _is_plainly_text(cells: Cells) -> bool:
+    """A quick test that spares a long column of names or identifiers from being searched."""
+    if _begins_with_number(cells) or not cells.seldom_repeats:
+        return False
+    some = cells.text.gather(sample_rows(len(cells.text), FEW))
+    may_be_value = some.str.contains(f"{MAY_BE_NUMBER}|{MAY_BE_DATE}|{HAS_UNIT}")
+    return some.n_unique() > _ENOUGH_WORDS and not may_be_value.any()
+
+
+def _begins_with_number(cells: Cells) -> bool:
+    return bool(cells.top and _PLAIN.fullmatch(cells.top[0] or ""))
+
+
 def _may_hold_numbers(cells: Cells) -> bool:
-    if cells.top and _PLAIN.fullmatch(cells.top[0] or ""):
+    if _begins_with_number(cells):
         return True
     return any(map(spell, cells.sample)) or _any_matches(cells, MAY_BE_NUMBER)
 
@@ -131,11 +155,11 @@ def _any_matches(cells: Cells, pattern: str) -> bool:
     """A quick test that spares most columns of text from being parsed."""
     if cells.seldom_repeats:
         text = cells.text
-    elif any(char.isdigit() for cell in cells.spellings.texts for char in cell):
+    elif _DIGIT.search("".join(cells.spellings.texts)):
         text = pl.Series(cells.spellings.texts)
     else:
         return not cells.sample
-    return bool(text.head(FEW).str.contains(pattern).any() or text.str.contains(pattern).any())
+    return text.head(FEW).str.contains(pattern).any() or text.str.contains(pattern).any()
 
 
 def repeated_levels(parsed: Parsed) -> NotNumbers | None:
@@ -187,11 +211,15 @@ def _why_categories(parsed: Parsed) -> str | None:
 def _why_codes(parsed: Parsed) -> str | None:
     """The reason, if reading these whole numbers as numbers would lose some of their digits."""
     present, dtype = parsed.present, parsed.cells.dtype
-    if not len(present) or parsed.prefix or parsed.suffix or dtype.is_float():
+    if (
+        not parsed.are_whole
+        or not len(present)
+        or parsed.prefix
+        or parsed.suffix
+        or dtype.is_float()
+    ):
         return None
-    if not parsed.are_whole:
-        return None
-    if present.max() > _LARGEST_EXACT:
+    if parsed.ends[1] > _LARGEST_EXACT:
         # Zeros at the end lose nothing, and one long cell among short ones is a slip.
         are_long = parsed.cells.text.str.contains(r"^\s*-?[0-9]{15,}[1-9]0*\s*$")
         if 2 * are_long.sum() >= len(present):
@@ -205,4 +233,4 @@ def _has_zeros(cells: Cells) -> bool:
     text = cells.text
     if len(text) <= 4 * FEW:
         return bool(re.search(_LEADING_ZERO, "\n".join(filter(None, text.to_list()))))
-    return bool(text.filter(text < "1").str.contains(_LEADING_ZERO).any())
+    return text.filter(text < "1").str.contains(_LEADING_ZERO).any()

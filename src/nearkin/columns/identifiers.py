@@ -7,6 +7,7 @@ import polars as pl
 
 from nearkin.columns.cells import FEW, Cells, Parsed
 from nearkin.columns.personal import may_be_personal_numbers, why_personal
+from nearkin.core.patterns import regex
 from nearkin.core.text import fold, header_words
 
 FEWEST_CASES = 20  # with fewer values, a column such as "customer_id" is a category of clients
@@ -14,7 +15,10 @@ _FEWEST_TO_JUDGE = 8  # fewer cells may all differ by chance
 _FEWEST_UNLABELLED = 20  # with no header to say so, it takes more cells to call repeats slips
 # Under a header that says so, and under any other, an identifier has this share of distinct cells.
 _DISTINCT_IF_LABELLED, _DISTINCT = 0.75, 0.9
-_ID_HEADER = re.compile(
+_MOST_SEARCHED = 5000  # identifiers; more are slow to sort, and are left out whatever they are
+_MOST_FOLDED = 1000  # distinct cells, which take about a millisecond
+_PHRASE_BYTES, _PHRASE_SPACES = 24, 4  # in the mean, more than people's or products' names have
+_ID_HEADER = regex(
     r".* id|(?:\S+ ){0,2}(?:u?ids?|no|nr|num|number|key|ref|uuid|guid|serial|ssn|identifier|#|№|n°)"
     r"|id .*|(?:no|nr)\.|index|idx|row|row ?names?|rownum|obs|record|reference|s n|sno"
     r"|phone|telephone|mobile|index level \d+|level 0"
@@ -23,19 +27,19 @@ _ID_HEADER = re.compile(
     r"(?:id|no|nr|num|number)"
 )
 # These number a place or a time, which many rows may share.
-_POSITION_HEADER = re.compile(
+_POSITION_HEADER = regex(
     r"(?:.* )?(?:street|house|building|door|flat|apartment|apt|floor|room|day|week|month|year)"
     r" (?:no|nr|num|number|#)"
 )
-_UNNAMED_HEADER = re.compile(r"(?i)[\s_:.]*(?:unnamed(?:[\s_:.]+\d+b*)*[\s_:.]*)?")
+_UNNAMED_HEADER = regex(r"(?i)[\s_:.]*(?:unnamed(?:[\s_:.]+\d+b*)*[\s_:.]*)?")
 _PEOPLE = "customer|client|user|patient|employee|student|person|subject|participant|respondent"
 _CASES = "cust|emp|member|account|household|case|claim|policy|loan|order|ticket|session"
-_CASE_HEADER = re.compile(
+_CASE_HEADER = regex(
     rf"id|(?:{_PEOPLE}|{_CASES}) ?(?:id|no|nr|num|number|#|key|ref|code)|(?:{_PEOPLE}|full) ?name"
 )
 # An at sign, four digits, a number and a street, or a header such as "Address".
-_MAY_BE_PERSONAL = re.compile(r"@|\d(?:\D{0,3}\d){3}|\d\w?,? \w+ \w|[aA][dD][dD]?[rR]")
-_NAME_HEADER = re.compile(r"(?:.* |sur|first|last|full|user|nick)?name|(?:.* )?e ?mail(?: .*)?")
+_MAY_BE_PERSONAL = regex(r"@|\d(?:\D{0,3}\d){3}|\d\w?,? \w+ \w|[aA][dD][dD]?[rR]")
+_NAME_HEADER = regex(r"(?:.* |sur|first|last|full|user|nick)?name|(?:.* )?e ?mail(?: .*)?")
 
 
 def is_unnamed(header: str) -> bool:
@@ -56,6 +60,11 @@ def names_cases(header: str, *, is_text: bool) -> bool:
     """
     words = header_words(header)
     return bool(_CASE_HEADER.fullmatch(words) or (is_text and re.fullmatch(_PEOPLE, words)))
+
+
+def never_repeats(cells: Cells) -> bool:
+    """Whether `why_not_compared` has found that no text of this column occurs twice."""
+    return cells.memo.get("never repeats", False)
 
 
 def has_many_cases(identifier: Cells) -> bool:
@@ -99,23 +108,29 @@ def why_not_compared(cells: Cells) -> tuple[str, str] | None:
 
 def _why_not_compared(cells: Cells) -> tuple[str, str] | None:
     filled, distinct = _count_texts(cells)
+    cells.memo["never repeats"] = filled == distinct
     if distinct < 2:
         return None
     is_labelled = is_id_header(cells.header) or is_name_header(cells.header)
     tells_apart = _tells_apart(filled, distinct, is_labelled=is_labelled)
-    # Very many that tell rows apart are left out anyway, and are slow to search.
-    if not (tells_apart and cells.seldom_repeats) and (why := _why_personal(cells, filled)):
+    is_varied = 2 * distinct > filled and (filled >= _FEWEST_TO_JUDGE or distinct == filled)
+    is_free_text = is_varied and _are_phrases(cells.text, filled)
+    is_settled = tells_apart and not is_free_text and distinct > _MOST_SEARCHED
+    if not is_settled and (why := _why_personal(cells, filled)):
         return "identifier", why
-    if 2 * distinct <= filled or (filled < _FEWEST_TO_JUDGE and distinct < filled):
-        return None
-    text = cells.text.filter(cells.text.str.len_bytes() > 0)
-    if _mean(text.str.len_bytes()) > 24 and _mean(text.str.count_matches(" ", literal=True)) >= 4:
+    if is_free_text:
         return "text", "free text"
     if not tells_apart:
         return None
     if distinct == filled:
         return "identifier", "its text never repeats"
     return "identifier", "it names the rows" if is_labelled else "its text hardly ever repeats"
+
+
+def _are_phrases(text: pl.Series, filled: int) -> bool:
+    if text.str.len_bytes().cast(pl.Int64).sum() <= _PHRASE_BYTES * filled:
+        return False
+    return text.str.count_matches(" ", literal=True).sum() >= _PHRASE_SPACES * filled
 
 
 def _tells_apart(filled: int, distinct: int, *, is_labelled: bool) -> bool:
@@ -130,13 +145,14 @@ def _tells_apart(filled: int, distinct: int, *, is_labelled: bool) -> bool:
 def _count_texts(cells: Cells) -> tuple[int, int]:
     """How many cells are filled, and with how many values."""
     if cells.seldom_repeats:
-        text = cells.text.filter(cells.text.str.strip_chars() != "")
-        hashes = np.sort(text.hash().to_numpy())  # Ten times as fast as n_unique.
-        return len(text), 1 + int((hashes[1:] != hashes[:-1]).sum())
+        text = cells.text.str.strip_chars()
+        hashes = np.sort(text.filter(text != "").hash().to_numpy())  # ten times as fast as n_unique
+        return len(hashes), 1 + int((hashes[1:] != hashes[:-1]).sum())
     spellings = zip(cells.spellings.texts, cells.spellings.counts.tolist(), strict=True)
     counts = {cell: count for cell, count in spellings if cell.strip()}
     # Red and RED are one value. Among very many, that is slow to tell and changes little.
-    return sum(counts.values()), len(set(map(fold, counts)) if len(counts) <= 1000 else counts)
+    same = fold if len(counts) <= _MOST_FOLDED else str.strip
+    return sum(counts.values()), len(set(map(same, counts)))
 
 
 def is_personal_text(cells: Cells) -> bool:
@@ -144,12 +160,11 @@ def is_personal_text(cells: Cells) -> bool:
 
 
 def _why_personal(cells: Cells, filled: int) -> str | None:
-    texts = cells.spellings.texts
-    if len(texts) <= FEW and not _MAY_BE_PERSONAL.search("\n".join([cells.header, *texts])):
-        return None
-    values = pl.Series([text for text in texts if text.strip()])
-    return why_personal(cells.header, values.sort(), filled)
-
-
-def _mean(values: pl.Series) -> float:
-    return float(values.to_numpy().mean())
+    if cells.seldom_repeats:
+        values = cells.text.unique()
+    else:
+        texts = cells.spellings.texts
+        if len(texts) <= FEW and not _MAY_BE_PERSONAL.search("\n".join([cells.header, *texts])):
+            return None
+        values = pl.Series(texts)
+    return why_personal(cells.header, values.filter(values.str.strip_chars() != "").sort(), filled)

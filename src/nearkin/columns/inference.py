@@ -1,16 +1,20 @@
 """Infer a schema from the known rows: each column's kind, and which column names the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from typing import NamedTuple
-
-from threadpoolctl import threadpool_limits
 
 from nearkin.columns.cells import Cells
 from nearkin.columns.encoder import Column, Encoded
-from nearkin.columns.identifiers import has_many_cases, is_unnamed, label_rank, why_not_compared
+from nearkin.columns.identifiers import (
+    has_many_cases,
+    is_unnamed,
+    label_rank,
+    never_repeats,
+    why_not_compared,
+)
 from nearkin.columns.kinds import ENCODERS
 from nearkin.columns.kinds.free_text import TextEncoder
 from nearkin.columns.personal import is_personal
@@ -36,7 +40,9 @@ _ENCODER_OF_KIND = {encoder.kind: encoder for encoder in ENCODERS}
 class Inferred(NamedTuple):
     schema: Schema
     values: Floats
-    identifier: str | None  # the column that best tells cases apart, even if it is never shown
+    identifier: (
+        str | None
+    )  # the column whose repeats mark the rows of one case, even if never shown
 
 
 def learns_space(count: int, settings: Settings) -> bool:
@@ -74,10 +80,28 @@ def infer_schema(
     settled = columns_left_out(table, settings) | ({target.name: target} if target else {})
     headers = [header for header in table.cells.columns if header not in settled]
     headers.sort(key=lambda header: (name_key(header), header))
-    cells = partial(Cells, table, reading=reading)
-    found = _encode_all(table, headers, kinds, settings, reading)
+    kept: dict[str, Cells] = {}  # those of the left-out columns, which are looked at again
+
+    def cells(header: str) -> Cells:
+        return kept.get(header) or Cells(table, header, reading)
+
+    def encode(header: str) -> Encoded:
+        own = Cells(table, header, reading)
+        encoded = _unless_useless(own, kinds.get(header), keeps_constants)
+        if encoded.values is None:
+            kept[header] = own
+        else:
+            own.memo.clear()  # It refers back to the cells, which would delay freeing them.
+        return encoded
+
+    # A constant still turns a row's direction, if nothing shifts it to zero.
+    keeps_constants = settings["scale"] == "none" and settings["metric"] == "cosine"
+    threads = usable_threads(settings["threads"]) if len(table) >= _ROWS_WORTH_THREADS else 1
+    found = _encode_all(encode, headers, threads)
     left_out = {column.name: column for column, values in found if values is None}
     if learns:
+        from threadpoolctl import threadpool_limits
+
         # BLAS adds up in another order on more threads, and the answer must not depend on them.
         with threadpool_limits(1, "blas"):
             found = [_for_learning(one, cells(one.column.name)) for one in found]
@@ -90,7 +114,7 @@ def infer_schema(
 
     columns = tuple(settled.get(header) or detected[header] for header in table.cells.columns)
     chosen = settings["id"] and table.find(settings["id"])
-    named = [column.name for column in columns if _names_rows(column, cells(column.name), chosen)]
+    named = [column.name for column in columns if _names_rows(column, cells, chosen)]
     named.sort(key=lambda name: (name != chosen, label_rank(name)))
     shown = (name for name in named if name == chosen or not is_personal(cells(name)))
     on_trial = tuple(column for name, column in left_out.items() if name in blocks)
@@ -98,14 +122,17 @@ def infer_schema(
     if named and named[0] != chosen:
         _note_label(schema.label)
     grouping = (name for name in named if name == chosen or has_many_cases(cells(name)))
-    return Inferred(schema, schema.joined(list(blocks.values())), next(grouping, None))
+    identifier = next(grouping, None)
+    if identifier is not None and never_repeats(cells(identifier)):
+        identifier = None
+    return Inferred(schema, schema.joined(list(blocks.values())), identifier)
 
 
-def _names_rows(column: Column, cells: Cells, chosen: str | None) -> bool:
+def _names_rows(column: Column, cells: Callable[[str], Cells], chosen: str | None) -> bool:
     """An identifier still does so when it is compared as text."""
     if not column.encoder.features[0].is_text:
         return column.kind == "identifier"
-    return column.name == chosen or "identifier" in (why_not_compared(cells) or ())
+    return column.name == chosen or "identifier" in (why_not_compared(cells(column.name)) or ())
 
 
 def _for_learning(encoded: Encoded, cells: Cells) -> Encoded:
@@ -122,28 +149,28 @@ def _for_learning(encoded: Encoded, cells: Cells) -> Encoded:
 
 
 def _encode_all(
-    table: Table, headers: list[str], kinds: Mapping[str, str], settings: Settings, reading: Reading
+    encode: Callable[[str], Encoded], headers: list[str], threads: int
 ) -> list[Encoded]:
-    # A constant still turns a row's direction, if nothing shifts it to zero.
-    keeps_constants = settings["scale"] == "none" and settings["metric"] == "cosine"
+    """Notices are held back until no column is refused, and then told in the columns' order."""
 
-    def encode(header: str) -> tuple[Encoded, list[Notice]]:
+    def with_notices(some: list[str]) -> tuple[list[Encoded], list[Notice]]:
         with collect_notices(silent=True) as notices:
-            cells = Cells(table, header, reading)
-            return _unless_useless(cells, kinds.get(header), keeps_constants), notices
+            return map_all(encode, some), notices
 
-    with ThreadPoolExecutor(usable_threads(settings["threads"])) as pool:
-        outcomes = map_all(encode, headers, pool.map if len(table) >= _ROWS_WORTH_THREADS else map)
-    for _, notices in outcomes:  # in the columns' order, whichever thread finished first
-        for notice in notices:
-            send(notice)
-    return [encoded for encoded, _ in outcomes]
+    if threads == 1:
+        outcomes = [with_notices(headers)]
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            outcomes = map_all(with_notices, ([header] for header in headers), pool.map)
+    for notice in chain.from_iterable(notices for _, notices in outcomes):
+        send(notice)
+    return [encoded for some, _ in outcomes for encoded in some]
 
 
 def _encoded(cells: Cells, kind: str | None) -> Encoded:
     if kind is not None:
         return _ENCODER_OF_KIND[kind].fit(cells, f"set by {Option('kind')}")
-    return next(filter(None, (encoder.detect(cells) for encoder in ENCODERS)))
+    return next(found for encoder in ENCODERS if (found := encoder.detect(cells)))
 
 
 def _unless_useless(cells: Cells, kind: str | None, keeps_constants: bool) -> Encoded:
@@ -152,7 +179,7 @@ def _unless_useless(cells: Cells, kind: str | None, keeps_constants: bool) -> En
         return encoded
     if column.gaps == len(values):
         return Encoded(Column(column.name, "empty", "it has no values", column.gaps))
-    if kind is None and is_unnamed(column.name) and 2 * column.gaps > len(values):
+    if kind is None and 2 * column.gaps > len(values) and is_unnamed(column.name):
         return Encoded(Column(column.name, "text", "remarks beside the table", column.gaps))
     is_constant = values[-1].tolist() == values[0].tolist() and (values == values[0]).all()
     if is_constant and not column.gaps and not keeps_constants:

@@ -1,9 +1,9 @@
 """How one number may be written. The public patterns are for Polars too."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from nearkin.core.patterns import regex
 from nearkin.core.text import plain
 
 _SYMBOL = r"[$€£¥₹₩₽₺₪₫₱₦฿¢]"
@@ -11,14 +11,14 @@ CURRENCY = (
     rf"(?:US|CA|AU|NZ|HK|MX|[ACRS])?{_SYMBOL}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN"
     r"|ZAR|SEK|NOK|DKK|PLN|CZK|HUF|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?"
 )
-_AFFIX = re.compile(
+_AFFIX = regex(
     rf"(?P<bound><=?|>=?|[≤≥])?(?P<open>\()?(?P<sign>[-+])?(?P<prefix>{CURRENCY})?"
     rf"(?P<late_open>\()?(?P<late_sign>[-+])?#(?P<close>\))?(?P<end_sign>[-+])?"
     rf"(?P<suffix>{CURRENCY}|%)?(?P<late_close>\))?(?P<last_sign>[-+])?"
 )
-_PARTS = re.compile(r"([^0-9]{0,9}?)([.,]?[0-9](?:[0-9.,' ]*[0-9])?)(\.|[eE][-+]?[0-9]+|)([^0-9]*)")
-_ACCOUNTANTS_ZERO = re.compile(rf"({CURRENCY}) ?--?|--? ?({CURRENCY})")
-_RAISED_DIGIT = re.compile("[²³¹⁰-₉①-⒛]")
+_PARTS = regex(r"([^0-9]{0,9}?)([.,]?[0-9](?:[0-9.,' ]*[0-9])?)(\.|[eE][-+]?[0-9]+|)([^0-9]*)")
+_ACCOUNTANTS_ZERO = regex(rf"({CURRENCY}) ?--?|--? ?({CURRENCY})")
+_RAISED_DIGIT = regex("[²³¹⁰-₉①-⒛]")
 _LOOKALIKES = str.maketrans("−–‒’‘ʼ", "---'''")
 
 
@@ -32,7 +32,7 @@ def _digits_pattern(mark: str, thousands: str) -> str:
 
 OTHER_MARK = {".": ",", ",": "."}
 DIGITS = {mark: _digits_pattern(mark, other) for mark, other in OTHER_MARK.items()}
-_DIGITS = {mark: re.compile(pattern) for mark, pattern in DIGITS.items()}
+_DIGITS = {mark: regex(pattern) for mark, pattern in DIGITS.items()}
 # Every number matches this, and few identifiers or dates do.
 _AROUND = rf"(?:[^0-9A-Za-z]|{CURRENCY})*"
 MAY_BE_NUMBER = rf"^{_AROUND}[0-9０-９][^A-Za-z:/-]*(?:[eE][-+]?[0-9]+)?{_AROUND}$"

@@ -7,6 +7,7 @@ import polars as pl
 
 from nearkin.columns.cells import Cells, text_of
 from nearkin.core.numeric import sample_rows
+from nearkin.core.patterns import regex
 from nearkin.core.text import header_words, plain
 
 _CONTACT = (
@@ -25,15 +26,15 @@ _MONEY = (
 )
 _OTHER = rf"{_NATIONAL}|{_MONEY}|ip"
 _DETAIL = rf"(?:{_CONTACT}|{_OTHER})"
-_MENTION = re.compile(rf"(?<!\S){_DETAIL}(?: ?\d)?(?!\S)")
+_MENTION = regex(rf"(?<!\S){_DETAIL}(?: ?\d)?(?!\S)")
 _QUALIFIERS = (
     r"(?: ?(?:no|nr|num|number|nummer|#|id|code|account|line|home|work|office|primary|\d))*"
     r"(?: of .*)?"
 )
 # "Home phone 2" is the detail itself. "Phone minutes" and "Paid by card" only mention one.
-_NAMING = re.compile(rf"(?:(?!(?:by|on|in|at|per|via) )\S+ )*(?:{_DETAIL}|contact){_QUALIFIERS}")
-_ADDRESS = re.compile(rf"(?:\S+ )*(?:address\w*|addr|adresse){_QUALIFIERS}")
-_EMAIL = re.compile(r"[^@ ]+@[^@ ]+\.[^@ ]+")
+_NAMING = regex(rf"(?:(?!(?:by|on|in|at|per|via) )\S+ )*(?:{_DETAIL}|contact){_QUALIFIERS}")
+_ADDRESS = regex(rf"(?:\S+ )*(?:address\w*|addr|adresse){_QUALIFIERS}")
+_EMAIL = regex(r"[^@ ]+@[^@ ]+\.[^@ ]+")
 _CONTACT_SHAPES = [
     r".*[^@ ]@[^@ ]+\.[^@ ]+.*",  # e-mail
     r"(?:\+|00[1-9])[\d ()./-]{7,20}",  # an international telephone number
@@ -50,8 +51,8 @@ _OTHER_SHAPES = [
     r"[2-6]\d{14,15}|[\d*xX]{4}(?:[ -][\d*xX]{4,6}){2,3}",  # a card, perhaps partly hidden
     r"(?:\d{1,3}\.){3}\d{1,3}",  # an IP address
 ]
-_SHAPE = re.compile("|".join(_CONTACT_SHAPES + _OTHER_SHAPES))
-_CONTACT_SHAPE = re.compile(f"(?!(?:{'|'.join(_OTHER_SHAPES)})$)(?:{'|'.join(_CONTACT_SHAPES)})")
+_SHAPE = regex("|".join(_CONTACT_SHAPES + _OTHER_SHAPES))
+_CONTACT_SHAPE = regex(f"(?!(?:{'|'.join(_OTHER_SHAPES)})$)(?:{'|'.join(_CONTACT_SHAPES)})")
 _CELLS_TRIED = 200
 _SHARE = 0.3  # well under half, since a column may mix shapes that are not listed here
 _MOST = 0.8  # the rest may be slips, or stand-ins such as "none"

@@ -7,14 +7,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from nearkin.core.numeric import Floats
+from nearkin.core.patterns import regex
 from nearkin.core.text import header_words
 
 EARTH_RADIUS = 6371.0088  # km: the mean radius
 MOST_DEGREES = (90, 360)  # some tables count longitudes from 0 to 360
 _ROUNDING = 1e-14  # of a unit vector, so that 180° east is at 180° west: under a micrometre
 _NAMES = (
-    re.compile(r"latitude?|breitengrad|(?<![a-z])lat(?![a-z])"),
-    re.compile(r"longitude?|längengrad|(?<![a-z])(?:lon|lng|long)(?![a-z])"),
+    regex(r"latitude?|breitengrad|(?<![a-z])lat(?![a-z])"),
+    regex(r"longitude?|längengrad|(?<![a-z])(?:lon|lng|long)(?![a-z])"),
 )
 
 

@@ -3,7 +3,6 @@
 Each cell is split into a figure, which is read as any number is, and what follows it.
 """
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,6 +16,7 @@ from nearkin.columns.decimal_mark import FAR, miss_of
 from nearkin.columns.number_parsing import parse_numbers
 from nearkin.columns.number_spelling import CURRENCY
 from nearkin.columns.unit_names import LENGTH, TIME, Unit, Written, is_listed, sense_of, unit_of
+from nearkin.core.patterns import regex
 from nearkin.core.text import quote
 from nearkin.tables.table import Table
 
@@ -29,8 +29,8 @@ _FIGURE = (
 )
 _START = r"""\s*[^\s0-9.,+()$€£¥₹-]"""
 _CELL = rf"^\s*({_FIGURE})((?:{_START}.{{0,30}}?)??)( ?(?:{CURRENCY}))?\s*$"
-_HAS_UNIT = rf"^\s*{_FIGURE}{_START}"
-_HAS_UNIT_IN_PYTHON = re.compile(_HAS_UNIT)
+HAS_UNIT = rf"^\s*{_FIGURE}{_START}"
+_HAS_UNIT_IN_PYTHON = regex(HAS_UNIT)
 _MOST_FAMILIES = 4  # a column with more is one of names, such as 12 Oak and 7 Elm
 _MOST_STRAYS = 0.05  # of the cells may be in yet other units, and are then words
 # How many times the largest bare number the smallest K may be, if Ks are common and if rare.
@@ -178,7 +178,7 @@ def _may_have_units(cells: Cells) -> bool:
         return any(map(_HAS_UNIT_IN_PYTHON.match, texts))
     else:
         text, counts = pl.Series(texts), cells.spellings.counts
-    has_unit = text.str.contains(_HAS_UNIT).fill_null(False).to_numpy()
+    has_unit = text.str.contains(HAS_UNIT).fill_null(False).to_numpy()
     if not has_unit.any():
         return False
     is_long = (text.str.len_chars() > 40).fill_null(False).to_numpy()

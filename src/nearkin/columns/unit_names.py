@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from nearkin.core.patterns import regex
 from nearkin.core.text import plain
 
 Written = tuple[tuple[str, float], ...]
@@ -69,16 +70,16 @@ _SCALES = {
 }
 # These are magnitudes only beside a currency or one of those above. 12B alone is a seat.
 _LIKELY_SCALES = {"m": 1e6, "mm": 1e6, "B": 1e9, "b": 1e9, "T": 1e12}
-_NO_UNITS = re.compile(
+_NO_UNITS = regex(
     r"st|nd|rd|th|am|pm|(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)"
     r"|(?:january|february|march|april|june|july|august|september|october|november|december)"
     r"|street|road|avenue|ave|lane|drive|close|blvd"
 )
 _WORD = r"(?:[^\W\d_]|[°%/\"'])(?:[^\W\d_]|[°/.·-]|(?<=m)[23]|(?<=ft)2|(?<=/)100 ?)*"
-_UNIT = re.compile(rf"{_WORD}(?: {_WORD}){{0,2}}")
-_OUT_OF = re.compile(r"(?:/|out of) ?(5|10|20|100)(?:\.0)?(?: stars?)?")
-_CLOCK = re.compile(r":([0-5]\d)(?::([0-5]\d))?(\.\d+)?")
-_FURTHER_PART = re.compile(r"([^\W\d_]+\.?|'),? ?(?:and )?(\d+(?:\.\d+)?)(.*)")
+_UNIT = regex(rf"{_WORD}(?: {_WORD}){{0,2}}")
+_OUT_OF = regex(r"(?:/|out of) ?(5|10|20|100)(?:\.0)?(?: stars?)?")
+_CLOCK = regex(r":([0-5]\d)(?::([0-5]\d))?(\.\d+)?")
+_FURTHER_PART = regex(r"([^\W\d_]+\.?|'),? ?(?:and )?(\d+(?:\.\d+)?)(.*)")
 
 
 class Unit(NamedTuple):

@@ -4,18 +4,19 @@ import re
 from dataclasses import dataclass
 
 from nearkin.core.errors import InputError
+from nearkin.core.patterns import regex
 from nearkin.core.text import quote
 from nearkin.tables.header import Header, check_names
 
-_START = re.compile(r"(?:\s*%.*\n)*+\s*@relation\s", re.IGNORECASE)
+_START = regex(r"(?:\s*%.*\n)*+\s*@relation\s", re.IGNORECASE)
 _QUOTED = r"""'(?:\\.|[^'\\\n])*+'|"(?:\\.|[^"\\\n])*+\""""
-_ATTRIBUTE = re.compile(rf"\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-_VALUE = re.compile(rf"{_QUOTED}|[^,\s}}]+")
-_NOT_CSV = re.compile(
+_ATTRIBUTE = regex(rf"\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_VALUE = regex(rf"{_QUOTED}|[^,\s}}]+")
+_NOT_CSV = regex(
     rf"^[ \t]*\{{(?P<sparse>.*)\}}[ \t]*$|(?<![^,\s])(?:(?P<quoted>{_QUOTED})|\?(?![^,\s])|%.*)",
     re.MULTILINE,
 )
-_SPARSE_CELL = re.compile(rf"(\d+)\s+({_QUOTED}|[^,\s]+)")
+_SPARSE_CELL = regex(rf"(\d+)\s+({_QUOTED}|[^,\s]+)")
 _ESCAPES = {"n": " ", "r": " ", "t": "\t"}  # A line break would upset the count of lines.
 
 

@@ -1,26 +1,26 @@
 """What a cell or a column looks like. Rough, since it only tells the table from its frame."""
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from nearkin.core.patterns import regex
 from nearkin.core.text import GAP_WORDS, fold
 
-_FIGURE = re.compile(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
-_BAND = re.compile(r"\d{1,3} ?- ?\d{1,3}")
-_UNIT = re.compile(
+_FIGURE = regex(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
+_BAND = regex(r"\d{1,3} ?- ?\d{1,3}")
+_UNIT = regex(
     r"[(\[](?:.*[^\W\d].*|\W+)[)\]]|in \w+|\S+ per \w+|[km]?[%$€£¥](?:[km]|/\w+)?|°[cf]|percent"
     r"|usd|eur|gbp|chf|dollars|euros|years|yrs?|months|weeks|days|hours|min|lbs?|ft"
     r"|[kcm]?[gml][23]?(?:/[a-z]+)?"
 )
-_RULE = re.compile(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
+_RULE = regex(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 FIGURE_START = r"^\s*[-+−(<>$€£¥₹ ]*[.,]?[0-9]"
-_FIGURE_START = re.compile(FIGURE_START)
+_FIGURE_START = regex(FIGURE_START)
 # As a comment, a footnote or a database's count of rows begins. #7 and #N/A are cells.
-REMARK_START = re.compile(
+REMARK_START = regex(
     r"#(?!\d|[a-z/0]+[!?]$|n/a$)|[*†‡©]|\(\d+ rows?\)|\[?\d[)\]] \w"
     r"|(?P<label>(?:data )?(?:sources?|notes?|footnotes?|quelle|n\.?b\.?) ?:)"
 )

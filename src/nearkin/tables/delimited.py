@@ -11,6 +11,7 @@ import polars as pl
 
 from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices
+from nearkin.core.patterns import regex
 from nearkin.core.reading import Reading
 from nearkin.tables import limits
 from nearkin.tables.arff import Arff, is_arff
@@ -27,10 +28,11 @@ from nearkin.tables.raw_rows import RawRows, fitting_rows, name_columns
 from nearkin.tables.records import OPEN_QUOTE, Records, read_records, sample_rows, unwrapped
 from nearkin.tables.table import Table
 
-_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_SEP_LINE = regex(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _ESCAPED_PIPE = "\ufdd0"  # A noncharacter, which Unicode sets aside for such use.
 _HEAD_CHARACTERS = 1 << 16  # enough for the sample's rows at a thousand characters each
 _LEAST_CHUNK_ROWS = 1000  # In shorter chunks, as a wide table gets, each step is mostly overhead.
+_COLUMNS_PER_BLOCK = 1000  # A wider table gets larger blocks, so that each has hundreds of rows.
 _ARFF_HEAD_CHARACTERS = 1 << 22  # enough to declare the most columns that a table may have
 
 
@@ -99,7 +101,8 @@ class Delimited:
     def _grids(self) -> Iterator[RawRows]:
         # The header is cut like any record, since its cells may hold line breaks.
         line = self.header.line
-        blocks = _from_line(self.file.blocks(self.reading["encoding"]), line)
+        scale = 1 + self.header.width // _COLUMNS_PER_BLOCK
+        blocks = _from_line(self.file.blocks(self.reading["encoding"], scale), line)
         cut = read_records(map(self.dialect.rewrite, blocks), self.dialect.delimiter, line)
         with ThreadPoolExecutor(1) as cutter:
             records = next(cut, None)

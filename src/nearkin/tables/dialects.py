@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
+from nearkin.core.patterns import regex
 from nearkin.core.text import quote
 from nearkin.tables.cell_shapes import Row, is_figure
 from nearkin.tables.header import SAMPLE_ROWS, usual_width
@@ -18,10 +19,10 @@ DELIMITERS = "\t;|,"
 _NO_DELIMITER = "\x1f"
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 # Any spaces, or else only wide gaps, which let a cell of an aligned table hold single spaces.
-_ANY_GAP, _WIDE_GAP = re.compile(r"[ \t]+"), re.compile(r"[ \t]{2,}|\t")
-_QUOTED_CELL = re.compile(r'((?<!\S)"(?:[^"\n]|(?<=\\)"|"")*"(?!\S))')
+_ANY_GAP, _WIDE_GAP = regex(r"[ \t]+"), regex(r"[ \t]{2,}|\t")
+_QUOTED_CELL = regex(r'((?<!\S)"(?:[^"\n]|(?<=\\)"|"")*"(?!\S))')
 # One value with a space in it: 50 000, or a date and a time.
-_SPACED_VALUE = re.compile(r"\W?\d{1,3}( \d{3})+([.,]\d+)?|\S+ \d\d?:\d\d\S*( \S+)?")
+_SPACED_VALUE = regex(r"\W?\d{1,3}( \d{3})+([.,]\d+)?|\S+ \d\d?:\d\d\S*( \S+)?")
 
 
 class Dialect(NamedTuple):

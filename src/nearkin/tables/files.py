@@ -23,7 +23,8 @@ from nearkin.core.text import quote_some
 from nearkin.tables import limits
 
 BLOCK_BYTES = 4 << 20  # enough to keep Polars' threads busy, and little to hold
-ZIP_MARK = b"PK\x03\x04"
+START_BYTES = 4096  # enough to tell a file's format by
+_ZIP_MARK = b"PK\x03\x04"
 _GZIP_MARK = b"\x1f\x8b"
 _WORKBOOK_MEMBERS = ("[Content_Types].xml", "xl/workbook.xml", "mimetype", "content.xml")
 # UTF-32 comes first, since its mark begins like that of UTF-16.
@@ -73,16 +74,20 @@ class File:
             yield stream
 
     @cached_property
-    def _is_gzipped(self) -> bool:
+    def _packed_start(self) -> bytes:
         with self._open_packed() as stream:
-            return stream.read(2) == _GZIP_MARK
+            return stream.read(START_BYTES)
+
+    @property
+    def _is_gzipped(self) -> bool:
+        return self._packed_start.startswith(_GZIP_MARK)
 
     @cached_property
     def _member(self) -> str | None:
         """The one file in a zip archive. A workbook is a zip too, and is read as it is."""
         members = []
-        with self._open_packed() as stream, suppress(zipfile.BadZipFile):
-            if stream.read(4) == ZIP_MARK:
+        if self._packed_start.startswith(_ZIP_MARK):
+            with self._open_packed() as stream, suppress(zipfile.BadZipFile):
                 members = zipfile.ZipFile(stream).infolist()
         if not members or any(member.filename in _WORKBOOK_MEMBERS for member in members):
             return None
@@ -113,6 +118,11 @@ class File:
             return stream.read(size)
 
     @cached_property
+    def start(self) -> bytes:
+        """The first few thousand bytes, unpacked."""
+        return self.read(START_BYTES) if self.is_packed else self._packed_start
+
+    @cached_property
     def size(self) -> int:
         """Unpacked bytes are counted up to the limit, since the size that a gzip states wraps."""
         with self.open() as stream:
@@ -139,17 +149,17 @@ class File:
     @cached_property
     def marked_encoding(self) -> str | None:
         """What a byte order mark states. It outranks an option, which may be for another file."""
-        start = self.read(4)
-        return next((n for n, marks in _MARKED_ENCODINGS.items() if start.startswith(marks)), None)
+        marked = (name for name, marks in _MARKED_ENCODINGS.items() if self.start.startswith(marks))
+        return next(marked, None)
 
-    def blocks(self, encoding: str | None) -> Iterator[str]:
-        """The text in blocks of whole lines, each line ending in a line feed."""
+    def blocks(self, encoding: str | None, scale: int = 1) -> Iterator[str]:
+        """The text in blocks of whole lines, each `scale` times the usual size."""
         encoding = self.marked_encoding or encoding
         strict = codecs.getincrementaldecoder(encoding or "utf-8")()
         decoder = io.IncrementalNewlineDecoder(strict, translate=True)
         rest, done = "", 0
         with self.open() as stream:
-            for chunk in itertools.chain(limits.chunks_of(stream, BLOCK_BYTES), [b""]):
+            for chunk in itertools.chain(limits.chunks_of(stream, scale * BLOCK_BYTES), [b""]):
                 try:
                     text = decoder.decode(chunk, final=not chunk)
                 except UnicodeError as error:

@@ -11,12 +11,12 @@ from urllib.parse import unquote
 
 from nearkin.core.addresses import is_address, shown
 from nearkin.core.errors import InputError
-from nearkin.tables.files import File, is_marker
+from nearkin.core.patterns import regex
+from nearkin.tables.files import START_BYTES, File, is_marker
 
-_WILDCARD = re.compile(r"[*?\[]")
-_PARTITION = re.compile(r"([^=]+)=(.*)")
+_WILDCARD = regex(r"[*?\[]")
+_PARTITION = regex(r"([^=]+)=(.*)")
 _NO_VALUE = ("", "__HIVE_DEFAULT_PARTITION__")
-_BLANK_BYTES = 4096  # more blank space than any empty part has
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,10 @@ def _is_empty(path: Path) -> bool:
     if not os.path.isfile(path):  # a pipe or a socket holds no part, but a broken link is refused
         return os.path.exists(path)
     try:
-        start = File(str(path), path).read(_BLANK_BYTES)
+        start = File(str(path), path).start
     except InputError:  # it is said when the part is read
         return False
-    return len(start) < _BLANK_BYTES and start.strip(b"\xef\xbb\xbf \t\r\n") in (b"", b"[]")
+    return len(start) < START_BYTES and start.strip(b"\xef\xbb\xbf \t\r\n") in (b"", b"[]")
 
 
 def _natural_order(path: Path) -> tuple[str, Path]:

@@ -8,16 +8,13 @@ from typing import Any
 from nearkin.core.addresses import is_address
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
+from nearkin.core.patterns import regex
 from nearkin.core.reading import Reading
 from nearkin.tables import limits
-from nearkin.tables.databases import read_database
 from nearkin.tables.delimited import Delimited
 from nearkin.tables.files import File
 from nearkin.tables.folders import find_parts
-from nearkin.tables.json_lines import read_json
-from nearkin.tables.parquet import read_arrow, read_parquet
 from nearkin.tables.round_trip import record_mark, unguarded
-from nearkin.tables.statistical import read_statistical
 from nearkin.tables.table import Table
 
 # How each format begins. A header may begin with the same letters, but has no control bytes.
@@ -33,34 +30,34 @@ _SIGNATURES = {
     "SAS transport": rb"HEADER RECORD\*{7}LIB",
 }
 _DATABASES = ("SQLite", "DuckDB")
-_JSON_START = re.compile(r'(?:(?://|```).*\n)?\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
-_DOCUMENT_START = re.compile(r"\s*(%PDF-|\{\\rtf|<(!doctype|html|\?xml|table|svg)\b)", re.I)
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
-_START_BYTES = 4096
+_JSON_START = regex(r'(?:(?://|```).*\n)?\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
+_DOCUMENT_START = regex(r"\s*(%PDF-|\{\\rtf|<(!doctype|html|\?xml|table|svg)\b)", re.I)
+_CONTROL = regex(r"[\x00-\x08\x0e-\x1a]")
 _SAMPLE_BYTES = 1 << 18  # hundreds of rows, to estimate a file's size in cells from
+_ALWAYS_FITS = 1 << 22  # bytes; even as empty cells, so few take under 300 MB
 _JSON_GROWTH = 4  # as Python's objects, JSON takes this many times the memory of other text
 
 
 def read_blocks(source: File | str, reading: Reading, rows: int | None) -> Iterator[Table]:
     """A file, or the database at an address: the whole table if `rows` is None, else blocks."""
-    if isinstance(source, str):
-        return read_database(source, "PostgreSQL", reading, rows)
-    match format := _binary_format(source):
-        case None:
-            return _read_text(source, reading, rows)
-        case "workbook":
-            from nearkin.tables.workbook import read_workbook
+    format = "PostgreSQL" if isinstance(source, str) else _binary_format(source)
+    if isinstance(source, str) or format in _DATABASES:
+        from nearkin.tables.databases import read_database
 
-            limits.check_memory(0, 0, source.size, source.name)
-            return iter([read_workbook(source, reading)])
-        case "Parquet":
-            return read_parquet(source, rows)
-        case "Arrow":
-            return read_arrow(source, rows)
-        case _ if format in _DATABASES:
-            return read_database(source, format, reading, rows)
-        case _:
-            return iter([read_statistical(source, format)])
+        return read_database(source, format, reading, rows)
+    if format == "text":
+        return _read_text(source, reading, rows)
+    if format == "workbook":
+        from nearkin.tables.workbook import read_workbook
+
+        return iter([read_workbook(source, reading)])
+    if format in ("Parquet", "Arrow"):
+        from nearkin.tables.parquet import read_arrow, read_parquet
+
+        return (read_parquet if format == "Parquet" else read_arrow)(source, rows)
+    from nearkin.tables.statistical import read_statistical
+
+    return iter([read_statistical(source, format)])
 
 
 def refuse_unused_choice(
@@ -87,9 +84,8 @@ def _may_be_database(source: Any) -> bool:
     )
 
 
-def _binary_format(file: File) -> str | None:
-    start = file.read(_START_BYTES)
-    return next((name for name, mark in _SIGNATURES.items() if re.match(mark, start)), None)
+def _binary_format(file: File) -> str:
+    return next((name for name, mark in _SIGNATURES.items() if re.match(mark, file.start)), "text")
 
 
 def _read_text(file: File, reading: Reading, rows: int | None) -> Iterator[Table]:
@@ -97,6 +93,8 @@ def _read_text(file: File, reading: Reading, rows: int | None) -> Iterator[Table
     if file.marked_encoding:
         record_mark()
     if _JSON_START.match(start):
+        from nearkin.tables.json_lines import read_json
+
         _check_memory(file, _JSON_GROWTH)
         yield read_json(file, reading["encoding"])
         return
@@ -108,6 +106,8 @@ def _read_text(file: File, reading: Reading, rows: int | None) -> Iterator[Table
 
 
 def _check_memory(file: File, growth: int = 1) -> None:
+    if file.size < _ALWAYS_FITS:
+        return
     sample = file.read(_SAMPLE_BYTES)
     lines = max(sample.count(b"\n"), sample.count(b"\r"), 1)
     columns = (max(map(sample.count, b",;\t|")) or len(sample.split())) / lines + 1
@@ -118,7 +118,7 @@ def _check_memory(file: File, growth: int = 1) -> None:
 def _text_start(file: File, given: str | None) -> str:
     """The first characters, unless they show that this is no table."""
     try:
-        text = file.read(_START_BYTES).decode(file.marked_encoding or given or "utf-8", "replace")
+        text = file.start.decode(file.marked_encoding or given or "utf-8", "replace")
     except (LookupError, UnicodeError):
         raise InputError(
             f"{Option('encoding', given)} cannot read text. Try cp1252 or utf-16."

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.core.errors import InputError
+from nearkin.core.forks import require_polars
 from nearkin.core.text import quote
 from nearkin.tables import limits
 from nearkin.tables.arrow_types import any_arrow_type, with_plain_types
@@ -21,6 +22,8 @@ _EXACT_IN_FLOAT = 2**53
 
 def read_frame(source: Any) -> Table:
     """No row is dropped, so that a result lines up with the frame."""
+    if not (isinstance(source, Mapping) and all(map(_is_one_cell, source.values()))):
+        require_polars()  # one row is read in plain Python
     name, categorical = "the frame", frozenset[str]()
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         frame = source.collect() if isinstance(source, pl.LazyFrame) else source
@@ -86,14 +89,14 @@ def _count_rows(keys: Mapping[Any, Any]) -> bool:
     return all(str(key).isdigit() for key in keys)
 
 
-def is_one_cell(cells: Any) -> bool:
+def _is_one_cell(cells: Any) -> bool:
     return isinstance(cells, str | bytes) or not hasattr(cells, "__len__")
 
 
 def _listed(cells: Any, index: Mapping[Any, None]) -> list[Any]:
     if isinstance(cells, Mapping):
         return [cells.get(key) for key in index]
-    return [cells] if is_one_cell(cells) else list(cells)
+    return [cells] if _is_one_cell(cells) else list(cells)
 
 
 def _from_arrow(source: Any, name: str) -> pl.DataFrame:

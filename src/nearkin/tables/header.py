@@ -10,6 +10,7 @@ from functools import cached_property
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.notices import note
+from nearkin.core.patterns import regex
 from nearkin.core.text import GAP_WORDS, count_of, fold, quote, quote_some
 from nearkin.tables import limits
 from nearkin.tables.cell_shapes import Row, is_figure, is_rule, is_unit, is_word
@@ -18,7 +19,7 @@ SAMPLE_ROWS = 60  # enough for a page of titles and the first rows
 _MOST_TITLE_ROWS = 40  # leaves a third of the sample for the table
 _MOST_WIDE_TITLES = 2  # More full rows with no gap below them are the table itself.
 _YEAR = r"(19|20)\d\d"
-_DATED = re.compile(
+_DATED = regex(
     rf"\b(?:{_YEAR}|q[1-4]|january|february|march|april|may|june|july|august|september|october"
     r"|november|december)\b|:$"
 )

@@ -1,7 +1,6 @@
 """The one way to write a file: whole or not at all, never over an input, and no less private."""
 
 import os
-import secrets
 import stat
 import sys
 from collections.abc import Iterable, Iterator
@@ -77,7 +76,7 @@ def check_output(path: Path, inputs: Inputs) -> Path:
 def whole_file(path: Path, inputs: Inputs) -> Iterator[BinaryIO]:
     """A file that takes the path's place only once it is complete and on the disk."""
     path = check_output(path, inputs)
-    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
+    draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.part")
     mode = inputs.mode & (path.stat().st_mode if path.exists() else _ANYONE)
     try:
         with open(draft, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:

@@ -1,7 +1,7 @@
 """The one way in for every kind of source."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -18,7 +18,6 @@ from nearkin.tables import limits
 from nearkin.tables.files import File
 from nearkin.tables.folders import FilePart, find_parts
 from nearkin.tables.formats import read_blocks
-from nearkin.tables.frames import is_one_cell, read_frame
 from nearkin.tables.table import Table, joined
 
 BATCH_ROWS = 100_000  # enough that the fixed cost of a batch is lost in its work
@@ -28,10 +27,11 @@ def read_table(source: Any, reading: Reading = AS_DETECTED) -> Table:
     """Read a file, a folder, a pattern, an address, `-` for standard input, or a Python object."""
     if isinstance(source, Table):
         return source
-    if not (isinstance(source, Mapping) and all(map(is_one_cell, source.values()))):
-        require_polars()  # one row is read in plain Python
     if not isinstance(source, str | os.PathLike):
+        from nearkin.tables.frames import read_frame
+
         return read_frame(source)
+    require_polars()
     parts, tables = find_parts(source), list[Table]()
     for part in parts:
         tables += _blocks(part, _opened(part), reading, rows=None)

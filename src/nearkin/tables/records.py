@@ -14,13 +14,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from nearkin.core.patterns import regex
 from nearkin.tables import limits
 
 _QUOTE, _LINE_FEED = b'"\n'
 # Stands for a quote that is never closed. Unicode sets this noncharacter aside for such use.
 OPEN_QUOTE = "\ufdd3"
 _FORMULA = re.compile(rb'(?<![^\n,;|\t])(?:="([^"\n]*)"|"=""([^"\n]*)""")(?=[\n,;|\t])')
-_WRAPPED = re.compile(r'"((?:[^"]|"")*+)"[,;]*\s*')
+_WRAPPED = regex(r'"((?:[^"]|"")*+)"[,;]*\s*')
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Records:
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return np.diff(self.ends, prepend=0)
+        return _steps(self.ends)
 
     def text_of(self, record: int) -> bytes:
         return self.data[self.ends[record - 1] if record else 0 : self.ends[record]]
@@ -127,12 +128,17 @@ def _cut(data: bytes, delimiter: str, first_line: int) -> Records:
         ends_record = np.flatnonzero(_count_before(quotes, feeds) % 2 == 0)
         delimiters &= ~_between_pairs(quotes)
     ends = feeds[ends_record] + 1
-    widths = np.diff(_count_before(delimiters, ends - 1), prepend=0) + 1
+    widths = _steps(_count_before(delimiters, ends - 1)) + 1
     if len(ends) and not data.isascii():
         marks = [mark.start() for mark in re.finditer(OPEN_QUOTE.encode(), data[: ends[-1]])]
         widths[np.searchsorted(ends, marks, "right")] = 0
     lines = first_line + np.concatenate([[0], ends_record + 1])[:-1]
     return Records(data[: ends[-1] if len(ends) else 0], ends, widths, lines)
+
+
+def _steps(totals: np.ndarray) -> np.ndarray:
+    """The reverse of `cumsum`."""
+    return totals - np.concatenate([[0], totals[:-1]])
 
 
 def _bits(mask: np.ndarray) -> np.ndarray:

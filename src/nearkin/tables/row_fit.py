@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Literal
 
+from nearkin.core.patterns import regex
 from nearkin.core.text import GAP_WORDS, fold
 from nearkin.tables.cell_shapes import (
     REMARK_START,
@@ -27,7 +28,8 @@ Verdict = Literal[
 MEAN_WORDS = "average|avg|mean"
 _SUM_WORDS = "(?:sub|grand)?totals?|sum|(?:zwischen)?summe|(?:ins)?gesamt|totale|totaal|all|overall"
 TOTAL_LABEL = rf"(?i)\b(?:{_SUM_WORDS}|{MEAN_WORDS})\b"
-_STATISTIC = re.compile(TOTAL_LABEL + "|^(?:min|max|minimum|maximum|median|count)$")
+LABEL_STEMS = ["total", "totaal", "sum", "gesamt", "all", *MEAN_WORDS.split("|")]  # one is in each
+_STATISTIC = regex(TOTAL_LABEL + "|^(?:min|max|minimum|maximum|median|count)$")
 _SLIDES = (1, -1, 2, -2, 3, -3)  # A row seldom loses or gains more cells than this.
 
 

@@ -12,7 +12,6 @@ import polars as pl
 from nearkin.core.errors import InputError
 from nearkin.core.reading import Reading
 from nearkin.tables.folders import find_parts
-from nearkin.tables.parquet import refusing_damage
 from nearkin.tables.read import PartList, read_batches, read_table
 from nearkin.tables.table import Table
 
@@ -53,6 +52,8 @@ def _estimated_rows(part: Path) -> float | None:
             start = file.read(1 << 20)
         return start.count(b"\n") * part.stat().st_size / max(len(start), 1)
     if part.suffix.lower() == ".parquet":
+        from nearkin.tables.parquet import refusing_damage
+
         with suppress(InputError), refusing_damage("", ""):  # reading it will say what is wrong
             return pl.scan_parquet(part, glob=False).select(pl.len()).collect().item()
     return None

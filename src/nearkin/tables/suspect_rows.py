@@ -25,10 +25,13 @@ def rows_with_few_cells(table: pl.DataFrame, rows: np.ndarray, most: int) -> np.
             break
         cells = column if len(rows) == len(column) else column.gather(rows)
         # A blank cell sorts before any that begins with a visible character.
-        is_low = (cells < "!").fill_null(True).to_numpy(writable=True)
-        if is_low.sum() > cells.null_count():
-            is_low[is_low] = is_blank(cells.filter(is_low))
-        filled += ~is_low
+        if not cells.has_nulls() and str(cells.min()) >= "!":
+            filled += 1
+        else:
+            is_low = (cells < "!").fill_null(True).to_numpy(writable=True)
+            if is_low.sum() > cells.null_count():
+                is_low[is_low] = is_blank(cells.filter(is_low))
+            filled += ~is_low
         if not (is_few := filled <= most).all():
             rows, filled = rows[is_few], filled[is_few]
     return rows

@@ -1,7 +1,5 @@
 """A table's cells as typed, and where each came from."""
 
-import difflib
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,12 +12,13 @@ import numpy.typing as npt
 import polars as pl
 
 from nearkin.core.errors import InputError
+from nearkin.core.patterns import regex
 from nearkin.core.text import fold, name_key, quote, quote_some
 from nearkin.tables.clock import clock_text
 
 GIVEN_ROW = "the given row"
 _WIDE_INTEGERS = (pl.UInt64, pl.Int128, pl.UInt128)
-_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_LIKE_THOUSANDS = regex(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def column_of(frame: pl.DataFrame, header: str) -> pl.Series:
@@ -179,7 +178,9 @@ class Table:
         header = self.match(name)
         if header is not None:
             return header
-        near = difflib.get_close_matches(name_key(name), self._headers, n=3)
+        from difflib import get_close_matches
+
+        near = get_close_matches(name_key(name), self._headers, n=3)
         hint = " or ".join(quote(self._headers[key][0]) for key in near)
         raise InputError(
             f"{self.name} has no column {quote(name)}. "

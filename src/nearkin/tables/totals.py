@@ -10,17 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from nearkin.core.patterns import regex
 from nearkin.core.text import fold
-from nearkin.tables.row_fit import MEAN_WORDS, TOTAL_LABEL, RowFit
+from nearkin.tables.row_fit import LABEL_STEMS, MEAN_WORDS, TOTAL_LABEL, RowFit
 
 _MOST_COLUMNS = 24  # of figures; more would add time and no proof
 _MOST_GROUPS = 200  # that a subtotal of subtotals can span
 _MOST_FAILURES = 100  # A label that fails so often, and never adds up, is an ordinary value.
 _ROUNDING = 0.005  # A labelled total may be off by this share, as the sum of rounded figures is.
-_LABEL = re.compile(TOTAL_LABEL)
+_FEW_CELLS = 256  # Python searches so many sooner than Polars can be called.
 _PROOF = 8  # No real row is, by chance, the sum of so many cells.
 _TRIAL_ROWS = 16  # enough to tell whether rows that lack a cell are large
-_NUMBER = re.compile(r"\s*[-−(]?[^\d\s.,]{0,3}\s?([\d.,'’\s]{0,40}\d)\D{0,9}")
+_NUMBER = regex(r"\s*[-−(]?[^\d\s.,]{0,3}\s?([\d.,'’\s]{0,40}\d)\D{0,9}")
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,8 @@ class Totals:
         found = {int(row): "" for rows in bare if self._are_large(cells, rows) for row in rows}
         for at in reversed(self._labels):
             column = cells.to_series(at)
-            if at in self._repeats and not any(map(_LABEL.search, column.unique().drop_nulls())):
-                continue
-            if (is_labelled := column.str.contains(TOTAL_LABEL)).any():
+            if _may_have_label(column, at in self._repeats):
+                is_labelled = column.str.contains(TOTAL_LABEL)
                 labels = map(fold, column.filter(is_labelled))
                 for row, label in zip(is_labelled.arg_true(), labels, strict=True):
                     found |= {row: label} if label.count(" ") < 6 else {}  # or else a sentence
@@ -104,6 +104,15 @@ class Totals:
             own, above = sizes[:, 0], np.nansum(sizes[:, 1:], axis=1) * (1 - _ROUNDING)
             large.append(2 * ((own >= above) & (own > 0)).sum() > (own > 0).sum())
         return 2 * sum(large) >= len(large)
+
+
+def _may_have_label(column: pl.Series, repeats: bool) -> bool:
+    """Plain words are looked for first, which is twice as quick as the pattern."""
+    if len(column) > _FEW_CELLS and not repeats:
+        return column.str.contains_any(LABEL_STEMS, ascii_case_insensitive=True).any()
+    cells = column.unique() if len(column) > _FEW_CELLS else column
+    text = "\n".join(filter(None, cells.to_list())).lower()
+    return any(stem in text for stem in LABEL_STEMS)
 
 
 def _parsed(column: pl.Series, mark: str) -> np.ndarray:

@@ -50,6 +50,7 @@ _DAMAGE = (
 
 
 def read_workbook(file: File, reading: Reading) -> Table:
+    limits.check_memory(0, 0, file.size, file.name)
     data = file.read()
     try:
         return _read_sheet(_Book(data, file.name), reading)

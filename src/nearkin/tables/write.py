@@ -10,7 +10,6 @@ import polars as pl
 from nearkin.core.errors import InputError
 from nearkin.tables.round_trip import Guard, mark_for_output
 from nearkin.tables.table import as_text, column_of, common_schema, in_schema
-from nearkin.tables.workbook_out import write_workbook
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json")
 
@@ -38,6 +37,8 @@ def write_frames(frames: Iterable[pl.DataFrame], file: BinaryIO, format: str) ->
         case "json":
             _write_json(frames, file)
         case "xlsx":
+            from nearkin.tables.workbook_out import write_workbook
+
             write_workbook(((frame, {}) for frame in frames), file)
         case "parquet":
             _write_parquet(frames, file)
