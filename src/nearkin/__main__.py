@@ -6,10 +6,10 @@ import sys
 
 
 def run() -> None:
-    # The libraries make many lasting objects as they load. Sweeping through them again and again,
-    # and once more at exit, took a fifth of a short job.
+    # The libraries make many lasting objects as they load. Collecting garbage among them, then and
+    # at exit, would take a fifth of a short job.
     gc.set_threshold(200_000)
-    # Unwinding removes the drafts, which hold users' rows.
+    # Exit by an exception, which removes the unfinished outputs, since they hold users' rows.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), lambda number, frame: sys.exit(128 + number))

@@ -1,9 +1,10 @@
-"""Spread the parts of a long list over a Dask cluster. Workers run the code of one machine."""
+"""Spread the parts of a long list over a Dask cluster. Each worker predicts as usual."""
 
 import logging
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -29,8 +30,8 @@ from nearkin.tables.folders import FilePart
 from nearkin.tables.read import PartList
 from nearkin.tasks.prediction import Batch, Prediction
 
-SECONDS_TO_CONNECT = 5
-SECONDS_WITHOUT_WORKERS = 60
+SECONDS_TO_CONNECT = 5  # a live scheduler answers at once, and a wrong address should fail soon
+SECONDS_WITHOUT_WORKERS = 60  # long enough for Dask to restart one that died
 _loading = Lock()
 
 
@@ -80,6 +81,7 @@ class Cluster:
         waiting, running = deque(enumerate(parts)), deque[Any]()
         with progress("Predicting parts", len(parts)) as advance:
             while waiting or running:
+                # Two for each thread, so that none waits for the reader.
                 ahead = 2 * max(1, sum(self.client.nthreads().values()))
                 while waiting and len(running) < ahead:
                     index, part = waiting.popleft()
@@ -146,8 +148,6 @@ def _check_versions(client: Any) -> None:
 
 
 def _outcome(client: Any, future: Any) -> tuple[list[Batch], list[Notice]]:
-    from concurrent.futures import CancelledError
-
     from distributed import KilledWorker
 
     last_seen = time.monotonic()

@@ -20,6 +20,8 @@ from nearkin.core.text import printable
 if TYPE_CHECKING:
     from nearkin.tables.outputs import Inputs
 
+HELD_IN_MEMORY = 1 << 24  # bytes of standard output; a longer result waits on disk
+
 output_option = click.option(
     "-o",
     "--output",
@@ -76,7 +78,7 @@ def drafts(outputs: Sequence[Path | None], sources: Iterable[Any]) -> Iterator[D
     paths, inputs = [path for path in outputs if path is not None], checked_inputs(list(sources))
     if len({path.expanduser().resolve() for path in paths}) < len(paths):
         raise InputError("Two outputs have the same name. Give each its own.")
-    with SpooledTemporaryFile(max_size=1 << 24) as held:
+    with SpooledTemporaryFile(max_size=HELD_IN_MEMORY) as held:
         with ExitStack() as stack, carrying_marks():
             written = Drafts({None: cast(BinaryIO, held)})
             for path in paths:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from nearkin.core.notices import Advance, progress_display
 
-SECONDS_BEFORE_A_BAR = 1.5
+SECONDS_BEFORE_A_BAR = 1.5  # in a shorter job it would only flicker
 
 
 @dataclass(eq=False)

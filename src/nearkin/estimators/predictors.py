@@ -36,11 +36,11 @@ from nearkin.learn.fitting import fit_model
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.search import Index
 
-MOST_REPEATED_ROWS = 1000  # past this, repeating rows would cost time and gain nothing
+MOST_REPEATED_ROWS = 1000  # past this, weights give nearly the same model in less time
 
 
 class _RowSearch:
-    """A point for each row of X, in its order, where the model's index has one for equal rows."""
+    """A search with a point for each row of X, in order. The model's own merges equal rows."""
 
     def __init__(self, index: NeighbourIndex, rows: Dataset) -> None:
         self.index, self.rows = index, rows
@@ -103,9 +103,7 @@ class Estimator(NeighbourQueries, BaseEstimator):
             check_consistent_length(range(len(features)), target.values)
             learns = learns_space(len(features), settings)
             rows = known_rows(features, names_of(self), settings, learns)
-            voters = (
-                (rows, target) if sample_weight is None else _weighted(rows, target, sample_weight)
-            )
+            voters = _weighted(rows, target, sample_weight)
             voters = without_lone_values(*voters) if learns else voters
             self._model = fit_model(*voters, settings, calibrated=False)
         self._rows = _RowSearch(self._model.index, rows)
@@ -148,6 +146,7 @@ class Classifier(ClassifierMixin, Estimator):
     """
 
     def predict(self, X: Any) -> np.ndarray:
+        """The class with the largest share of the vote."""
         answers = self._predictions(X).answers
         return self.classes_[answers]
 
@@ -173,6 +172,7 @@ class Regressor(RegressorMixin, Estimator):
     """
 
     def predict(self, X: Any) -> Floats:
+        """The mean of the voters' numbers, weighed by their shares of the vote."""
         return self._predictions(X).answers
 
     def _read_target(self, y: Any) -> Target:
@@ -183,6 +183,8 @@ class Regressor(RegressorMixin, Estimator):
 
 def _weighted(rows: Dataset, target: Target, sample_weight: Any) -> tuple[Dataset, Target]:
     """scikit-learn expects whole weights to act exactly as repeated rows do."""
+    if sample_weight is None:
+        return rows, target
     weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
     if weights.shape != (len(rows),) or (weights < 0).any():
         raise InputError("sample_weight needs one number from 0 up for each row of X.")

@@ -49,6 +49,7 @@ class NeighboursTransformer(
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Index the rows of X, which are dense, finite numbers."""
         check_mode(self.mode)
         self.effective_metric_ = self._metric()
         self._points = validate_data(self, X, dtype=[np.float64, np.float32], copy=True)

@@ -1,14 +1,12 @@
 """What the jobs with no target give, as text for a terminal and as a sheet."""
 
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from nearkin.core.text import printable
 from nearkin.report.sheet import DISTANCE_FORMAT, parsed_cells
-from nearkin.report.table_text import frame_text
+from nearkin.report.table_text import WHY, frame_text, with_sentences
 from nearkin.tables.sheet_cells import Numbers
 from nearkin.tables.workbook_out import SheetBatch
 from nearkin.tasks.answers import Answer
@@ -21,20 +19,13 @@ def answers_text(answers: Sequence[Answer], width: int) -> str:
     """A filled table is shown whole. Other rows go by name, each with its sentence under it."""
     if "filled" in answers[0].added:
         return frame_text(answers[0].table, ALL_DIGITS)
-    brief = pl.concat(map(_brief, answers))
-    header, *lines = frame_text(brief.drop("sentence"), DIGITS).split("\n")
-    wrapper = textwrap.TextWrapper(width, "    ", "    ", break_on_hyphens=False)
-    sentences = (wrapper.fill(printable(sentence)) for sentence in brief["sentence"])
-    return "\n".join([header, *map("{}\n{}".format, lines, sentences)])
+    return with_sentences(pl.concat(map(_brief, answers)), DIGITS, width)
 
 
 def _brief(answer: Answer) -> pl.DataFrame:
     added = pl.DataFrame(answer.added).with_columns(name=answer.rows.names())
     if "reason" in answer.added:
-        sentence = pl.format("{} Most like {}.", "reason", "similar_rows")
-        return added.select(
-            "rank", pl.col("name").alias("row"), pl.col(pl.Float64), sentence=sentence
-        )
+        return added.select("rank", pl.col("name").alias("row"), pl.col(pl.Float64), sentence=WHY)
     return added.select(
         pl.coalesce(pl.col("id").replace("", None), pl.format("row {}", "row")).alias("row"),
         "rank",

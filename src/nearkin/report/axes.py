@@ -10,11 +10,11 @@ from nearkin.core.numeric import Floats
 from nearkin.report.layout import told_apart
 
 MOST_CATEGORIES = 12  # more names do not fit along a side
-MOST_WHOLE_NUMBERS = 18  # which are shorter than names
+MOST_WHOLE_NUMBERS = 18  # more fit, as they are shorter than names
 CROWD = 60  # rows, from which those with equal whole numbers would hide each other
-MARGIN = 0.07  # of the span, on each side
+MARGIN = 0.07  # of the span on each side, so that a star at the edge is drawn whole
 OUTLIER_SHARE = 0.005  # of the known rows at each end, which would squash the rest into a corner
-LABEL_WIDTH = 22
+LABEL_WIDTH = 22  # longer ones would take the room of the plot itself
 
 Ticks = list[tuple[float, str]]
 
@@ -25,7 +25,7 @@ class SlotAxis:
 
     column: Column
     slots: Floats
-    jitter = 0.33
+    jitter = 0.33  # of a slot each way, which leaves a clear gap between slots
 
     @property
     def limits(self) -> tuple[float, float]:

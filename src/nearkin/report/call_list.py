@@ -17,7 +17,7 @@ from nearkin.tasks.reasons import support_sentences
 from nearkin.tasks.results import Result
 
 MOST_BYTES = 4_300_000  # leaves room under 5 MB for the rest of the page, which is bounded too
-MOST_VOTERS = 50_000  # in all; the page is full long before, so more would be worked out in vain
+MOST_VOTERS = 50_000  # over all rows; a page is full before it holds this many
 FEW_ROWS = 20  # a page of no more is read rather than searched, so it has a plot and every detail
 LEADING_COLUMNS = 3  # as many as fit beside the name and the answer
 
@@ -51,7 +51,7 @@ def call_list(preview: Preview, show: int, most_bytes: int = MOST_BYTES) -> Call
     rows, size = [], len(Markup.escape(own.headers).encode())
     for index, explanation in enumerate(explanations):
         comparison = compare(explanation, model, brief=len(result) > FEW_ROWS)
-        if "reason" in result.extras:  # the row's own line has said it
+        if "reason" in result.extras:  # the row's own line gives the causes
             comparison = replace(comparison, causes="")
         if "likeness" in result.extras:  # which is no chance
             comparison = replace(comparison, headline="")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from nearkin.core.phrases import percent
 from nearkin.core.text import figure
-from nearkin.report.evaluation_text import gain_rows, gains_sentence, k_rows, k_sentence
+from nearkin.report.evaluation_text import gains_sentence, k_sentence
+from nearkin.report.score_tables import gain_rows, k_rows
 from nearkin.tasks.evaluation.scorecard import Scorecard
 
 LEFT, RIGHT, TOP, BOTTOM = 46, 340, 28, 218  # of the frame, in a picture of 360 by 264
@@ -107,6 +108,7 @@ def _error_by_k(card: Scorecard) -> Chart:
     k = card.k
     ks, errors = list(card.error_by_k), [math.sqrt(error) for error in card.error_by_k.values()]
     points = [(math.log(one), error) for one, error in zip(ks, errors, strict=True)]
+    # A mark too near the last would overlap it.
     marks = [ks[0], *(mark for mark in (3, 10, 30, 100) if 1.5 * mark < ks[-1]), ks[-1]]
     is_marked = k <= ks[-1] and not card.fold_ks
     return Chart(
@@ -130,7 +132,7 @@ def _along(points: list[Point], across: float) -> Point:
 def _scale(title: str, values: Sequence[float], shown: Callable[[float], str]) -> Scale:
     """Round ticks, at most seven, from below the values to above them."""
     low, high = min(values), max(values)
-    span = max(high - low, abs(high) * 1e-4) or 1
+    span = max(high - low, abs(high) * 1e-4) or 1  # labels have four digits to tell them apart
     power = 10.0 ** math.floor(math.log10(span / 5))
     step = next(power * size for size in (1, 2, 5, 10) if 5.001 * power * size >= span)
     first = math.floor(low / step + 1e-9)

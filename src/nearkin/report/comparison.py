@@ -1,6 +1,6 @@
 """A row beside its voters: where they differ, and what they share. Text and HTML both show it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from nearkin.core.phrases import in_a_list
@@ -38,12 +38,12 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Comparison:
     headline: str
-    causes: str
-    scaling_rule: str
-    formulas: dict[str, str]
-    ledger: Ledger
-    names: list[str]  # the row's, then its voters'
-    remarks: list[str]
+    causes: str = ""
+    scaling_rule: str = ""
+    formulas: dict[str, str] = field(default_factory=dict)
+    ledger: Ledger | None = None
+    names: list[str] = field(default_factory=list)  # the row's, then its voters'
+    remarks: list[str] = field(default_factory=list)
     introduction: str = ""  # to the lines
     lines: list[Line] = field(default_factory=list)
     passages: list[Line] = field(default_factory=list)  # columns of long cells
@@ -53,10 +53,10 @@ class Comparison:
 def compare(explanation: RowExplanation, model: NeighbourModel, brief: bool = False) -> Comparison:
     """Unless it is `brief`, a distance that can be checked by hand has all its terms."""
     if explanation.is_empty:
-        return Comparison(headline(explanation, model), "", "", {}, Ledger("", [], []), [], [])
+        return Comparison(headline(explanation, model))
     most = len(model.importance) if model.space.is_checkable and not brief else MOST_COLUMNS
     scaled = [name for name in model.importance if name in explanation.scaled][:most]
-    return Comparison(
+    comparison = Comparison(
         headline(explanation, model),
         causes_sentence(explanation),
         explanation.scaling_rule,
@@ -64,8 +64,10 @@ def compare(explanation: RowExplanation, model: NeighbourModel, brief: bool = Fa
         ledger_of(explanation, model),
         [explanation.name, *(voter.name for voter in explanation.voters)],
         remarks(explanation, model),
-        *(_Differences(explanation, model, most).described() if explanation.voters else ()),
     )
+    if not explanation.voters:
+        return comparison
+    return _Differences(explanation, model, most).added_to(comparison)
 
 
 class _Differences:
@@ -85,7 +87,7 @@ class _Differences:
         if self.with_terms:  # in the order of the formulas and of the sum
             self.shown.sort(key={name: place for place, name in enumerate(names)}.__getitem__)
 
-    def described(self) -> tuple[str, list[Line], list[Line], str]:
+    def added_to(self, comparison: Comparison) -> Comparison:
         lines, passages = [], []
         for line in map(self._column, self.shown):
             if max(len(line.own), *(len(cell.text) for cell in line.cells)) <= LONGEST_CELL:
@@ -101,7 +103,13 @@ class _Differences:
         show = self.model.target.show
         targets = [Cell(show(voter.target)) for voter in self.voters]
         lines = [Line(self.model.target.name, "?", targets, "outcome"), *lines] if lines else []
-        return self._introduction(), lines, passages, self._shared()
+        return replace(
+            comparison,
+            lines=lines,
+            passages=passages,
+            introduction=self._introduction(),
+            shared=self._shared(),
+        )
 
     def _differs(self, voter: Voter, name: str) -> bool:
         # Under cosine, equal cells can still add to the distance.
@@ -117,11 +125,9 @@ class _Differences:
             terms = [voter.terms[name] for name in names]
             total = max(terms) if self.model.space.metric == "chebyshev" else sum(terms)
             return f"[{figure(total, 5 if len(self.own) <= MOST_TERMS_SPELT_OUT else 2)}]"
-        amount = (
-            signed(self.model, sum(voter.adjustments.get(name, 0) for name in names))
-            if self.adjusts
-            else ""
-        )
+        if not self.adjusts:
+            return ""
+        amount = signed(self.model, sum(voter.adjustments.get(name, 0) for name in names))
         return f"({amount})" if amount.startswith(("+", "-")) else ""
 
     def _column(self, name: str) -> Line:

@@ -1,30 +1,20 @@
 """A scorecard in plain words."""
 
-import math
 from functools import partial
 
 from nearkin.core.advice import Option, spelt
 from nearkin.core.phrases import percent
 from nearkin.core.text import count_of, figure
-from nearkin.report.layout import WIDEST_CELL, aligned, told_apart, wrapped
+from nearkin.report import score_tables
+from nearkin.report.layout import aligned, wrapped
+from nearkin.report.score_tables import MOST_VALUES, amount
 from nearkin.tasks.earnings import assumed_rate
-from nearkin.tasks.evaluation.measures import Measure
 from nearkin.tasks.evaluation.outcomes import BASELINE_SCALES, SMALL_TABLE, TEXTBOOK_KS
 from nearkin.tasks.evaluation.scorecard import Scorecard
 from nearkin.tasks.leaks import leak_sentence
 
-MEASURE_NAMES = {
-    "skill": "skill",
-    "r2": "skill (R2)",
-    "accuracy": "accuracy",
-    "auc": "AUC",
-    "log_loss": "log loss",
-    "rmse": "RMSE",
-    "mae": "MAE",
-}
-MOST_CLASSES_IN_A_TABLE = 12
-MOST_VALUES_IN_A_TABLE = 60  # about a screenful
 SMALLEST_LEAD = 0.005  # in skill; a smaller one would change nobody's choice
+PROMISING = 0.05  # a skill that would be of use, if more rows bore it out
 MANY_COPIES = 0.25  # of the tested rows; fewer may match by chance
 KEY = (
     "Skill is 1 for perfect predictions, and 0 for always predicting the average. "
@@ -39,20 +29,24 @@ def evaluation_text(card: Scorecard, width: int) -> str:
         return ["  " + line for line in aligned(rows, [False, *[True] * len(rows[0])])]
 
     sections = [lines_of(sentence) for sentence in verdicts(card)]
-    sections += [lines_of(tested_sentence(card)), table(score_rows(card)), lines_of(KEY)]
+    sections += [
+        lines_of(tested_sentence(card)),
+        table(score_tables.score_rows(card)),
+        lines_of(KEY),
+    ]
     if coverage := card.scores.get("coverage"):
         sections.append(
             lines_of(f"The 90% intervals held {percent(coverage.value)} of the truths.")
         )
     if card.by_value:
-        sections += [lines_of(by_sentence(card)), table(by_rows(card))]
+        sections += [lines_of(by_sentence(card)), table(score_tables.by_rows(card))]
     if card.confusion:
-        sections.append(table(confusion_rows(card)))
+        sections.append(table(score_tables.confusion_rows(card)))
     if card.known_rows <= SMALL_TABLE and len(card.error_by_k) > 1:
         by_k = f"Had another number of rows voted, on the same held-out rows. {k_sentence(card)}"
-        sections += [lines_of(by_k), table(k_rows(card)[: 1 + len(TEXTBOOK_KS)])]
+        sections += [lines_of(by_k), table(score_tables.k_rows(card)[: 1 + len(TEXTBOOK_KS)])]
     if card.gains:
-        sections += [lines_of(gains_sentence(card)), table(gain_rows(card))]
+        sections += [lines_of(gains_sentence(card)), table(score_tables.gain_rows(card))]
     if card.best_list:
         sections.append(lines_of(best_list_sentence(card)))
     return "\n\n".join("\n".join(section) for section in sections)
@@ -75,7 +69,7 @@ def verdicts(card: Scorecard) -> list[str]:
         ]
     else:
         said = [f"No skill: the model predicts {card.target} no better than guessing the average."]
-        if skill.value > 0.05:
+        if skill.value > PROMISING:
             said[0] += " Its score is within the margin of luck; more rows may tell."
     said += [spelt(one) for one in (_baseline_sentence(card), _bias_sentence(card)) if one]
     said += [spelt(leak_sentence(column, own)) for column, own in card.leaks.items()]
@@ -132,30 +126,18 @@ def has_skill(card: Scorecard) -> bool:
 
 
 def ranks_well(card: Scorecard) -> bool:
-    """A rare class can be ranked usefully with almost no skill. As a second try, it needs more."""
+    """A rare class can be ranked usefully with almost no skill. As a second test, it needs twice
+    the margin.
+    """
     auc = card.scores.get("auc")
     return auc is not None and auc.value - 2 * auc.margin > 0.5
 
 
 def tested_sentence(card: Scorecard) -> str:
     said = f"Tested on {count_of(card.rows, 'row')}: {card.testing}."
-    said += f" Not scored, for want of an eligible neighbour: {card.unscored:,}." * bool(
-        card.unscored
-    )
+    if card.unscored:
+        said += f" Not scored, for want of an eligible neighbour: {card.unscored:,}."
     return said + " Each counts for as many rows as it stands for." * card.is_weighted
-
-
-def with_margin(score: Measure) -> str:
-    """To the digits that the margin leaves meaningful."""
-    size = max(score.margin, abs(score.value) / 1e4) or 1
-    if not 1e-5 < size < 1e12 and not 0.01 < abs(score.value) < 1e12:
-        return f"{score.value:.3g} +/- {score.margin:.2g}"
-    decimals = 3 if 0.01 < abs(score.value) <= 1 else max(1 - math.floor(math.log10(size)), 0)
-    return f"{round(score.value, decimals) + 0.0:,.{decimals}f} +/- {score.margin:,.{decimals}f}"
-
-
-def score_rows(card: Scorecard) -> list[list[str]]:
-    return _score_rows({"this model": card.scores, **card.baselines})
 
 
 def by_sentence(card: Scorecard) -> str:
@@ -166,63 +148,9 @@ def by_sentence(card: Scorecard) -> str:
         )
     said = f"By {card.by}, with {what} as predicted and as it was."
     said += " Skill is against each value's own average."
-    if len(card.by_value) > MOST_VALUES_IN_A_TABLE:
-        said += (
-            f" These are the {MOST_VALUES_IN_A_TABLE} commonest of {len(card.by_value):,} values."
-        )
+    if len(card.by_value) > MOST_VALUES:
+        said += f" These are the {MOST_VALUES} commonest of {len(card.by_value):,} values."
     return said
-
-
-def by_rows(card: Scorecard) -> list[list[str]]:
-    """With fewer measures than the main table, so as to fit the same width."""
-    shown = list(card.by_value.values())[:MOST_VALUES_IN_A_TABLE]
-    names = told_apart(list(card.by_value)[:MOST_VALUES_IN_A_TABLE], WIDEST_CELL)
-    kept: list[str] = [name for name in ("skill", "accuracy", "mae") if name in card.scores]
-    scores = {
-        name: {m: one.scores[m] for m in kept}
-        for name, one in zip(card.by_value, shown, strict=False)
-    }
-    header, *rows = _score_rows(scores)
-    mean = percent if card.classes else partial(amount, card, digits=4)
-    table = [["", "rows", *header[1:], "predicted", "actual"]]
-    for name, row, one in zip(names, rows, shown, strict=True):
-        table.append([name, f"{one.rows:,}", *row[1:], mean(one.predicted), mean(one.observed)])
-    return table
-
-
-def _score_rows(by_line: dict[str, dict[str, Measure]]) -> list[list[str]]:
-    shown = [name for name in MEASURE_NAMES if name in next(iter(by_line.values()))]
-    if "r2" in shown:
-        shown.remove("skill")
-
-    def cell(name: str, score: Measure) -> str:
-        if name in ("rmse", "mae"):
-            return with_margin(score)
-        return f"{round(score.value, 3) + 0.0:,.3f} +/- {score.margin:,.3f}"
-
-    rows = [["", *(MEASURE_NAMES[name] for name in shown)]]
-    for method, scores in by_line.items():
-        rows.append([method, *(cell(name, scores[name]) for name in shown)])
-    return rows
-
-
-def confusion_rows(card: Scorecard) -> list[list[str]]:
-    """The whole table, or with many classes its commonest mistakes."""
-    everyone = list({*card.classes, *card.confusion})
-    short = dict(zip(everyone, told_apart(everyone, WIDEST_CELL), strict=True))
-    if len(card.classes) <= MOST_CLASSES_IN_A_TABLE:
-        rows = [["truth \\ predicted", *told_apart(card.classes, 20)]]
-        for truth, counts in card.confusion.items():
-            rows.append([short[truth], *(f"{counts.get(name, 0):,}" for name in card.classes)])
-        return rows
-    mistakes = [
-        (rows, f"{short[truth]} taken for {short[answer]}")
-        for truth, counts in card.confusion.items()
-        for answer, rows in counts.items()
-        if answer != truth
-    ]
-    commonest = sorted(mistakes, key=lambda mistake: -mistake[0])[:10]
-    return [["commonest mistakes", "rows"], *([text, f"{rows:,}"] for rows, text in commonest)]
 
 
 def k_sentence(card: Scorecard) -> str:
@@ -232,21 +160,6 @@ def k_sentence(card: Scorecard) -> str:
     return f"The models fitted for this test, each on part of the rows, used k = {span}."
 
 
-def k_rows(card: Scorecard) -> list[list[str]]:
-    rows = [["k", *["share wrong"] * bool(card.classes), "RMSE"]]
-    for k, error in card.error_by_k.items():
-        wrong = [percent(card.wrong_by_k[k])] if card.classes else []
-        rows.append([str(k), *wrong, amount(card, math.sqrt(error), 4)])
-    return rows
-
-
-def amount(card: Scorecard, number: float, digits: int) -> str:
-    """An error in the target's own unit, such as its currency."""
-    if card.classes:
-        return figure(number, digits)
-    return card.target_column.show(float(figure(number, digits).replace(",", "")))
-
-
 def gains_sentence(card: Scorecard) -> str:
     gain = card.gains[1]
     return (
@@ -254,15 +167,6 @@ def gains_sentence(card: Scorecard) -> str:
         f"{card.positive}, {gain.lift:.1f} times their share. The margins are for a fresh list "
         "of the same size."
     )
-
-
-def gain_rows(card: Scorecard) -> list[list[str]]:
-    rows = [["best", "hold", "lift", "rate in this tenth"]]
-    for gain in card.gains:
-        found = f"{gain.found:.0%} +/- {gain.margin * 100:2.0f}"
-        lift = f"{gain.lift:.2f} +/- {gain.margin / gain.listed:.2f}"
-        rows.append([f"{gain.listed:.0%}", found, lift, f"{gain.rate:.1%}"])
-    return rows
 
 
 def best_list_sentence(card: Scorecard) -> str:

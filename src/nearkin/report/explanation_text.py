@@ -24,11 +24,10 @@ def explanation_text(explanation: RowExplanation, model: NeighbourModel, width: 
     sections = [lines_of(f"{comparison.headline} {comparison.causes}")]
     if formulas := comparison.formulas:
         sections.append(lines_of(comparison.scaling_rule) + table([*map(list, formulas.items())]))
-    if entries := comparison.ledger.entries:
-        headings, is_number = comparison.ledger.headings, explanation.about is None
-        right = [False, False, is_number, *[True] * len(headings)]
-        vote = table([headings, *(entry.cells for entry in entries)], right)
-        sections += [lines_of(comparison.ledger.introduction), vote]
+    if ledger := comparison.ledger:
+        right = [False, False, explanation.about is None, *[True] * len(ledger.headings)]
+        vote = table([ledger.headings, *(entry.cells for entry in ledger.entries)], right)
+        sections += [lines_of(ledger.introduction), vote]
     if comparison.lines:
         sections.append(lines_of(comparison.introduction))
         tables = _side_by_side(comparison, width - len(INDENT))

@@ -3,13 +3,13 @@
 import shutil
 import textwrap
 from collections.abc import Sequence
-from itertools import takewhile, zip_longest
+from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from nearkin.core.text import figure, printable
 
-WIDEST_CELL = 40
+WIDEST_CELL = 40  # leaves most of a terminal's line to the other columns
 NARROWEST_CELL = 12  # most figures and words fit, so they are not broken
 
 
@@ -22,8 +22,13 @@ def wrapped(text: str, width: int) -> list[str]:
 
 
 def distance_figure(distance: float) -> str:
-    """Large distances keep three decimals, in which the smaller columns show."""
+    """A large distance keeps three decimals, or its smaller terms would seem to add nothing."""
     return f"{distance:.3f}".rstrip("0").rstrip(".") if 10 <= distance < 1e9 else figure(distance)
+
+
+def rough_count(count: float) -> str:
+    """An expected number of rows, whose fraction matters only while it is small."""
+    return f"{count:,.0f}" if count >= 10 else figure(count, 2)
 
 
 def clipped(text: str, width: int = WIDEST_CELL) -> str:
@@ -38,12 +43,8 @@ def told_apart(names: Sequence[str], width: int) -> list[str]:
         alike.setdefault(clipped(name, width), set()).add(name)
     shown: dict[str, str] = {}
     for short, group in alike.items():
-        letters = zip(min(group), max(group), strict=False)
-        start = (
-            sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], letters))
-            if len(group) > 1
-            else 0
-        )
+        letters = enumerate(zip_longest(min(group), max(group)))
+        start = next((place for place, (one, other) in letters if one != other), 0)
         if start:  # go back to the start of the word, if it is near
             start = min(group).rfind(" ", max(start - width // 3, 0), start) + 1 or start
             ends = told_apart([name[start:] for name in group], width)

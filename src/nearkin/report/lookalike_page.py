@@ -10,8 +10,7 @@ from nearkin.core.options import checked
 from nearkin.core.settings import Explaining, Listing, Settings
 from nearkin.core.text import count_of
 from nearkin.report.call_list import call_list
-from nearkin.report.inspection_text import counts_for_sentence
-from nearkin.report.page import Report, page_notes, render_page
+from nearkin.report.page import Report, render_page
 from nearkin.report.preview import Preview
 from nearkin.report.summary import Summary, Tile
 from nearkin.tasks.lookalikes import CLASSES, CUSTOMER, TOP_SHARE, Lookalikes
@@ -27,14 +26,15 @@ def lookalike_report(found: Lookalikes, settings: Settings, notices: Sequence[No
     with progress("Writing the report"):
         return render_page(
             "lookalikes.html",
+            found.model.importance,
+            not found.model.space.is_checkable,
+            notices,
+            preview.hidden,
             summary=_summary(found),
             preview=preview,
             listing=call_list(preview, checked(Explaining)["show"]),
             plot="",
-            counts_for=counts_for_sentence(not found.model.space.is_checkable),
-            importance=list(found.model.importance.items()),
             verdict=found.verdict,
-            **page_notes(notices, preview.hidden),
         )
 
 

@@ -10,10 +10,10 @@ from markupsafe import Markup
 from nearkin.core.phrases import in_a_list, percent
 from nearkin.core.text import count_of
 
-# No page shows less of a text unless it can be opened. These only keep a page's size in bounds.
+# These limits keep a page's size in bounds, and are too long to cut an ordinary text.
 LONGEST_TEXT = 10_000  # some three pages of print
 LONGEST_NAME = 400  # of a column, a row or a class; the longest questions of surveys fit
-MOST_NAMED = 20  # columns in one sentence
+MOST_NAMED = 20  # columns in one sentence; a reader skips a longer list
 # Controls, the marks that reverse the text after them, and halves of characters.
 _UNSAFE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -19,7 +19,7 @@ from nearkin.core.settings import Settings, Testing
 from nearkin.core.text import name_key
 from nearkin.learn.fitting import ENOUGH_ROWS
 from nearkin.neighbours.neighbour_model import NeighbourModel
-from nearkin.report import evaluation_text
+from nearkin.report import evaluation_text, score_tables
 from nearkin.report.call_list import FEW_ROWS, MOST_BYTES, call_list
 from nearkin.report.charts import charts_of
 from nearkin.report.inspection_text import counts_for_sentence, model_summary
@@ -40,10 +40,11 @@ LONGEST_NOTE = 1000  # all of them then take a small part of a page's size
 class Report:
     """A page. Save it, or look at it in a notebook."""
 
-    html: str
+    html: str  # the whole page
     inputs: Inputs = field(default_factory=Inputs)
 
     def save(self, path: str | Path) -> None:
+        """Write the page to a file whose name ends in .html."""
         check_ending(Path(path), "html", "htm")
         with whole_file(Path(path), self.inputs) as file:
             file.write(self.html.encode())
@@ -68,19 +69,20 @@ def prediction_report(
         card, untested = _tested(model, settings, preview.positive)
         cut = preview.positive is not None and preview.listed < preview.predicted
         listed = preview.listed / preview.predicted if cut else None
-        plot = plot_of(preview)
+        plot = _plot_address(preview)
         return render_page(
             "prediction.html",
+            model.importance,
+            not model.space.is_checkable,
+            notices,
+            preview.hidden,
             summary=prediction_summary(preview, card, shareable(notices, preview.hidden)),
             preview=preview,
             listing=call_list(preview, show, MOST_BYTES - len(plot)),
             plot=plot,
             method=model_summary(model),
-            counts_for=counts_for_sentence(not model.space.is_checkable),
-            importance=_by_share(model.importance),
             scores=card and scores_of(replace(card, k=model.vote.k, fold_ks=()), listed),
             untested=untested,
-            **page_notes(notices, preview.hidden),
         )
 
 
@@ -88,11 +90,12 @@ def prediction_report(
 def evaluation_report(card: Scorecard, notices: Sequence[Notice]) -> Report:
     return render_page(
         "evaluation.html",
+        card.importance,
+        card.is_learned,
+        notices,
+        card.ignored,
         summary=evaluation_summary(card),
-        counts_for=counts_for_sentence(card.is_learned),
-        importance=_by_share(card.importance),
         scores=scores_of(card),
-        **page_notes(notices, card.ignored),
     )
 
 
@@ -103,23 +106,39 @@ def scores_of(card: Scorecard, listed: float | None = None) -> dict[str, Any]:
         "card": card,
         "verdict": evaluation_text.verdicts(card)[0],
         "tested": evaluation_text.tested_sentence(card),
-        "table": evaluation_text.score_rows(card),
+        "table": score_tables.score_rows(card),
         "key": evaluation_text.KEY,
         "by": evaluation_text.by_sentence(card),
-        "by_table": evaluation_text.by_rows(card) if shows_by else [],
-        "confusion": evaluation_text.confusion_rows(card) if card.confusion else [],
+        "by_table": score_tables.by_rows(card) if shows_by else [],
+        "confusion": score_tables.confusion_rows(card) if card.confusion else [],
         "charts": charts_of(card, listed),
     }
 
 
-def render_page(template: str, **values: Any) -> Report:
+def render_page(
+    template: str,
+    importance: Mapping[str, float],
+    is_learned: bool,
+    notices: Sequence[Notice],
+    hidden: Sequence[str],
+    **values: Any,
+) -> Report:
+    """Every page says what each column counts for, and has the notes on columns not `hidden`."""
+    notes = list(dict.fromkeys(map(str, shareable(notices, hidden))))
+    values |= {
+        "importance": sorted(importance.items(), key=lambda pair: -pair[1]),
+        "counts_for": counts_for_sentence(is_learned),
+        "notes": [shortened(text, LONGEST_NOTE) for text in notes[:MOST_NOTES]],
+        "notes_cut": max(len(notes) - MOST_NOTES, 0),
+        "ignored": len(set(map(name_key, hidden))),
+    }
     # The page's policy lets this one script run, and nothing be fetched.
     script = render("page.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return Report(str(render(template, script=script, digest=digest, **values)))
 
 
-def plot_of(preview: Preview) -> str:
+def _plot_address(preview: Preview) -> str:
     """The address of an image that holds the plot; empty unless the page has just a few rows."""
     if not preview.answered or preview.listed > FEW_ROWS:
         return ""
@@ -144,21 +163,7 @@ def _tested(
     )
     try:
         with collect_notices(silent=True):
-            return score_known_rows(
-                model, settings, testing, enough=ENOUGH_TESTED, baselines=False
-            ), ""
+            card = score_known_rows(model, settings, testing, enough=ENOUGH_TESTED, baselines=False)
+        return card, ""
     except InputError:
         return None, "Too few different known rows are left for the vote when some are held out."
-
-
-def _by_share(importance: Mapping[str, float]) -> list[tuple[str, float]]:
-    return sorted(importance.items(), key=lambda pair: -pair[1])
-
-
-def page_notes(notices: Sequence[Notice], hidden: Sequence[str]) -> dict[str, Any]:
-    kept = list(dict.fromkeys(map(str, shareable(notices, hidden))))
-    return {
-        "notes": [shortened(text, LONGEST_NOTE) for text in kept[:MOST_NOTES]],
-        "notes_cut": max(len(kept) - MOST_NOTES, 0),
-        "ignored": len(set(map(name_key, hidden))),
-    }

@@ -16,14 +16,14 @@ from nearkin.tables.table import Table
 from nearkin.tasks.explain import RowExplanation
 
 MOST_NAMES, MOST_CONTACTS = 3, 4  # first, middle and last; two telephones, an e-mail and an address
-FIRST_OTHERS = 2  # on the list where nothing names or reaches a row
+FIRST_OTHERS = 2  # columns that take the place of contact details, where a row has none
 MOST_OTHERS = 40  # more would fill the page with cells that nobody reads
 _PERSONS_NAME = re.compile(r"(?:.* )?(?:first|middle|last|given|family|sur|fore|full) ?names?")
 
 
 @dataclass(frozen=True)
 class PageColumns:
-    """Ignored columns are in none of these, since a row to predict may be a known row too."""
+    """Ignored columns are in none of these lists, since a row to predict may be a known row."""
 
     names: list[str]  # on the list, as one line
     contacts: list[str]  # on the list, a line each
@@ -35,16 +35,12 @@ class PageColumns:
     @classmethod
     def of(cls, preview: Preview) -> "PageColumns":
         model, result = preview.model, preview.first_rows
-        table, hidden = (
-            Table("", result.cells, result.rows.row_numbers),
-            set(map(name_key, preview.hidden)),
-        )
+        table = Table("", result.cells, result.rows.row_numbers)
+        hidden = set(map(name_key, preview.hidden))
         # A row that was typed in may lack some.
         compared = {header: name for name in model.importance if (header := table.match(name))}
-        label, target = (
-            table.match(name) for name in (model.schema.label or "", model.target.name)
-        )
-        label = label if result.rows.labels is not None else None
+        label = None if result.rows.labels is None else table.match(model.schema.label or "")
+        target = table.match(model.target.name)
         texts = {
             header: text_of(table.column(header)).fill_null("")
             for header in result.cells.columns
@@ -58,7 +54,7 @@ class PageColumns:
             if header not in categories and is_contact(Cells(table, header, AS_DETECTED))
         ]
         reaching.sort(key=lambda header: not _is_mostly_digits(texts[header]))  # telephones first
-        # First names repeat, so they may be compared. So may a "Product name", which is nobody's.
+        # A person's name is shown even if it is compared. Others, like "Product name", only if not.
         naming = [header for header in free if _PERSONS_NAME.fullmatch(header_words(header))]
         naming = naming or [
             h for h in free if is_name_header(h) and h not in (*compared, *reaching)

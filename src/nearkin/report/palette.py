@@ -14,7 +14,7 @@ INK, MUTED, GREY = "#1b2430", "#566170", "#8a929c"
 # Okabe and Ito's colours, which the colour-blind can tell apart, and a shape to go with each.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5b3794", GREY)
 MARKERS = ("o", "^", "s", "D", "v", "P", "X", ".")
-TINT = 0.17
+TINT = 0.17  # of a class's colour in its region; pale, so that the rows stand out
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,8 @@ class ClassStyles:
 
 def class_styles(model: NeighbourModel, featured: list[int], positive: int | None) -> ClassStyles:
     """Styles go to the featured classes, then the commonest. `positive` gets the warm one."""
-    sizes, last = (
-        np.bincount(model.target.values, minlength=len(model.target.classes)),
-        len(COLOURS) - 1,
-    )
+    sizes = np.bincount(model.target.values, minlength=len(model.target.classes))
+    last = len(COLOURS) - 1
     wanted = [*featured, *np.argsort(-sizes, kind="stable").tolist()]
     own = sorted(list(dict.fromkeys(wanted if positive is None else [positive, *wanted]))[:last])
     if positive is not None:
@@ -50,11 +48,13 @@ def class_styles(model: NeighbourModel, featured: list[int], positive: int | Non
 
 
 def chance_scale(highest: float) -> ScalarMappable:
+    """It ends at the next 5%, so that a rare class gets the whole range of shades."""
     shades = LinearSegmentedColormap.from_list("chance", ["#ffffff", "#fff0d2", "#f7c581"])
     return ScalarMappable(Normalize(0, min(1.0, np.ceil(20 * highest) / 20) or 1.0), shades)
 
 
 def number_scale(numbers: Floats) -> ScalarMappable:
+    """The extremes are left out, or they would take up most of the shades."""
     low, high = np.quantile(numbers, [0.01, 0.99], method="inverted_cdf")
     if low == high:
         low, high = numbers.min(), numbers.max()

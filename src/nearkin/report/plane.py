@@ -16,7 +16,8 @@ from nearkin.report.axes import Axis
 from nearkin.tables import Table
 from nearkin.tasks.effects import column_effects
 
-COARSEST, FINEST = 32, 1024  # steps along each side
+COARSEST, FINEST = 32, 1024  # steps along a side: from enough to meet each region, to a pixel each
+SAMPLE = 1000  # known rows; enough to see which columns move the prediction
 # Three bounds on the work, so that the background adds seconds to a job and not minutes.
 MOST_PREDICTIONS = 40_000
 MOST_PAIRS = 1e10  # of a coordinate of a place with one of a known row
@@ -59,7 +60,7 @@ def choose_columns(model: NeighbourModel, named: list[int], towards: int | None)
         order.sort(key=lambda place: in_table.index(model.schema.order[place]))
     elif len(named) < 2 and model.space.is_checkable:
         # The weights are the user's, so see which columns move the prediction.
-        sample = model.rows.take(sample_rows(len(model.rows), 1000))
+        sample = model.rows.take(sample_rows(len(model.rows), SAMPLE))
         spreads = column_effects(model, towards).of(sample).std(axis=0)
         order.sort(key=lambda place: -spreads[place])
     return list(dict.fromkeys([*named, *order]))[:2]
@@ -67,12 +68,10 @@ def choose_columns(model: NeighbourModel, named: list[int], towards: int | None)
 
 def typical_row(model: NeighbourModel) -> Dataset:
     """Each number's median and each category's commonest value."""
-    sample = model.rows.take(sample_rows(len(model.rows), 10_000))
+    sample = model.rows.take(sample_rows(len(model.rows), 10 * SAMPLE))
     row = sample.take(np.arange(1))
-    for feature, (levels, cells) in enumerate(
-        zip(model.schema.levels, sample.values.T, strict=True)
-    ):
-        if levels:
+    for feature, cells in enumerate(sample.values.T):
+        if model.schema.levels[feature]:
             row.values[0, feature] = np.bincount(cells.astype(np.intp)).argmax()
         elif not np.isnan(cells).all():
             row.values[0, feature] = np.nanquantile(cells, 0.5, method="lower")
@@ -134,9 +133,9 @@ class Plane:
         pairs = zip(choices, np.unravel_index(keys, shape), strict=True)
         return np.column_stack([values[at] for values, at in pairs]), inverse
 
-    def heartlands(self, answers: Floats, taken: Floats) -> dict[int, tuple[float, float]]:
+    def name_places(self, answers: Floats, taken: Floats) -> dict[int, tuple[float, float]]:
         """Where to write each class's name, if its region has room away from the taken places."""
-        step = max(1, len(answers) // 64)
+        step = max(1, len(answers) // 64)  # a coarse grid places a name well enough
         grid = answers[::step, ::step].copy()
         low, high = np.transpose([self.across.limits, self.up.limits])
         shares = (taken[~np.isnan(taken).any(axis=1)] - low) / (high - low)
@@ -149,7 +148,7 @@ class Plane:
             )
             inside = (sliding_window_view(around, (3, 7)) == grid[..., None, None]).all(axis=(2, 3))
         found = {}
-        for choice in np.unique(grid[depth > len(grid) / 25]):
+        for choice in np.unique(grid[depth > len(grid) / 25]):  # about a name's height
             own = np.where(grid == choice, depth, 0)
             deepest = np.argwhere(own == own.max())
             up, across = deepest[len(deepest) // 2] / (len(grid) - 1)

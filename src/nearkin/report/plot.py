@@ -1,9 +1,7 @@
-"""The textbook's figure: known rows, the regions of each answer, and a row with its neighbours."""
+"""The figure of `--plot`: which picture it holds, and how it is saved."""
 
 import io
-import math
 import os
-import textwrap
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,29 +9,23 @@ from typing import Any
 
 import numpy as np
 from matplotlib import style
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.text import Text
 
 from nearkin.core.errors import InputError
 from nearkin.core.notices import note, progress
-from nearkin.core.phrases import percent
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.report import palette
-from nearkin.report.layout import clipped, told_apart
 from nearkin.report.plane import plain_columns
-from nearkin.report.plot_data import NAME_WIDTH, Panel, PlotData, plot_data
+from nearkin.report.plane_plot import PlanePainter
+from nearkin.report.plot_data import plot_data
 from nearkin.report.vote_plot import draw_votes
 from nearkin.tables.outputs import Inputs, whole_file
 from nearkin.tasks.results import Result
 
-PLAIN_ROW = "#8fd0c3"
 NARROW, WIDE = 8, 11.5  # inches, for one panel and for two
-TITLE_WIDTH = 44  # letters along an axis
-LETTERS_ALONG_THE_BOTTOM = 56
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # $x$ in a header is text
     "svg.hashsalt": "nearkin",
@@ -47,18 +39,6 @@ STYLE: dict[Any, Any] = {
     "ytick.color": palette.MUTED,
     "savefig.dpi": 130,
 }
-STAR: dict[str, Any] = {"marker": "*", "ms": 19, "mfc": "#ffe14d", "mec": palette.INK, "ls": ""}
-RING: dict[str, Any] = {"marker": "o", "ms": 13, "mfc": "none", "c": palette.INK, "lw": 1}
-REGION_NAME: dict[str, Any] = {
-    "ha": "center",
-    "va": "center",
-    "style": "italic",
-    "color": palette.MUTED,
-    "zorder": 1.2,
-    "clip_on": True,
-}
-SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
-SMALL_STAR: dict[str, Any] = STAR | {"ms": 9, "mew": 0.6}
 
 
 class Plot(Figure):
@@ -67,15 +47,17 @@ class Plot(Figure):
     inputs = Inputs()
 
     def savefig(self, fname: Any, **options: Any) -> None:
+        """As Matplotlib's, but a file is written whole or not at all, and never over an input."""
         format = options.get("format") or Path(str(fname)).suffix[1:].lower()
         if format and isinstance(fname, str | os.PathLike):
             with whole_file(Path(fname), self.inputs) as file:
                 return self.savefig(file, **options | {"format": format})
         undated: dict[str, Any] = {"metadata": {"Date": None}} if format == "svg" else {}
-        with style.context(["default", STYLE]), warnings.catch_warnings(record=True) as warned:
-            warnings.simplefilter("always")
-            super().savefig(fname, **undated | options)
-        if format != "svg" and any("Glyph" in str(warning.message) for warning in warned):
+        with style.context(["default", STYLE]), warnings.catch_warnings(action="ignore"):
+            super().savefig(fname, **undated | options)  # it would warn of each missing letter
+            font = get_font(findfont(FontProperties()))
+        letters = set("".join(text.get_text() for text in self.findobj(Text))) - {"\n"}
+        if format != "svg" and not all(map(font.get_char_index, map(ord, letters))):
             note(
                 "font",
                 "The plot's font lacks some of these letters. A plot ending in .svg shows them.",
@@ -102,7 +84,9 @@ def draw_plot(
             plot = _blank(WIDE)
             draw_votes(plot, model, rows, positive)
         elif plain or columns:
-            plot = _Painter(model, plot_data(model, rows, columns, positive)).paint()
+            data = plot_data(model, rows, columns, positive)
+            plot = _blank(WIDE if len(data.panels) > 1 else NARROW)
+            PlanePainter(model, data).paint(plot)
         else:
             raise InputError(
                 "Texts and vectors lie along no axis. Give a row to predict, and the plot shows "
@@ -114,175 +98,3 @@ def draw_plot(
 
 def _blank(width: float) -> Plot:
     return Plot((width, 6.4), layout=ConstrainedLayoutEngine(w_pad=0.14, h_pad=0.1))
-
-
-class _Painter:
-    def __init__(self, model: NeighbourModel, data: PlotData) -> None:
-        self.model, self.data = model, data
-        self.target = clipped(model.target.name, NAME_WIDTH)
-        self.crowded = len(data.targets) > 150
-        self.scale: ScalarMappable | None = None
-        if not model.target.classes:
-            if len(data.plane.columns) == 2:  # else the number runs up the side
-                self.scale = palette.number_scale(model.target.values)
-            return
-        voted = [int(choice) for panel in data.panels for choice in data.targets[panel.voters]]
-        self.styles = palette.class_styles(model, data.answers + voted, data.chance_of)
-        if data.chance_of is not None:
-            self.scale = palette.chance_scale(max(panel.grid.max() for panel in data.panels))
-
-    def paint(self) -> Plot:
-        panels = self.data.panels
-        width = WIDE if len(panels) > 1 else NARROW
-        plot = _blank(width)
-        frames = plot.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-        for axes, panel in zip(frames, panels, strict=True):
-            self._regions(axes, panel)
-            self._known_rows(axes)
-            self._new_rows(axes, panel)
-            self._frame(axes, panel)
-        frames[0].set_ylabel(self._title(self.data.plane.up.column.name))
-        if self.scale:
-            self._colour_bar(plot, frames, self.scale)
-        labels, keys = zip(*self._keys(), strict=True)
-        lines = math.ceil(sum(len(label) + 7 for label in labels) / (width * 11))
-        per_line = math.ceil(len(labels) / lines)
-        plot.legend(keys, labels, loc="outside upper left", ncols=per_line, frameon=False)
-        caption = textwrap.fill(self.data.caption, int(width * 14))
-        plot.supxlabel(caption, x=0.012, ha="left", size=9, color=palette.MUTED, linespacing=1.4)
-        return plot
-
-    def _title(self, name: str) -> str:
-        """A column's name, on up to about three lines."""
-        names = [column.name for column in self.model.schema.columns]
-        return textwrap.fill(told_apart(names, 3 * TITLE_WIDTH)[names.index(name)], TITLE_WIDTH)
-
-    def _regions(self, axes: Axes, panel: Panel) -> None:
-        plane, grid = self.data.plane, panel.grid
-        across, up = (np.linspace(*side.limits, len(grid)) for side in (plane.across, plane.up))
-        if not self.model.target.classes and len(plane.columns) == 1:
-            axes.plot(across, grid[0], color=palette.INK, lw=1.2, zorder=2.5)
-            return
-        if self.scale is None:
-            colours = self.styles.regions(grid)
-            edges = (np.diff(grid, axis=0, prepend=grid[:1]) != 0) | (
-                np.diff(grid, axis=1, prepend=grid[:, :1]) != 0
-            )
-            if len(grid) > 200:  # on a coarser grid the edges would be bands
-                colours[edges] = 0.55
-            self._name_regions(axes, panel)
-        else:
-            colours = self.scale.to_rgba(grid)[..., :3]
-        sharp = self.scale is None or len(grid) > 200 or plane.across.jitter or plane.up.jitter
-        axes.imshow(
-            (255 * colours).round().astype(np.uint8),
-            extent=(*plane.across.limits, *plane.up.limits),
-            origin="lower",
-            aspect="auto",
-            interpolation="antialiased" if sharp else "bilinear",
-        )
-        if self._crosses_even(panel):
-            axes.contour(
-                across, up, grid, [0.5], colors=palette.MUTED, linewidths=1, linestyles="--"
-            )
-
-    def _name_regions(self, axes: Axes, panel: Panel) -> None:
-        plane, places = self.data.plane, self.data.places
-        lines = [np.linspace(panel.new[0], voter, 64) for voter in places[panel.voters]]
-        taken = np.vstack([places, panel.new, *lines])
-        for choice, place in plane.heartlands(panel.grid, taken).items():
-            name = told_apart(self.model.target.classes, NAME_WIDTH // 2 + 4)[choice]
-            if len(plane.columns) == 1:  # the true classes are named up the side
-                name = f"predicted\n{name}"
-            axes.text(*place, name, transform=axes.transAxes, **REGION_NAME)
-
-    def _crosses_even(self, panel: Panel) -> bool:
-        return self.data.chance_of is not None and panel.grid.min() < 0.5 < panel.grid.max()
-
-    def _known_rows(self, axes: Axes) -> None:
-        (across, up), targets = self.data.places.T, self.data.targets
-        size, rim = (15, 0.3) if self.crowded else (62, 0.8)
-        if not self.model.target.classes:
-            colours = self.scale.to_rgba(targets) if self.scale else PLAIN_ROW
-            axes.scatter(across, up, s=size, c=colours, edgecolors=palette.INK, linewidths=rim)
-            return
-        row_styles = self.styles.of_class[targets]
-        for ink in np.argsort(-np.bincount(row_styles), kind="stable"):  # the rarest on top
-            axes.scatter(
-                across[row_styles == ink],
-                up[row_styles == ink],
-                s=size * (1.25 if palette.MARKERS[ink] in "^v" else 1),
-                c=palette.COLOURS[ink],
-                marker=palette.MARKERS[ink],
-                edgecolors="white",
-                linewidths=rim,
-                alpha=0.8 if self.crowded else 1,
-                zorder=1.5 if ink == len(palette.COLOURS) - 1 else 2,
-            )
-
-    def _new_rows(self, axes: Axes, panel: Panel) -> None:
-        if not len(panel.new):
-            return
-        ring = RING | {"ms": 8} if self.crowded else RING
-        for voter in self.data.places[panel.voters]:
-            ends = np.c_[panel.new[0], voter]
-            axes.plot(*ends, markevery=[1], zorder=3, **ring)
-        axes.plot(*panel.new[1:].T, zorder=4, **SMALL_STAR)
-        axes.plot(*panel.new[0], zorder=5, **STAR)
-
-    def _frame(self, axes: Axes, panel: Panel) -> None:
-        across, up = self.data.plane.across, self.data.plane.up
-        places, labels = zip(*across.ticks(), strict=True)
-        tight = len(labels) * (max(map(len, labels)) + 1) > LETTERS_ALONG_THE_BOTTOM
-        axes.set_xticks(places, labels, **SLANTED if tight else {})
-        axes.set_yticks(*zip(*up.ticks(), strict=True))
-        for side, draw_line in ((across, axes.axvline), (up, axes.axhline)):
-            for place in side.dividers():
-                draw_line(place, color="white", lw=1.5, zorder=1)
-        axes.set(xlim=across.limits, ylim=up.limits)
-        axes.set_xlabel(self._title(across.column.name))
-        axes.set_title(panel.title, loc="left", weight="bold", pad=22 if panel.subtitle else 8)
-        axes.annotate(
-            panel.subtitle,
-            (0, 1),
-            (0, 7),
-            xycoords="axes fraction",
-            textcoords="offset points",
-            color=palette.MUTED,
-        )
-
-    def _colour_bar(self, plot: Plot, frames: np.ndarray, scale: ScalarMappable) -> None:
-        bar = plot.colorbar(scale, ax=frames, aspect=30, pad=0.015, label=self.target)
-        low, high = scale.get_clim()
-        marks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high))
-        marks = marks[(marks >= low) & (marks <= high * (1 + 1e-12 * np.sign(high)))].tolist()
-        if self.data.chance_of is None:
-            bar.set_ticks(marks, labels=[self.model.target.show(mark) for mark in marks])
-        else:
-            bar.set_ticks(marks, labels=list(map(percent, marks)))
-            name = clipped(self.model.target.classes[self.data.chance_of], NAME_WIDTH)
-            bar.set_label(f"Chance that {self.target} is {name}")
-
-    def _keys(self) -> list[tuple[str, Line2D]]:
-        def key(ls: Any = "", ms: float = 7, **look: Any) -> Line2D:
-            return Line2D([], [], ls=ls, ms=ms, **look)
-
-        keys = [("known row", key(marker="o", mfc=PLAIN_ROW, mec=palette.INK))]
-        if self.model.target.classes:
-            names = told_apart(list(self.styles.names.values()), NAME_WIDTH)
-            keys = [
-                (name, key(marker=palette.MARKERS[ink], c=palette.COLOURS[ink]))
-                for ink, name in zip(self.styles.names, names, strict=True)
-            ]
-        elif len(self.data.plane.columns) == 1:
-            keys.append(("prediction", key(ls="-", c=palette.INK)))
-        if any(map(self._crosses_even, self.data.panels)):
-            keys.append(("even chance", key(ls="--", c=palette.MUTED, lw=1)))
-        panel = self.data.panels[0]
-        if len(panel.new):
-            keys.append((f"{self.data.featured}, to predict", key(**STAR | {"ms": 14})))
-            nearest = "its nearest row" + "s" * (len(panel.voters) > 1)
-            keys.append((nearest, key("-", **RING | {"ms": 9})))
-        if len(panel.new) > 1:
-            keys.append((f"{len(panel.new) - 1} more to predict", key(**SMALL_STAR)))
-        return keys

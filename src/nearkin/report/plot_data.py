@@ -18,7 +18,7 @@ from nearkin.tasks.results import Result
 
 # More of any of these would hide the rest of the figure.
 MOST_KNOWN_ROWS, MOST_NEW_ROWS, MOST_VOTERS, MOST_HELD_NAMED = 1200, 30, 10, 5
-NAME_WIDTH = 24
+NAME_WIDTH = 24  # two names then fit in a panel's title
 
 
 @dataclass(frozen=True)
@@ -148,15 +148,14 @@ def _held(model: NeighbourModel, plane: Plane, explanations: list[RowExplanation
         for name, short in zip(held[:MOST_HELD_NAMED], told_apart(held, NAME_WIDTH), strict=False)
     ]
     more = f" and {len(held) - len(values):,} more" if len(held) > len(values) else ""
-    whose = (
-        f"the values of {clipped(explanations[0].name, NAME_WIDTH)}"
-        if explanations
-        else "typical values"
-    )
-    said = [f"The background holds the other columns at {whose}: {'; '.join(values)}{more}."]
-    return said + ["Neighbours are near in all columns, so they may look far here."] * bool(
-        explanations
-    )
+    listed = f"{'; '.join(values)}{more}"
+    if not explanations:
+        return [f"The background holds the other columns at typical values: {listed}."]
+    name = clipped(explanations[0].name, NAME_WIDTH)
+    return [
+        f"The background holds the other columns at the values of {name}: {listed}.",
+        "Neighbours are near in all columns, so they may look far here.",
+    ]
 
 
 def _left_out(model: NeighbourModel, plane: Plane, places: Floats) -> list[str]:

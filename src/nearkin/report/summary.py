@@ -8,9 +8,8 @@ import numpy as np
 
 from nearkin.core.notices import Notice
 from nearkin.core.phrases import percent
-from nearkin.core.text import count_of, figure
+from nearkin.core.text import count_of
 from nearkin.report.evaluation_text import (
-    amount,
     best_list_sentence,
     gains_sentence,
     has_skill,
@@ -18,14 +17,16 @@ from nearkin.report.evaluation_text import (
     tested_sentence,
     verdicts,
 )
+from nearkin.report.layout import rough_count
 from nearkin.report.markup import shortened
 from nearkin.report.preview import Preview
+from nearkin.report.score_tables import amount
 from nearkin.report.sentences import headline
 from nearkin.tasks.evaluation.scorecard import Gain, Scorecard
 from nearkin.tasks.explain import explain_rows
 
-MOST_WARNINGS = 8
-MOST_CLASSES_NAMED = 3
+MOST_WARNINGS = 8  # more would push the list off the first screens
+MOST_CLASSES_NAMED = 3  # with one for the other classes, their tiles fill a line
 
 
 class Tile(NamedTuple):
@@ -88,13 +89,12 @@ def _ranked_summary(
     model, listed, everyone = preview.model, preview.answered, preview.predicted - preview.empty
     outcome = f"{shortened(model.target.name)} = {shortened(model.target.classes[positive])}"
     usual = preview.chances[positive] / everyone
-    expected = f"{preview.merit:,.0f}" if preview.merit >= 10 else figure(preview.merit, 2)
+    expected = rough_count(preview.merit)
     if listed < everyone:
         title = f"The {count_of(listed, 'row')} most likely to have {outcome}"
-        at_random = f"{usual * listed:,.0f}" if usual * listed >= 10 else figure(usual * listed, 2)
         said = (
             f"Start at the top. By their chances, about {expected} of these {listed:,} will have "
-            f"{outcome}, against {at_random} of as many picked at random."
+            f"{outcome}, against {rough_count(usual * listed)} of as many picked at random."
         )
         tiles = [
             Tile(f"{listed:,}", f"on the list, of {everyone:,} rows"),
@@ -109,7 +109,8 @@ def _ranked_summary(
         tiles = [Tile(f"{listed:,}", "rows ranked"), Tile(percent(usual), "average chance")]
     if preview.job.listing["value"] is not None:
         title = f"{count_of(listed, 'row')}, by what each is expected to earn"
-    elif card and card.gains:  # which are those of a list in order of chance
+    elif card and card.gains:  # the gains hold only for a list in order of chance
+        # The tenth nearest to the list's length; for a nearly whole list, the best fifth.
         tenth = max(round(10 * listed / everyone), 1) if listed < 0.95 * everyone else 2
         tiles.append(_lift_tile(card.gains[tenth - 1]))
     return Summary(title, [said], tiles, warnings)

@@ -14,8 +14,9 @@ from nearkin.report.layout import aligned, clipped, column_widths
 from nearkin.tables.table import stacked
 from nearkin.tasks.results import Result, added_columns, result_table
 
-WIDEST_TEXT = 200
-_LONG = ("reason", "similar_rows")
+WIDEST_TEXT = 200  # a whole reason fits
+DIGITS = 5  # enough to check a distance by hand
+WHY = pl.col("reason") + pl.format(" Most like {}.", "similar_rows").fill_null("")
 
 
 def frame_text(frame: pl.DataFrame, digits: int = 6) -> str:
@@ -27,17 +28,20 @@ def result_text(results: Iterable[Result], target: Target, positive: int | None,
     """The result table. If it is too wide, rows go by name and reasons go under their rows."""
     parts = [(result_table(part, target), _brief(part, target, positive)) for part in results]
     table, brief = map(stacked, zip(*parts, strict=True))
-    if sum(column_widths(_cells(table.head(100), 5))) + 2 * (table.width - 1) <= width:
-        return frame_text(table, 5)
-    header, *lines = frame_text(brief.drop(_LONG, strict=False), 5).split("\n")
-    if "reason" in brief.columns:
-        wrapper = textwrap.TextWrapper(width, "    ", "    ")
-        likes = (" Most like " + brief["similar_rows"] + ".").fill_null("")
-        lines = [
-            f"{line}\n{wrapper.fill(printable(reason + like))}"
-            for line, reason, like in zip(lines, brief["reason"], likes, strict=True)
-        ]
-    return "\n".join([header, *lines])
+    if sum(column_widths(_cells(table.head(100), DIGITS))) + 2 * (table.width - 1) <= width:
+        return frame_text(table, DIGITS)
+    if "reason" not in brief.columns:
+        return frame_text(brief, DIGITS)
+    brief = brief.with_columns(sentence=WHY).drop("reason", "similar_rows")
+    return with_sentences(brief, DIGITS, width)
+
+
+def with_sentences(frame: pl.DataFrame, digits: int, width: int) -> str:
+    """The frame, with its column `sentence` under each row."""
+    header, *lines = frame_text(frame.drop("sentence"), digits).split("\n")
+    wrapper = textwrap.TextWrapper(width, "    ", "    ", break_on_hyphens=False)
+    sentences = (wrapper.fill(printable(sentence)) for sentence in frame["sentence"])
+    return "\n".join([header, *map("{}\n{}".format, lines, sentences)])
 
 
 def _brief(result: Result, target: Target, positive: int | None) -> pl.DataFrame:

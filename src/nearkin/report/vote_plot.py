@@ -15,7 +15,7 @@ from nearkin.tasks.explain import explain_rows
 from nearkin.tasks.results import Result
 
 LABEL_WIDTH = 60  # letters on each of a label's two lines, which take half of the figure
-TITLE_WIDTH = 120
+TITLE_WIDTH = 120  # letters that fit across the figure
 
 
 def draw_votes(plot: Figure, model: NeighbourModel, rows: Result, positive: int | None) -> None:

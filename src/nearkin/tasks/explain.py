@@ -23,30 +23,30 @@ SMALLEST_SHARE = 1e-9  # the average of a smaller part of the vote is lost in ro
 class RowExplanation:
     """One row's prediction, with its nearest voters."""
 
-    row: int
-    name: str
-    prediction: str | float
+    row: int  # counted from 1 in its table
+    name: str  # its label, or "row 11"
+    prediction: str | float  # the class or the number
     probabilities: dict[str, float]  # of the classes that got votes, likeliest first
     positive: str | None  # the class whose chance was asked for
-    interval: tuple[float, float] | None
-    cells: dict[str, str]
-    values: Floats
+    interval: tuple[float, float] | None  # the 90% interval of a number
+    cells: dict[str, str]  # each compared column, as it is shown
+    values: Floats  # the compared columns as numbers and codes
     voters: list[Voter]  # the nearest ones, nearest first
     next_nearest: list[Voter]  # rows with no vote, if more were asked for than voted
-    other_voters: int
-    other_share: float  # all that the voters above do not hold
-    rest_share: float  # the part of that which the rows farther away keep, each class alike
-    rest_average: float  # so this much of it is for `about`
+    other_voters: int  # how many more rows voted
+    other_share: float  # all of the vote that `voters` do not hold
+    rest_share: float  # the part of `other_share` that is spread evenly over the classes
+    rest_average: float  # the fraction of `rest_share` that goes to each class
     usual: float  # the share of `about` among all the known rows; 0 for a number
     majority: int  # how many of the nearest hold most of the vote; 0 if all of them do not
     causes: str  # the values that raise and lower `outcome`, where the model has learned that
     chief_columns: list[str]  # those that `causes` names
-    unusual: bool
+    unusual: bool  # whether no known row is close
     scaling_rule: str  # how the numbers are scaled, if that can be checked by hand
     scaled: dict[str, str]  # the working for each of them
     unscaled_prediction: str | float | None  # if leaving the columns unscaled would change it
     restricted_by: str = ""  # the options that said which known rows may vote
-    is_empty: bool = False  # none may, so the prediction is NaN or empty text
+    is_empty: bool = False  # no known row may vote, so the prediction is NaN or empty text
 
     @property
     def about(self) -> str | None:
@@ -57,13 +57,13 @@ class RowExplanation:
 
     @property
     def outcome(self) -> float:
-        """That chance, or the number."""
+        """The chance of `about`, or the predicted number."""
         if self.about is None:
             return float(self.prediction)
         return self.probabilities.get(self.about, 0.0)
 
     def vote_of(self, voter: Voter) -> float:
-        """What its share is multiplied by: its adjusted number, or 1 if it is of that class."""
+        """What a voter's share is multiplied by: its adjusted number, or 1 if it is of `about`."""
         return voter.adjusted if self.about is None else float(voter.target == self.about)
 
     @property
@@ -107,6 +107,7 @@ class _Explainer:
 
     def explain(self, vote: VoteResult) -> Iterator[tuple[int, RowExplanation]]:
         target, outcome = self.model.target, vote.predictions
+        extras = self.result.extras
         counts, majorities = count_voters(vote), count_majority(vote)
         found = nearest_voters(self.model, vote, self.own, self.cells, self.show)
         for place, position in enumerate(vote.neighbours.rows.tolist()):
@@ -124,7 +125,7 @@ class _Explainer:
             same = np.isclose(unscaled, answer, rtol=1e-9, atol=0)
             scaling_rule, scaled = self.model.space.formulas(row)
             said, chief = self.causes.get(position, ("", []))
-            extras = self.result.extras
+            about = answer if self.positive is None else self.positive
             explanation = RowExplanation(
                 row=int(row.row_numbers[0]),
                 name=self.names[position],
@@ -140,9 +141,7 @@ class _Explainer:
                 other_share=max(other_share, 0.0) if has_others else 0.0,
                 rest_share=vote.rest_share,
                 rest_average=1 / len(target.classes) if target.classes else 0.0,
-                usual=float(self.usual[answer if self.positive is None else self.positive])
-                if target.classes
-                else 0.0,
+                usual=float(self.usual[about]) if target.classes else 0.0,
                 majority=int(majorities[place]),
                 causes=said,
                 chief_columns=chief,
@@ -156,7 +155,7 @@ class _Explainer:
             yield position, _emptied(explanation) if outcome.is_empty[place] else explanation
 
     def _causes(self) -> dict[int, tuple[str, list[str]]]:
-        """For each row, in words and by column. None in a space that is not learned."""
+        """Each row's causes, in words and as columns. Only a learned space knows any."""
         model, found = self.model, {}
         towards = np.full(len(self.result), self.positive or 0)
         if model.target.classes and self.positive is None:
