@@ -91,9 +91,38 @@ def test_the_evaluation_page_has_the_scores_and_the_best_list():
     options = ("--positive", "Yes", "--value", 10, "--cost", 4, "--scale", "minmax")
     printed = flowed(run("evaluate", "known.csv", *options, "--report", "test.html").stdout)
     text = words(Path("test.html").read_text("utf-8")).replace("±", "+/-")
-    for pattern in ("this model .*? the average", r"The best 20% hold \d+%", "The list that .*"):
+    for pattern in ("this model .*? the average", r"The best 20% hold \d+%", "The list .*=SHARE"):
         assert re.search(pattern, printed)[0] in text
     assert "income 25%" in text
+
+
+def test_advice_on_weighted_rows_counts_whole_rows():
+    known = customers(201).with_columns(
+        w=pl.when(pl.col("bought") == "Yes").then(1).otherwise(1.37)
+    )
+    found = nearkin.evaluate(
+        known, target="bought", row_weight="w", positive="Yes", value=10, cost=4, **QUICK
+    )
+    assert found.best_list.rows % 1
+    said = f"about {round(found.best_list.rows)} of the {round(known['w'].sum())} rows that these"
+    assert said in flowed(str(found))
+
+
+def test_a_few_of_many_voters_are_called_examples():
+    known, row = customers(200), prospects(1)
+    many, few = (nearkin.fit(known, scale="minmax", k=k).explain(row) for k in (100, 7))
+    assert "Those listed are examples, with 5% of the vote." in flowed(str(many))
+    assert "examples" not in str(few)
+
+
+def test_a_lookalike_opens_to_the_customers_that_the_table_names():
+    customers(300).filter(bought="Yes").drop("bought").write_csv("buyers.csv")
+    prospects(200).write_csv("new.csv")
+    run("lookalikes", "buyers.csv", "new.csv", "--top", 8, "-o", "o.csv", "--report", "o.html")
+    opened = Path("o.html").read_text("utf-8").split('class="opened"')[1:]
+    for part, names in zip(opened, pl.read_csv("o.csv")["similar_rows"], strict=True):
+        assert re.findall(r'scope="col">(C[\d-]+)', part)[1:4] == names.split(", ")
+    assert "share of vote" not in "".join(opened)
 
 
 @pytest.mark.parametrize("verb", ["predict", "evaluate"])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nearkin.cli.flags import declared, second_file_options, second_file_reading
+from nearkin.cli.flags import TWO_FILES, Verb, declared, second_file_options, second_file_reading
 from nearkin.cli.output import (
     Drafts,
     drafts,
@@ -26,11 +26,6 @@ if TYPE_CHECKING:
     from nearkin.api.questions import Question
     from nearkin.tasks.answers import Answer
 
-TWO_FILES = (
-    "The options for reading apply to both files; --new-sheet, --new-decimal and so on apply to "
-    "the second alone."
-)
-
 
 def job(own: Any) -> Callable[[Any], Any]:
     """What the four commands share, around their own options."""
@@ -38,7 +33,9 @@ def job(own: Any) -> Callable[[Any], Any]:
     return lambda work: output_option(format(declared(own, ColumnOptions, Reading)(verb(work))))
 
 
-@click.command(short_help="List the rows most like each row, or near duplicates.", epilog=TWO_FILES)
+@click.command(
+    cls=Verb, short_help="List the rows most like each row, or near duplicates.", epilog=TWO_FILES
+)
 @click.argument("first", metavar="TABLE")
 @click.argument("second", required=False, metavar="[NEW]")
 @second_file_options()
@@ -53,7 +50,7 @@ def similar(**given: Any) -> None:
         _present(question.similar(), given, written)
 
 
-@click.command(short_help="List the rows least like the others.", epilog=TWO_FILES)
+@click.command(cls=Verb, short_help="List the rows least like the others.", epilog=TWO_FILES)
 @click.argument("first", metavar="TABLE")
 @click.argument("second", required=False, metavar="[NEW]")
 @second_file_options()
@@ -67,7 +64,7 @@ def unusual(**given: Any) -> None:
         _present(question.unusual(), given, written)
 
 
-@click.command(short_help="List the prospects most like the customers.", epilog=TWO_FILES)
+@click.command(cls=Verb, short_help="List the prospects most like the customers.", epilog=TWO_FILES)
 @click.argument("first", metavar="CUSTOMERS")
 @click.argument("second", metavar="PROSPECTS")
 @second_file_options()
@@ -88,7 +85,7 @@ def lookalikes(**given: Any) -> None:
             written.files[given["report"]].write(page.html.encode())
 
 
-@click.command(short_help="Fill a table's gaps from the most similar rows.")
+@click.command(cls=Verb, short_help="Fill a table's gaps from the most similar rows.")
 @click.argument("first", metavar="TABLE")
 @job(Filling)
 def fill(**given: Any) -> None:

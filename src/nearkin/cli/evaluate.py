@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from nearkin.cli.flags import declared, second_file_options, second_file_reading
+from nearkin.cli.flags import TWO_FILES, Verb, declared, second_file_options, second_file_reading
 from nearkin.cli.output import drafts, format_option, report_option
 from nearkin.cli.terminal import verb
 from nearkin.core.options import checked
@@ -17,7 +17,11 @@ if TYPE_CHECKING:
     from nearkin.api.evaluation import Evaluation
 
 
-@click.command(short_help="Show how good the predictions are, beside simple baselines.")
+@click.command(
+    cls=Verb,
+    short_help="Show how good the predictions are, beside simple baselines.",
+    epilog=TWO_FILES,
+)
 @click.argument("known")
 @click.argument("test", required=False)
 @click.option(
@@ -43,9 +47,6 @@ def evaluate(
     """Score predictions from KNOWN, a table or a saved model, on rows that fitting has not seen.
 
     These are the rows of TEST, or else the rows of KNOWN, held out a fold at a time.
-
-    The options for reading apply to both files; --new-sheet, --new-decimal and so on apply to TEST
-    alone.
     """
     from nearkin.api.evaluation import evaluate_opened
     from nearkin.api.opening import open_known

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nearkin.cli.flags import declared
+from nearkin.cli.flags import Verb, declared
 from nearkin.cli.output import checked_inputs
 from nearkin.cli.terminal import verb
 from nearkin.core.notices import note
@@ -13,7 +13,7 @@ from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
 
 
-@click.command(short_help="Save a model, to predict with later.")
+@click.command(cls=Verb, short_help="Save a model, to predict with later.")
 @click.argument("known")
 @click.option(
     "-o", "--output", type=Path, required=True, metavar="MODEL", help="By convention NAME.nearkin."

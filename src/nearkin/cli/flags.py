@@ -10,8 +10,33 @@ from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.options import Declaration, checked, declarations, meanings
 from nearkin.core.reading import Reading
+from nearkin.core.restricting import Restricting
+from nearkin.core.settings import Settings
 
 Decorator = Callable[[Any], Any]
+SECTIONS = {
+    "Which rows may be neighbours": Restricting,
+    "Columns and the model": Settings,
+    "Reading the files": Reading,
+}
+TWO_FILES = (
+    "The options for reading apply to both files; --new-sheet, --new-decimal and so on apply to "
+    "the second alone."
+)
+
+
+class Verb(click.Command):
+    """A command whose help has its own options first, and then those that many verbs share."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        titles = {name: title for title, group in SECTIONS.items() for name in declarations(group)}
+        records: dict[str, list[tuple[str, str]]] = {title: [] for title in ["Options", *SECTIONS]}
+        for option in sorted(self.get_params(ctx), key=lambda one: one.name != "target"):
+            if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
+                records[titles.get(str(option.name), "Options")].append(record)
+        for title in filter(records.get, records):
+            with formatter.section(title):
+                formatter.write_dl(records[title])
 
 
 def declared(*groups: Any) -> Decorator:

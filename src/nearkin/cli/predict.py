@@ -5,14 +5,16 @@ from typing import Any
 
 import click
 
-from nearkin.cli.flags import declared, second_file_options
+from nearkin.cli.flags import TWO_FILES, Verb, declared, second_file_options
 from nearkin.cli.output import format_option, output_option, report_option
 from nearkin.cli.terminal import verb
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Explaining, Listing, Settings
 
 
-@click.command(short_help="Predict a column from the most similar known rows.")
+@click.command(
+    cls=Verb, short_help="Predict a column from the most similar known rows.", epilog=TWO_FILES
+)
 @click.argument("known")
 @click.argument("new", nargs=-1, metavar="[NEW]")
 @click.option("--set", "cells", multiple=True, metavar="COLUMN=VALUE ...", help="A row to predict.")
@@ -40,9 +42,6 @@ def predict(**given: Any) -> None:
 
     It predicts the rows of NEW (a file, a folder or a quoted pattern), or the one row given by
     --set, or else the rows of KNOWN whose target is blank, ? or the --unknown text.
-
-    The options for reading apply to both files; --new-sheet, --new-decimal and so on apply to NEW
-    alone.
     """
     from nearkin.cli.predicting import run_predict
 

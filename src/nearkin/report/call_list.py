@@ -53,8 +53,11 @@ def call_list(preview: Preview, show: int, most_bytes: int = MOST_BYTES) -> Call
         comparison = compare(explanation, model, brief=len(result) > FEW_ROWS)
         if "reason" in result.extras:  # the row's own line gives the causes
             comparison = replace(comparison, causes="")
-        if "likeness" in result.extras:  # which is no chance
+        if preview.predicted == 1:  # the page opens with the headline
             comparison = replace(comparison, headline="")
+        if "likeness" in result.extras:  # there is no outcome to vote on, only customers to show
+            lines = [line for line in comparison.lines if line.role != "outcome"]
+            comparison = replace(comparison, headline="", ledger=None, lines=lines, remarks=[])
         row = render(
             "row.html",
             entries=[(heading, entries[index]) for heading, entries in columns],

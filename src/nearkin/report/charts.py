@@ -118,7 +118,7 @@ def _error_by_k(card: Scorecard) -> Chart:
         Scale("k, on a logarithmic scale", {math.log(mark): str(mark) for mark in marks}),
         _scale("Root mean squared error (RMSE)", errors, _brief),
         points,
-        k_rows(card),
+        k_rows(card, ks),
         marked=(_along(points, math.log(k)), f"k = {k}") if is_marked else None,
     )
 

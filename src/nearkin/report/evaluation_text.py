@@ -16,6 +16,7 @@ from nearkin.tasks.leaks import leak_sentence
 SMALLEST_LEAD = 0.005  # in skill; a smaller one would change nobody's choice
 PROMISING = 0.05  # a skill that would be of use, if more rows bore it out
 MANY_COPIES = 0.25  # of the tested rows; fewer may match by chance
+CONFUSION = "How many of the tested rows were predicted rightly and wrongly."
 KEY = (
     "Skill is 1 for perfect predictions, and 0 for always predicting the average. "
     "Each +/- is a 95% margin."
@@ -38,17 +39,20 @@ def evaluation_text(card: Scorecard, width: int) -> str:
         sections.append(
             lines_of(f"The 90% intervals held {percent(coverage.value)} of the truths.")
         )
-    if card.by_value:
-        sections += [lines_of(by_sentence(card)), table(score_tables.by_rows(card))]
-    if card.confusion:
-        sections.append(table(score_tables.confusion_rows(card)))
-    if card.known_rows <= SMALL_TABLE and len(card.error_by_k) > 1:
-        by_k = f"Had another number of rows voted, on the same held-out rows. {k_sentence(card)}"
-        sections += [lines_of(by_k), table(score_tables.k_rows(card)[: 1 + len(TEXTBOOK_KS)])]
     if card.gains:
         sections += [lines_of(gains_sentence(card)), table(score_tables.gain_rows(card))]
     if card.best_list:
         sections.append(lines_of(best_list_sentence(card)))
+    if card.by_value:
+        sections += [lines_of(by_sentence(card)), table(score_tables.by_rows(card))]
+    if card.confusion:
+        sections += [lines_of(CONFUSION), table(score_tables.confusion_rows(card))]
+    if card.known_rows <= SMALL_TABLE and len(card.error_by_k) > 1:
+        by_k = f"The error on the same rows for each number of voters, k. {k_sentence(card)}"
+        # A student wants each small k. Where many rows vote, the wider view says more.
+        ks = [k for k in card.error_by_k if card.k in TEXTBOOK_KS and k in TEXTBOOK_KS]
+        ks = ks or [k for k in card.error_by_k if k.bit_count() == 1]
+        sections += [lines_of(by_k), table(score_tables.k_rows(card, ks))]
     return "\n\n".join("\n".join(section) for section in sections)
 
 
@@ -175,15 +179,15 @@ def best_list_sentence(card: Scorecard) -> str:
     assumed = spelt(assumed_rate(card.target, str(card.positive), best.rate, card.is_weighted))
     if best.lowest_chance is None:
         return f"At this value and cost, no list pays. {assumed}"
-    rows, found, everyone = (figure(n, 4) for n in (best.rows, best.found, best.rows / best.listed))
-    value, cost, profit, of_all = (
-        figure(number, 4 if card.is_weighted else 7)
-        for number in (best.value, best.cost, best.profit, best.profit_of_all)
-    )
+    rows, found, everyone = (f"{n:,.0f}" for n in (best.rows, best.found, best.rows / best.listed))
+    # Weighted rows are counted in fractions, so their rounded counts do not give the sum exactly.
+    about, digits = ("about ", 3) if card.is_weighted else ("", 7)
+    profit, of_all = figure(best.profit, digits), figure(best.profit_of_all, digits)
+    whole = f"the {everyone} rows that these stand for" if about else f"these {everyone} rows"
     return (
-        f"The list that pays best is the top {percent(best.listed)}: {rows} of these "
-        f"{everyone} rows, down to a chance of {percent(best.lowest_chance)}. It earns "
-        f"{profit}: a value of {value} for each of its {found} with {card.target} = "
-        f"{card.positive}, less a cost of {cost} for each of the {rows}. "
-        f"The whole list earns {of_all}. {assumed}"
+        f"The list that pays best is the top {percent(best.listed)}: {about}{rows} of {whole}, "
+        f"down to a chance of {percent(best.lowest_chance)}. It earns {about}{profit}: a value of "
+        f"{figure(best.value, 7)} for each of its {found} with {card.target} = {card.positive}, "
+        f"less a cost of {figure(best.cost, 7)} for each of the {rows}. "
+        f"The whole list earns {about}{of_all}. {assumed}"
     )

@@ -26,11 +26,6 @@ def distance_figure(distance: float) -> str:
     return f"{distance:.3f}".rstrip("0").rstrip(".") if 10 <= distance < 1e9 else figure(distance)
 
 
-def rough_count(count: float) -> str:
-    """An expected number of rows, whose fraction matters only while it is small."""
-    return f"{count:,.0f}" if count >= 10 else figure(count, 2)
-
-
 def clipped(text: str, width: int = WIDEST_CELL) -> str:
     text = printable(text)
     return text if cell_len(text) <= width else set_cell_size(text, width - 3) + "..."

@@ -92,22 +92,22 @@ def signed(model: NeighbourModel, amount: float) -> str:
 def _introduction(explanation: RowExplanation, model: NeighbourModel, adjusts: bool) -> str:
     text, majority = "The vote, nearest row first.", explanation.majority
     voters = len(explanation.voters) + explanation.other_voters
-    is_even = model.vote.weighing == "equal" and model.rows.weights is None
-    if not is_even and 0 < majority < voters:
+    is_equal = model.vote.weighing == "equal"
+    if not (is_equal and model.rows.weights is None) and 0 < majority < voters:
         few = "one holds" if majority == 1 else f"{majority:,} hold"
-        why = (
-            "Rows count by their weights"
-            if model.vote.weighing == "equal"
-            else "Nearer rows count more"
-        )
+        why = "Rows count by their weights" if is_equal else "Nearer rows count more"
         text += f" {why}: of {voters:,} voters, the nearest {few} most of it."
-    if explanation.rest_share:
-        kept = (
-            "A little is held back"
-            if explanation.restricted_by
-            else "Rows farther away keep a little"
+    held = sum(voter.share for voter in explanation.voters)
+    if explanation.other_voters and held < 0.5:
+        text += (
+            f" Those listed are examples, with {percent(held)} of the vote. The answer rests on "
+            "many rows, since a few could agree by luck."
         )
-        text += f" {kept} for each class alike, so that none is impossible."
+    if explanation.rest_share:
+        text += (
+            f" The last {percent(explanation.rest_share)} is split evenly among the classes, so "
+            "that none is impossible."
+        )
     if adjusts:
         text += f" Each row's {model.target.name} is adjusted for how it differs from this one."
     if explanation.about is None and voters > 1:

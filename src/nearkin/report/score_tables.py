@@ -1,6 +1,7 @@
 """A scorecard's tables as rows of cells, headings first, for a terminal and a page alike."""
 
 import math
+from collections.abc import Iterable
 from functools import partial
 
 from nearkin.core.phrases import percent
@@ -93,11 +94,11 @@ def gain_rows(card: Scorecard) -> list[list[str]]:
     return rows
 
 
-def k_rows(card: Scorecard) -> list[list[str]]:
+def k_rows(card: Scorecard, ks: Iterable[int]) -> list[list[str]]:
     rows = [["k", *["share wrong"] * bool(card.classes), "RMSE"]]
-    for k, error in card.error_by_k.items():
+    for k in ks:
         wrong = [percent(card.wrong_by_k[k])] if card.classes else []
-        rows.append([str(k), *wrong, amount(card, math.sqrt(error), 4)])
+        rows.append([str(k), *wrong, amount(card, math.sqrt(card.error_by_k[k]), 4)])
     return rows
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from nearkin.core.notices import Notice
 from nearkin.core.phrases import percent
-from nearkin.core.text import count_of
+from nearkin.core.text import count_of, figure
 from nearkin.report.evaluation_text import (
     best_list_sentence,
     gains_sentence,
@@ -17,7 +17,6 @@ from nearkin.report.evaluation_text import (
     tested_sentence,
     verdicts,
 )
-from nearkin.report.layout import rough_count
 from nearkin.report.markup import shortened
 from nearkin.report.preview import Preview
 from nearkin.report.score_tables import amount
@@ -89,12 +88,12 @@ def _ranked_summary(
     model, listed, everyone = preview.model, preview.answered, preview.predicted - preview.empty
     outcome = f"{shortened(model.target.name)} = {shortened(model.target.classes[positive])}"
     usual = preview.chances[positive] / everyone
-    expected = rough_count(preview.merit)
+    expected = _rough_count(preview.merit)
     if listed < everyone:
         title = f"The {count_of(listed, 'row')} most likely to have {outcome}"
         said = (
             f"Start at the top. By their chances, about {expected} of these {listed:,} will have "
-            f"{outcome}, against {rough_count(usual * listed)} of as many picked at random."
+            f"{outcome}, against {_rough_count(usual * listed)} of as many picked at random."
         )
         tiles = [
             Tile(f"{listed:,}", f"on the list, of {everyone:,} rows"),
@@ -114,6 +113,11 @@ def _ranked_summary(
         tenth = max(round(10 * listed / everyone), 1) if listed < 0.95 * everyone else 2
         tiles.append(_lift_tile(card.gains[tenth - 1]))
     return Summary(title, [said], tiles, warnings)
+
+
+def _rough_count(count: float) -> str:
+    """An expected number of rows, whose fraction matters only while it is small."""
+    return f"{count:,.0f}" if count >= 10 else figure(count, 2)
 
 
 def evaluation_summary(card: Scorecard) -> Summary:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from nearkin.core.phrases import percent
 from nearkin.core.text import figure, printable
 from nearkin.data.target import Target
 from nearkin.report.layout import aligned, clipped, column_widths
@@ -48,8 +49,9 @@ def _brief(result: Result, target: Target, positive: int | None) -> pl.DataFrame
     brief = added_columns(replace(result, cells=pl.DataFrame()), target)
     brief = brief.select(~cs.starts_with("probability_"))
     if positive is not None:
+        chances = pl.Series(map(percent, result.merits.tolist()), dtype=pl.String)
         brief = brief.with_columns(
-            probability=pl.when(pl.col("distance").is_not_null()).then(result.merits)
+            probability=pl.when(pl.col("distance").is_not_null()).then(chances)
         )
         brief = brief.rename({"probability": f"chance of {target.classes[positive]}"})
     return brief.insert_column(0, result.rows.names().alias(""))
