@@ -47,6 +47,40 @@ def test_a_gap_does_not_break_a_correlation():
     assert scores[0] < scores[1] / 2
 
 
+def test_many_cells_that_are_each_a_little_odd_add_up():
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(2000, 1)) + 0.3 * random.normal(size=(2000, 30))
+    numbers[0] = 3.2  # along the direction that whitening shrinks
+    assert nearkin.unusual(pd.DataFrame(numbers).add_prefix("x"))["rank"][0] <= 20
+
+
+def test_a_long_table_is_judged_by_a_sample(monkeypatch):
+    for name, rows in {"LONG_TABLE": 1000, "LONG_PEER_SAMPLE": 500}.items():
+        monkeypatch.setattr(f"nearkin.tasks.unusual_score.{name}", rows)
+    table = changed(people(3000), 17, Height=186, Weight=60)
+    table = pl.concat(
+        [table, table[100:].with_columns(pl.col("Customer ID").str.pad_start(6, "D"))]
+    )
+    found = nearkin.unusual(table)
+    assert found["Customer ID"][0] == "C0018"
+    assert found[:9].equals(nearkin.unusual(table, top=9))
+    assert found["Customer ID"].equals(nearkin.unusual(shuffled(table))["Customer ID"])
+    by_person = found.group_by(pl.col("Customer ID").str.tail(5)).agg(pl.col("score").n_unique())
+    assert by_person["score"].max() == 1
+    for label, similar in found.select("Customer ID", "similar_rows").rows():
+        assert label not in similar.split(", ")
+
+
+def test_long_batches_and_threads_change_no_line(monkeypatch):
+    table = changed(changed(people(300), 5, Region=" " + "x" * 60), 6, Age=None)
+    short = [job(table, threads=1) for job in (nearkin.unusual, nearkin.similar)]
+    monkeypatch.setattr("nearkin.tasks.answers.LONG_BATCH", 1)
+    for name in "unusual_score", "similar":
+        monkeypatch.setattr(f"nearkin.tasks.{name}.BATCH_CELLS", 500)
+    assert short[0].equals(nearkin.unusual(table, threads=2))
+    assert short[1].equals(nearkin.similar(table, threads=2))
+
+
 def test_order_names_units_and_other_new_rows_do_not_matter():
     table, new = people(1500), people(40, seed=1, prefix="P")
     found = nearkin.unusual(table)

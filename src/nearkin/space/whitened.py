@@ -64,6 +64,10 @@ class WhitenedSpace(Space):
         caps = self.base.caps
         return None if caps is None else np.r_[caps, np.full(len(self.rarities), np.inf)]
 
+    @cached_property
+    def _unmixing(self) -> Floats:
+        return np.linalg.inv(self.whitening)
+
     def owners(self, schema: Schema) -> Integers:
         return np.r_[self.base.owners(schema), schema.owners[list(self.rarities)]]
 
@@ -79,6 +83,17 @@ class WhitenedSpace(Space):
             points[some] = np.column_stack([own, *rare])
         return Placed(points)
 
+    def place_unmixed(self, rows: Dataset) -> Placed:
+        """The rows in `base`, but with each missing number at the value that suits its row."""
+        points, is_gap = self.base.place(rows).points, np.isnan(rows.values[:, self.numbers])
+        if len(gapped := np.flatnonzero(is_gap.any(axis=1))):
+            mixed = self.place(rows.take(gapped)).points[:, self.places] / self.weights
+            scaled = _whitened(mixed, np.zeros(mixed.shape, bool), self._unmixing) + self.centre
+            cells = np.ix_(gapped, self.places)
+            likeliest = scaled * self.base.weights[self.numbers]
+            points[cells] = np.where(is_gap[gapped], likeliest, points[cells])
+        return Placed(points)
+
     def rounding(self, rows: Dataset) -> Rounding:
         width = sum(self.widths)
         return Rounding(np.broadcast_to(ROUNDING, (len(rows), width)), np.full(width, ROUNDING))
@@ -87,7 +102,7 @@ class WhitenedSpace(Space):
         """A number's term is nothing where the two cells are equal, and can be below nothing."""
         terms = super().terms(schema, points, others)
         mixed = (points - others).T[self.places] / self.weights[:, None]
-        own = (np.linalg.inv(self.whitening) @ mixed) * (self.whitening @ mixed) - mixed**2
+        own = (self._unmixing @ mixed) * (self.whitening @ mixed) - mixed**2
         terms.T[self.numbers] += own * self.weights[:, None] ** 2
         return terms
 

@@ -42,11 +42,14 @@ class Guard:
     def apply(self, text: pl.Series, header: str | None) -> pl.Series:
         # Comparing is several times faster than the pattern, and clears most words and figures.
         figures = text.is_between(pl.lit("0"), pl.lit(":"))
-        if (figures | text.is_between(pl.lit("A"), pl.lit("~"))).all():
+        others = text.filter(~(figures | text.is_between(pl.lit("A"), pl.lit("~"))))
+        if len(others):  # most of them are numbers below zero
+            others = others.filter(
+                ~others.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+            )
+        if not (len(others) and _are_formulas(others).any()):
             return text
         formulas = _are_formulas(text)
-        if not formulas.any():
-            return text
         self.count += int(formulas.sum())
         self.first_header = self.first_header or header
         return ("'" + text).zip_with(formulas, text)

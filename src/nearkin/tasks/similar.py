@@ -12,7 +12,7 @@ from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.job_options import Pairing
 from nearkin.core.notices import collect_notices, progress
-from nearkin.core.numeric import Floats, Integers, slices
+from nearkin.core.numeric import Floats, Integers, slices, take_rows
 from nearkin.core.settings import Settings
 from nearkin.core.text import fold, quote
 from nearkin.data.dataset import Dataset
@@ -25,9 +25,11 @@ from nearkin.tasks.answers import (
     BATCH_CELLS,
     Answer,
     TypedRows,
+    answered,
     column_terms,
     largest_terms,
     nearest_known,
+    worded,
 )
 from nearkin.tasks.drift import DriftReference
 from nearkin.tasks.inspection import known_cells
@@ -103,7 +105,7 @@ def _new_rows(new: Input, index: NeighbourIndex, settings: Settings, pairing: Pa
 
 class _Search:
     def __init__(self, index: NeighbourIndex, table: Table, asked: TypedRows) -> None:
-        self.index, self.known, self.asked = index, TypedRows(table, index.rows), asked
+        self.index, self.asked, self.known = index, asked, asked.beside(table, index.rows)
         self.batch_lines = BATCH_CELLS // sum(index.space.widths)
         self.alone = 0  # rows that were found to have no eligible neighbour
 
@@ -111,11 +113,11 @@ class _Search:
         show, top = pairing["show"], pairing["top"]
         chosen = _named_rows(self.asked, pairing["row"])
         if top is None:
-            yield from map(self._answer, self._pairs(chosen, show or SHOWN))
+            batches = self._pairs(chosen, show or SHOWN)
         else:
             pairs = self._closest(chosen, top, show or top)
-            for some in slices(len(pairs.asked) or 1, self.batch_lines):
-                yield self._answer(pairs.take(some))
+            batches = map(pairs.take, slices(len(pairs.asked) or 1, self.batch_lines))
+        yield from answered(self._answer, batches, self.index.threads)
         if restriction := self.index.restriction:
             restriction.note_empty(self.alone, len(chosen), "Such a row has no line.")
 
@@ -161,15 +163,15 @@ class _Search:
         asked, known, index = self.asked, self.known, self.index
         schema = known.rows.schema
         distinct, line_of = np.unique(pairs.asked, return_inverse=True)
-        points = index.place(asked.rows.take(distinct)).points[line_of]
+        points = take_rows(index.place(asked.rows.take(distinct)).points, line_of)
 
         def phrase(place: int, lines: Integers) -> pl.Series:
-            own, other = pairs.asked[lines], pairs.known[lines]
+            name, own, other = pl.lit(schema.order[place]), pairs.asked[lines], pairs.known[lines]
             if schema.features[place].is_plain:
-                words = asked.quoted(place, own) + " vs " + known.quoted(place, other)
-            else:
-                words = asked.rows.take(own).differences(place, known.rows.take(other))
-            return f"{schema.order[place]}: " + words
+                cells = asked.quoted(place, own), known.quoted(place, other)
+                return worded("{}: {} vs {}", name, *cells)
+            words = asked.rows.take(own).differences(place, known.rows.take(other))
+            return worded("{}: {}", name, words)
 
         differences = largest_terms(column_terms(index, points, pairs.known), phrase)
         return known.answer(
