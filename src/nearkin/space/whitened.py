@@ -66,7 +66,7 @@ class WhitenedSpace(Space):
 
     @cached_property
     def _unmixing(self) -> Floats:
-        return np.linalg.inv(self.whitening)
+        return np.linalg.inv(self.whitening).astype(float)
 
     def owners(self, schema: Schema) -> Integers:
         return np.r_[self.base.owners(schema), schema.owners[list(self.rarities)]]
@@ -84,7 +84,7 @@ class WhitenedSpace(Space):
         return Placed(points)
 
     def place_unmixed(self, rows: Dataset) -> Placed:
-        """The rows in `base`, but with each missing number at the value that suits its row."""
+        """The rows in `base`, but with no sign of a missing number: it suits its row."""
         points, is_gap = self.base.place(rows).points, np.isnan(rows.values[:, self.numbers])
         if len(gapped := np.flatnonzero(is_gap.any(axis=1))):
             mixed = self.place(rows.take(gapped)).points[:, self.places] / self.weights
@@ -92,6 +92,7 @@ class WhitenedSpace(Space):
             cells = np.ix_(gapped, self.places)
             likeliest = scaled * self.base.weights[self.numbers]
             points[cells] = np.where(is_gap[gapped], likeliest, points[cells])
+            points[:, self.places[np.take(self.base.widths, self.numbers) > 1] + 1] = 0
         return Placed(points)
 
     def rounding(self, rows: Dataset) -> Rounding:

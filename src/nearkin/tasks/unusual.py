@@ -104,7 +104,7 @@ def _contrast(known: NeighbourIndex, rows: Dataset, others: Integers) -> Floats:
         block, theirs = rows.take(some), others[some].T.copy()
         points = known.place(block).points
         terms[some] = sum(column_terms(known, points, one) for one in theirs) / len(theirs)
-        for place, feature in enumerate(rows.schema.features[: terms.shape[1]]):
+        for place, feature in enumerate(rows.schema.features[: len(rows.schema.order)]):
             if feature.is_plain:
                 cells = block.values[:, place], known.rows.values[:, place][theirs]
                 terms[some, place][_is_usual(*cells, is_category=feature.levels > 0)] = 0
