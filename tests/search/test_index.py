@@ -92,9 +92,9 @@ def read_only(array):
 def test_any_array_of_numbers_will_do(form):
     whole = np.random.default_rng(0).integers(200, size=(300, 3)).astype(float)
     expected = Index(whole).query(whole[:20], 4)
-    compiled = walk._search.signatures, scan._search.signatures
+    compiled = walk.answer.signatures, scan._search.signatures
     np.testing.assert_array_equal(Index(form(whole)).query(form(whole[:20]), 4), expected)
-    assert (walk._search.signatures, scan._search.signatures) == compiled, "compiled again"
+    assert (walk.answer.signatures, scan._search.signatures) == compiled, "compiled again"
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -105,6 +105,18 @@ def test_the_index_and_the_caller_leave_each_others_arrays_alone(points, metric)
     given[:] = 0
     assert index.query(queries, 1)[1].ravel().tolist() == [0, 1, 2, 3, 4]
     np.testing.assert_array_equal(queries, points[:5])
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_without_a_copy_it_still_checks_the_points_and_leaves_them_alone(points, metric):
+    given = points.copy()
+    index = Index(given, metric, copy=False)
+    assert np.shares_memory(index._points, given) == (metric != "cosine")
+    np.testing.assert_array_equal(index.query(points, 3), Index(points, metric).query(points, 3))
+    np.testing.assert_array_equal(given, points)
+    given[5, 2] = np.nan
+    with pytest.raises(InputError, match="finite"):
+        Index(given, metric, copy=False)
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -40,7 +40,7 @@ def test_plain_search_is_scalar_arithmetic_and_a_sort(job):
 def test_every_method_gives_the_plain_answer(kind, data):
     points, queries, k, metric, caps = job = data.draw(jobs(SPOILERS[kind], 4000))
     expected = plain.nearest(*job)
-    for method in "tree", "scan", None:
+    for method in "tree", "scan", "pruned", None:
         assert_same(Searcher(points, metric, caps, 1).nearest(queries, k, method), expected)
 
 
@@ -56,7 +56,10 @@ def test_the_sweep_gives_the_plain_answer(kind, data, metric):
 
 @pytest.mark.parametrize(
     ("method", "metric"),
-    [*product(["tree", "scan"], ["euclidean", "manhattan", "chebyshev"]), ("sweep", "euclidean")],
+    [
+        *product(["tree", "scan", "pruned"], ["euclidean", "manhattan", "chebyshev"]),
+        ("sweep", "euclidean"),
+    ],
 )
 @pytest.mark.parametrize("width", [2, 7, 24])
 def test_rows_closer_in_distance_than_the_keys_can_tell(method, metric, width):
@@ -73,7 +76,7 @@ def test_rows_closer_in_distance_than_the_keys_can_tell(method, metric, width):
             assert_same(answer, plain.nearest(points, centres[:, 0], k, metric, caps))
 
 
-@pytest.mark.parametrize("method", ["tree", "scan"])
+@pytest.mark.parametrize("method", ["tree", "scan", "pruned"])
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("count", [1, 2, 9, 63, 65, 240, 1030])
 def test_asking_for_nearly_every_row_finds_no_padding(method, metric, count):
@@ -104,7 +107,7 @@ def test_a_tree_grown_in_parts_gives_the_plain_answer(kind, monkeypatch):
     assert_same(answer, plain.nearest(points, queries, 12, "euclidean", caps))
 
 
-@pytest.mark.parametrize("method", ["tree", "scan", None])
+@pytest.mark.parametrize("method", ["tree", "scan", "pruned", None])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_large_job_is_shared_among_threads(method, threads):
     rng = np.random.default_rng(1)
@@ -116,7 +119,7 @@ def test_a_large_job_is_shared_among_threads(method, threads):
     np.testing.assert_allclose(distances, np.linalg.norm(points[rows] - queries[:, None], axis=2))
 
 
-@pytest.mark.parametrize("method", ["tree", "scan"])
+@pytest.mark.parametrize("method", ["tree", "scan", "pruned"])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
 def test_categories_of_many_levels(method, metric):
     rng = np.random.default_rng(2)

@@ -1,14 +1,17 @@
 """Work and memory, counted rather than timed."""
 
+import multiprocessing
+import os
 import signal
 import threading
 import tracemalloc
 
 import numpy as np
 import pytest
+from searching import assert_same
 
 from nearkin.core.threads import share
-from nearkin.search import Index, Rule, plain, scan, walk
+from nearkin.search import Index, Rule, plain, pruned_scan, scan, walk
 from nearkin.search.compiled import Searcher
 from nearkin.search.sieve_search import SieveSearcher
 
@@ -61,6 +64,49 @@ def test_a_tree_is_built_only_when_it_pays(kind, width, queries, builds_tree):
     assert (searcher._tree is not None) == builds_tree
 
 
+def with_one_wide_column(rows):
+    return np.random.default_rng(0).normal(size=(rows, 16)) * np.r_[50, np.ones(15)]
+
+
+def test_one_wide_column_lets_the_pruned_scan_skip_most_rows():
+    points = with_one_wide_column(30_000)
+    searcher = searcher_of(points)
+    searcher.nearest(points[:3000] + 0.1, 50)
+    assert searcher._tree is None
+    assert pruned_scan.share_needed(searcher._pruned, searcher._job(points[:8] + 0.1, 50)) < 0.2
+
+
+def test_the_pruned_scan_leaves_tight_clumps_to_the_tree():
+    points = with_one_wide_column(30_000) * 1e-12 + np.arange(30_000)[:, None] % 3
+    searcher, caps = searcher_of(points), np.full(16, np.inf)
+    searcher._built_pruned(searcher._job(points, 1))
+    job = searcher._job(points[:1000], 50)
+    searcher._run_pruned(job, 1e4)
+    assert searcher._tree is not None
+    assert_same(
+        (job.distances[:9], job.rows[:9]), plain.nearest(points, points[:9], 50, "euclidean", caps)
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Processes are not forked here.")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_single_queries_start_no_thread_and_work_after_a_fork(monkeypatch):
+    points = with_one_wide_column(100_000)
+    index = Index(points, threads=4)
+    expected = Index(points).query(points[:50], 300)
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: pytest.fail("It started one."))
+
+    def ask_singly():
+        answers = [index.query(points[[row]], 300) for row in range(50)]
+        assert_same([np.vstack(part) for part in zip(*answers, strict=True)], expected)
+
+    ask_singly()
+    child = multiprocessing.get_context("fork").Process(target=ask_singly)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
 @pytest.mark.parametrize("share", [0.5, 0.03, 0.001])
 @pytest.mark.parametrize("kind", ["same", "before", "within"])
 def test_a_rule_makes_a_walk_little_longer(kind, share):
@@ -111,7 +157,7 @@ def test_the_index_takes_at_most_twice_the_points_and_16_bytes_a_row(width, powe
     def build_everything():
         index = Index(points, threads=1)
         index.query(points[:1], 1)
-        for method in "tree", "scan":
+        for method in "tree", "scan", "pruned":
             index._searcher.nearest(points[:1], 1, method)
         return index
 
@@ -119,7 +165,7 @@ def test_the_index_takes_at_most_twice_the_points_and_16_bytes_a_row(width, powe
     assert points.nbytes < held <= 2 * points.nbytes + 16 * len(points)
 
 
-@pytest.mark.parametrize("method", ["tree", "scan"])
+@pytest.mark.parametrize("method", ["tree", "scan", "pruned"])
 def test_working_memory_does_not_grow_with_rows_times_queries(method):
     points = np.random.default_rng(0).random((20_000, 4))
     searcher = searcher_of(points)
@@ -127,12 +173,13 @@ def test_working_memory_does_not_grow_with_rows_times_queries(method):
     assert peak - held < 4 * 2**20
 
 
-@pytest.mark.parametrize("search", [walk, scan])
+@pytest.mark.parametrize("search", [walk, scan, pruned_scan])
 def test_a_long_search_pauses_often(search):
     points = np.random.default_rng(0).random((50_000, 64))
     searcher = searcher_of(points)
     job = searcher._job(points[:1000] + 0.1, 1)
-    built = searcher._built_tree() if search is walk else searcher._built_scan(job)
+    pruned = searcher._built_pruned(job)
+    built = searcher._built_tree() if search is walk else pruned.scan if search is scan else pruned
     assert len(list(search.search(built, job, 0, 1000))) >= 3
 
 

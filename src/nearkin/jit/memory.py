@@ -22,6 +22,7 @@ from numba.extending import (
     type_callable,
 )
 
+from nearkin.jit.compiling import inline
 from nearkin.jit.vectors import (
     DOUBLES,
     HAS_AVX2,
@@ -304,13 +305,20 @@ def _compress(context: Any, builder: Any, value: Any, bits: Any) -> Any:
 
 @instruction
 def prefetch(_: Any, source: Any, at: Any) -> Any:
-    """Start fetching a cache line that will be read soon."""
+    """Start fetching a cache line that will be read soon. Any address is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, signature, values, ir.IntType(8))
         call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
 
     return types.void(source, types.int64), emit
+
+
+@inline
+def prefetch_row(table: Any, row: int, width: int) -> None:
+    """Start fetching a row of float64 values."""
+    for column in range(0, width + 7, 8):
+        prefetch(table, row * width + column)
 
 
 @instruction

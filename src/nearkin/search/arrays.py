@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from nearkin.core.errors import InputError
 from nearkin.core.threads import share
 
-CELLS_AT_ONCE = 2**16  # few enough to stay in the cache between copying and checking
-STEPS_PER_TASK = 16  # enough that threads seldom wait for the same fresh page of memory
+CELLS_AT_ONCE = 2**15  # few enough to stay in the cache between copying and checking
+STEPS_PER_TASK = 32  # enough that threads seldom wait for the same fresh page of memory
 
 
 def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
@@ -62,17 +62,15 @@ def as_float64(
     return result, peak
 
 
-def greatest(values: np.ndarray) -> float:
-    """As `values.max()`, NaN included, in a third of the time for a single query's few values."""
-    return values.item(values.argmax())
-
-
 def _prepare(target: np.ndarray, source: np.ndarray, copy: bool, unit_rows: bool) -> float:
     if target.size == 0:
         return 0.0
     if copy:
         target[:] = source
-    peak = max(greatest(target), -target.item(target.argmin()))
+    if len(target) == 1:  # The second way takes twice as long to start.
+        peak = max(target.item(target.argmax()), -target.item(target.argmin()))
+    else:
+        peak = max(target.max(), -target.min())
     if unit_rows and peak < math.inf:
         _to_unit_length(target)
     return peak

@@ -21,9 +21,8 @@ from nearkin.jit.memory import (
     load,
     load_first,
     load_gaps,
-    pointer,
     pointers,
-    prefetch,
+    prefetch_row,
     store,
 )
 from nearkin.jit.vectors import (
@@ -44,7 +43,8 @@ from nearkin.jit.vectors import (
 from nearkin.search.job import CHEBYSHEV, MANHATTAN, Job
 
 RADIUS = 2**15 // 3
-AHEAD = 512  # cells to fetch before they are rounded, which covers the wait for memory
+AHEAD = 4 * DOUBLES  # rows that are fetched before they are rounded, to hide the wait for memory
+TASK_PAIRS = 2**20  # for a thread to round at a time: about a millisecond
 STRAY = 2**30  # in place of a bias. It makes a stray's keys greater than any other
 # Four queries' totals for a tile stay in registers, of which AVX-512 has 32 and the others 16.
 ROWS = 64 if HAS_AVX512 else 16
@@ -68,6 +68,7 @@ class Tiles(NamedTuple):
     """Some rows on a grid."""
 
     height: int  # the rows in a tile
+    factor: int  # by which the cells are multiplied
     cells: Any  # [tile, pair, row]
     biases: Any  # [row]: its squared length, less what Winograd's method adds on its account
 
@@ -82,82 +83,62 @@ def fit_grid(job: Job, centre: np.ndarray, radius: float) -> Grid:
     return Grid(centre, scale, slack, pairs, 0, caps.astype(np.int16).view(np.int32))
 
 
-def in_lanes(grid: Grid, rows: np.ndarray, threads: int, order: np.ndarray | None = None) -> Tiles:
-    """Rows, or those in `order`, in the form that `tile_totals` takes a whole tile of."""
-    return _tiles(grid, rows, order, ROWS, 1, threads)
+def empty_tiles(grid: Grid, rows: int, height: int) -> Tiles:
+    """`tile_totals` takes a whole tile of height `ROWS`, and four rows of one of `DOUBLES`."""
+    count = math.ceil(rows / height) * height
+    # Doubled and negated on one side, the products are the middle term of |q - p|².
+    factor = -2 if height == DOUBLES and grid.caps is None else 1
+    cells, biases = aligned_empty(count * grid.pairs, np.int32), aligned_empty(count, np.int32)
+    return Tiles(height, factor, cells, biases)
 
 
-def one_by_one(grid: Grid, rows: np.ndarray) -> Tiles:
-    """Rows in the form that `tile_totals` takes four of."""
-    return _tiles(grid, rows, None, DOUBLES, -2 if grid.caps is None else 1, 1)
-
-
-def _tiles(
-    grid: Grid, values: np.ndarray, order: np.ndarray | None, height: int, factor: int, threads: int
-) -> Tiles:
-    order = np.arange(len(values), dtype=np.int32) if order is None else order
-    count = math.ceil(len(order) / height) * height
-    tiles = Tiles(
-        height, aligned_empty(count * grid.pairs, np.int32), aligned_empty(count, np.int32)
-    )
+def tiles_of(grid: Grid, values: np.ndarray, order: np.ndarray, height: int, threads: int) -> Tiles:
+    """The rows in `order`."""
+    tiles = empty_tiles(grid, len(order), height)
 
     def fill(start: int, stop: int) -> None:
-        _fill(grid, tiles, values, order, factor, np.empty(DOUBLES, np.int32), start, stop)
+        _fill((grid, tiles, values, order, np.empty(DOUBLES, np.int32)), start, stop)
 
-    share(fill, range(0, count, ROWS * (1 + 2**14 // grid.pairs)), threads)
+    share(fill, range(0, len(tiles.biases), ROWS * (1 + TASK_PAIRS // ROWS // grid.pairs)), threads)
     return tiles
 
 
 @kernel
-def _fill(
-    grid_arrays: Grid,
-    tiles: Tiles,
-    values: np.ndarray,
-    order: np.ndarray,
-    factor: int,
-    rows: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
-    """Round some rows, and store them times `factor`. `rows` is room for a vector."""
-    grid, count, width, height = pointers(grid_arrays), len(order), values.shape[1], tiles.height
-    for row in range(start, stop, DOUBLES):
-        store(rows, 0, load_first(order, row, DOUBLES, count - row))
-        cells = pointer(tiles.cells) + (row & -height) * grid.pairs + (row & (height - 1))
-        squares = _round(grid, pointer(values), width, pointer(rows), factor, cells, height)
-        strays = (squares > RADIUS**2) | (ramp(DOUBLES) >= count - row)
-        if strays:
-            for at in range(0, grid.pairs * height, height):
-                store(cells, at, select(strays, 0, load(cells, at, DOUBLES)))
-        biases = convert(squares, np.int32)
-        for at in range(0, 3 * grid.triples * height, 3 * height):
-            first, second = load(cells, at, DOUBLES), load(cells, at + height, DOUBLES)
-            biases -= dot_pairs(view(first, np.int16), view(second, np.int16))
-        store(tiles.biases, row, select(strays, STRAY, biases))
+def _fill(arrays: tuple, start: int, stop: int) -> None:
+    grid, tiles, values, order, rows = pointers(arrays)
+    count, width = len(arrays[3]), arrays[2].shape[1]
+    for place in range(start, stop, DOUBLES):
+        for ahead in range(place + AHEAD, minimum(place + AHEAD + DOUBLES, count)):
+            prefetch_row(values, order[ahead], width)
+        store(rows, 0, load_first(order, place, DOUBLES, count - place))
+        round_rows(grid, values, width, rows, count - place, tiles, place)
 
 
 @inline
-def _round(
-    grid: Grid, values: Any, width: int, rows: Any, factor: int, cells: Any, height: int
-) -> Any:
-    """Store a vector of rows, and give their squared lengths."""
-    squares = splat(0.0, DOUBLES)
+def round_rows(
+    grid: Grid, values: Any, width: int, rows: Any, count: int, tiles: Tiles, place: int
+) -> None:
+    """Put the next `DOUBLES` of `rows` in the tiles. Those past `count` become strays."""
+    height, squares = tiles.height, splat(0.0, DOUBLES)
+    cells = tiles.cells + (place & -height) * grid.pairs + (place & (height - 1))
     for first in range(0, width, DOUBLES):
         gaps = load_gaps(values, rows, width, grid.centre, first)
-        # The processor does not see that eight rows read side by side are one stream.
-        for at in range(0, DOUBLES * DOUBLES, 8):
-            prefetch(values, (rows[0] + DOUBLES) * width + AHEAD + first * DOUBLES + at)
         for at in range(0, DOUBLES, 2):
             if first + at < width:
                 even, odd = rounded(gaps[at] * grid.scale), rounded(gaps[at + 1] * grid.scale)
                 pairs = (convert(even, np.int32) & 0xFFFF) + (convert(odd, np.int32) << 16)
-                store(
-                    cells,
-                    (first + at) // 2 * height,
-                    view(view(pairs, np.int16) * factor, np.int32),
-                )
+                pairs = view(view(pairs, np.int16) * tiles.factor, np.int32)
+                store(cells, (first + at) // 2 * height, pairs)
                 squares += even * even + odd * odd
-    return squares
+    strays = (squares > RADIUS**2) | (ramp(DOUBLES) >= count)
+    for pair in range(grid.pairs if strays else 0):
+        store(cells, pair * height, select(strays, 0, load(cells, pair * height, DOUBLES)))
+    biases = convert(squares, np.int32)
+    for triple in range(grid.triples):
+        first_pair = view(load(cells, 3 * triple * height, DOUBLES), np.int16)
+        second_pair = view(load(cells, (3 * triple + 1) * height, DOUBLES), np.int16)
+        biases -= dot_pairs(first_pair, second_pair)
+    store(tiles.biases, place, select(strays, STRAY, biases))
 
 
 @inline
@@ -190,13 +171,28 @@ def _repeated(pair: int) -> Any:
 
 @inline
 def _add_pair(totals: Any, rows: Any, one: int, caps: Any, pair: int, metric: int) -> Any:
-    """Add a pair of columns to one row's totals. Chebyshev keeps a total for each of the two."""
     if caps is None:
         return totals + dot_pairs(rows, _repeated(one))
-    gaps = minimum(absolute(rows - _repeated(one)), _repeated(caps[pair]))
+    return add_pair_of_gaps(totals, rows - _repeated(one), caps, pair, metric)
+
+
+@inline
+def add_pair_of_gaps(totals: Any, gaps: Any, caps: Any, pair: int, metric: int) -> Any:
+    """Chebyshev keeps a total for each column of the pair, until `larger_half` joins them."""
+    if caps is None:
+        return totals + dot_pairs(gaps, gaps)
+    zeros = totals - totals
+    gaps = minimum(absolute(gaps), view(zeros + caps[pair], np.int16))
     if metric == CHEBYSHEV:
         return view(maximum(view(totals, np.int16), gaps), np.int32)
-    return totals + dot_pairs(gaps, _repeated(0x10001) if metric == MANHATTAN else gaps)
+    return totals + dot_pairs(
+        gaps, view(zeros + 0x10001, np.int16) if metric == MANHATTAN else gaps
+    )
+
+
+@inline
+def larger_half(totals: Any) -> Any:
+    return maximum(totals & 0xFFFF, totals >> 16)
 
 
 @inline

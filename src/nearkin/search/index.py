@@ -34,7 +34,9 @@ class Index:
     counts as at most `caps[j]`: so a category is its code, with a cap of 1. `attributes` has a
     row of numbers for each point, by which a `Rule` can restrict a query to some of the points.
 
-    The index keeps its own copy of the points. Threads may share it.
+    The index keeps its own copy of the points. With `copy=False` it uses the caller's array if
+    that is C-ordered, writeable float64, and the caller must not change it. Threads may share an
+    index.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Index:
         *,
         caps: ArrayLike | None = None,
         attributes: ArrayLike | None = None,
+        copy: bool = True,
     ) -> None:
         if metric not in METRICS:
             raise InputError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}.")
@@ -55,7 +58,7 @@ class Index:
         if not 1 <= len(array) <= MOST_ROWS:
             raise InputError(f"An index needs 1 to {MOST_ROWS:,} points, not {len(array):,}.")
         self._caps = _checked_caps(caps, array.shape[1], metric)
-        self._points, self._peak = self._prepared(array, "points", copy=True)
+        self._points, self._peak = self._prepared(array, "points", copy=copy)
         self._attributes = checked_attributes(attributes, len(array))
         self._searcher: Searcher | None = None
         self._sieve_searcher: SieveSearcher | None = None

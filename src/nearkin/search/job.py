@@ -17,6 +17,8 @@ METRIC_CODES = {
     "manhattan": MANHATTAN,
     "chebyshev": CHEBYSHEV,
 }
+# The float64 cells that a core's own cache holds, and that its share of the last cache does.
+NEAR_CACHE_CELLS, FAR_CACHE_CELLS = 2**18, 2**21
 
 
 class Job(NamedTuple):

@@ -15,7 +15,6 @@ from nearkin.jit.vectors import (
     lowest_bit,
     maximum,
     minimum,
-    ramp,
     select,
     splat,
 )
@@ -25,11 +24,11 @@ from nearkin.search.grid import (
     Grid,
     Tiles,
     fit_grid,
-    in_lanes,
-    one_by_one,
+    larger_half,
     tile_totals,
+    tiles_of,
 )
-from nearkin.search.job import CHEBYSHEV, Job
+from nearkin.search.job import CHEBYSHEV, NEAR_CACHE_CELLS, Job
 from nearkin.search.shortlist import (
     FEW,
     KEYS,
@@ -50,6 +49,9 @@ from nearkin.search.shortlist import (
 QUERIES = 4  # at a time
 # A block of rows stays in the second-level cache while a batch of queries passes over it.
 BLOCK_ROWS, BLOCK_BYTES = 1024, 2**18
+SPANS = 16  # of a block: the parts that a search may skip
+SPAN = BLOCK_ROWS // SPANS  # rows
+SPAN_TILES = SPAN // ROWS
 BATCH_CANDIDATES, BATCH_BYTES = 2**18, 2**17
 PAUSE_CELLS = 2**29  # between chances for Ctrl-C: a short wait, even if every row is measured
 
@@ -58,13 +60,14 @@ class Scan(NamedTuple):
     grid: Grid
     points: Tiles
     tiles: int
-    strays: Any  # their places in the scan
+    rows: Any  # [place]
+    strays: Any  # their rows
     stray_count: int
 
 
 class Batch(NamedTuple):
-    start: int
-    size: int
+    """Some queries on the grid. A query's *slot* is its place here, and that of its shortlist."""
+
     queries: Tiles
     totals: Any  # [query, row] of one block: keys, but for the query's bias
     keys: Any  # [row] of one block
@@ -73,11 +76,13 @@ class Batch(NamedTuple):
 def build(
     job: Job, centre: np.ndarray, radius: float, threads: int, order: np.ndarray | None = None
 ) -> Scan:
-    """A scan of every row, or of those in `order`."""
-    grid = fit_grid(job, centre, radius)
-    points = in_lanes(grid, job.points, threads, order)
-    strays = np.flatnonzero(points.biases[: len(job.points if order is None else order)] == STRAY)
-    return Scan(grid, points, len(points.biases) // ROWS, strays, len(strays))
+    """A scan of the rows, in `order` if one is given."""
+    grid, count, padding = fit_grid(job, centre, radius), len(job.points), np.zeros(ROWS, np.int32)
+    rows = np.arange(count + ROWS, dtype=np.int32) if order is None else np.append(order, padding)
+    points = tiles_of(grid, job.points, rows[:count], ROWS, threads)
+    strays = rows[np.flatnonzero(points.biases[:count] == STRAY)]
+    tiles = len(points.biases) // ROWS
+    return Scan(grid, points, tiles, rows, np.append(strays, padding), len(strays))
 
 
 def batch_size(job: Job, threads: int) -> int:
@@ -87,74 +92,76 @@ def batch_size(job: Job, threads: int) -> int:
     return math.ceil(len(job.order) / batches / QUERIES) * QUERIES
 
 
-def batch_of(scan: Scan, job: Job, start: int, stop: int) -> Batch:
-    return Batch(
-        start,
-        stop - start,
-        one_by_one(scan.grid, job.queries.take(job.order[start:stop], axis=0)),
-        aligned_empty(QUERIES * BLOCK_ROWS, np.int32),
-        aligned_empty(BLOCK_ROWS, np.float32),
-    )
+def batch_of(queries: Tiles) -> Batch:
+    totals = aligned_empty(QUERIES * BLOCK_ROWS, np.int32)
+    return Batch(queries, totals, aligned_empty(BLOCK_ROWS, np.float32))
 
 
 def search(scan: Scan, job: Job, start: int, stop: int) -> Iterator[int]:
     """Answer one batch of queries. At each pause, yield how many rows it has measured so far."""
-    batch = batch_of(scan, job, start, stop)
-    space = workspace(job, batch.size, scan.grid.scale)
+    job, size = job._replace(order=job.order[start:stop]), stop - start
+    batch = batch_of(tiles_of(scan.grid, job.queries, job.order, DOUBLES, 1))
+    space = workspace(job, size, scan.grid.scale, is_cold=job.points.size > NEAR_CACHE_CELLS)
+    arrays = scan, job, space, batch
     block = max(1, min(BLOCK_ROWS, BLOCK_BYTES // (2 * job.width)) // ROWS)
-    step = block * (1 + PAUSE_CELLS // (batch.size * block * ROWS * (job.width + 32)))
+    step = block * (1 + PAUSE_CELLS // (size * block * ROWS * (job.width + 32)))
     for first in range(0, scan.tiles, step):
-        yield _search((scan, job, space, batch), first, min(first + step, scan.tiles), block)
+        yield _search(arrays, size, first, min(first + step, scan.tiles), block)
 
 
 @kernel
-def _search(arrays: tuple, first_tile: int, stop_tile: int, block: int) -> int:
+def _search(arrays: tuple, size: int, first_tile: int, stop_tile: int, block: int) -> int:
     scan, job, space, batch = pointers(arrays)
-    if first_tile == 0:
-        for slot in range(batch.size):
-            begin_query(scan, job, space, batch, slot)
-            offer_unkeyed(
-                job, space, record_at(space.shortlists, slot), scan.strays, scan.stray_count
-            )
+    for slot in range(size if first_tile == 0 else 0):
+        begin_query(scan, job, space, batch, slot, job.order[slot])
+        offer_unkeyed(job, space, record_at(space.shortlists, slot), scan.strays, scan.stray_count)
     for first in range(first_tile, stop_tile, block):
-        for slot in range(0, batch.size, QUERIES):
-            _search_block(scan, job, space, batch, slot, first, minimum(block, stop_tile - first))
-    return pause(job, space, batch, stop_tile == scan.tiles)
+        tiles = minimum(block, stop_tile - first)
+        for slot in range(0, size, QUERIES):
+            search_tiles(scan, job, space, batch, slot, minimum(QUERIES, size - slot), first, tiles)
+    return pause(job, space, size, stop_tile == scan.tiles)
 
 
 @inline
-def pause(job: Job, space: Workspace, batch: Batch, is_last: bool) -> int:
+def pause(job: Job, space: Workspace, size: int, is_last: bool) -> int:
     """Count the rows measured so far, and after the last block write the answers."""
     measured = 0
-    for slot in range(batch.size):
+    for slot in range(size):
         measured += record_at(space.shortlists, slot).measured
     if is_last:
-        finish(job, space, batch.size)
+        finish(job, space, size)
     return measured
 
 
 @inline
-def begin_query(scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int) -> None:
+def begin_query(
+    scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int, query: int
+) -> None:
     is_stray = batch.queries.biases[slot] == STRAY
     if is_stray or scan.grid.caps is not None:
         batch.queries.biases[slot] = 0
-    begin(job, space, slot, job.order[batch.start + slot], np.inf if is_stray else scan.grid.slack)
+    begin(job, space, slot, query, np.inf if is_stray else scan.grid.slack)
 
 
 @inline
-def _search_block(
-    scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int, first: int, tiles: int
+def search_tiles(
+    scan: Scan,
+    job: Job,
+    space: Workspace,
+    batch: Batch,
+    slot: int,
+    queries: int,
+    first: int,
+    tiles: int,
 ) -> None:
+    """Offer the rows of some tiles, a block at most, to the queries from `slot` on."""
     leasts = four_totals(scan, batch, slot, first, tiles, scan.grid.caps, job.metric)
-    for at in range(minimum(QUERIES, batch.size - slot)):
+    for at in range(queries):
         shortlist, bias = record_at(space.shortlists, slot + at), batch.queries.biases[slot + at]
-        totals, least = batch.totals + at * BLOCK_ROWS, as_keys(leasts[at] + bias)
-        if not least <= shortlist.limit:
-            continue
-        preview(job, space, shortlist, least)
-        if first == 0 and FEW < job.k <= tiles * ROWS and job.radius == np.inf:
-            narrow_to_block(job, space, shortlist, batch.keys, totals, bias, tiles)
-        offer_block(job, space, shortlist, totals, bias, first, tiles, None)
+        least = as_keys(leasts[at] + bias)
+        if least <= shortlist.limit:
+            preview(job, space, shortlist, least)
+            offer_tiles(scan, job, space, batch, slot + at, first, tiles)
 
 
 @inline
@@ -181,7 +188,7 @@ def four_totals(
 @inline
 def _keep(target: Any, totals: Any, least: Any, strays: Any, is_chebyshev: bool) -> Any:
     if is_chebyshev:
-        totals = maximum(maximum(totals & 0xFFFF, totals >> 16), strays)
+        totals = maximum(larger_half(totals), strays)
     store(target, 0, totals)
     return minimum(least, lane_minima(totals, KEYS))
 
@@ -192,14 +199,19 @@ def as_keys(whole_keys: Any) -> Any:
 
 
 @inline
-def narrow_to_block(
-    job: Job, space: Workspace, shortlist: Shortlist, keys: Any, totals: Any, bias: int, tiles: int
-) -> None:
-    """Take a first limit from a block's k-th key, so that few of its rows are offered."""
-    for row in range(0, tiles * ROWS, ROWS):
-        store(keys, row, as_keys(load(totals, row, ROWS) + bias))
-    narrow_to_key(job, space, shortlist, kth_key(keys, tiles * ROWS, job.k))
-    shortlist.due = 2 * job.k
+def _first_key(totals: Any, bias: int, tiles: int, k: int, keys: Any) -> Any:
+    """A key that k rows of some tiles are within.
+
+    The tiles are folded into about 3k keys, each the least of its rows, whose k-th is quicker to
+    find and little greater.
+    """
+    folded = minimum(tiles, 1 + 3 * k // ROWS) * ROWS
+    for place in range(0, folded, ROWS):
+        least, row = load(totals, place, ROWS), place + folded
+        while row < tiles * ROWS:
+            least, row = minimum(least, load(totals, row, ROWS)), row + folded
+        store(keys, place, as_keys(least + bias))
+    return kth_key(keys, folded, k, k // 4)
 
 
 @inline
@@ -216,27 +228,29 @@ def near_tiles(shortlist: Shortlist, totals: Any, bias: int, tiles: int) -> int:
 
 
 @inline
-def _rows_at(order: Any, place: int) -> Any:
-    if order is None:
-        return ramp(ROWS) + place
-    return load(order, place, ROWS)
-
-
-@inline
-def offer_block(
-    job: Job,
-    space: Workspace,
-    shortlist: Shortlist,
-    totals: Any,
-    bias: int,
-    first: int,
-    tiles: int,
-    order: Any,
+def offer_tiles(
+    scan: Scan, job: Job, space: Workspace, batch: Batch, slot: int, first: int, tiles: int
 ) -> None:
+    """Offer one query the rows whose totals `four_totals` has stored."""
+    shortlist, bias = record_at(space.shortlists, slot), batch.queries.biases[slot]
+    totals = batch.totals + slot % QUERIES * BLOCK_ROWS
+    if shortlist.limit == np.inf and FEW < job.k <= tiles * ROWS:
+        narrow_to_key(job, space, shortlist, _first_key(totals, bias, tiles, job.k, batch.keys))
+        shortlist.due = 2 * job.k
     hits = near_tiles(shortlist, totals, bias, tiles)
     while hits:
         tile, hits = lowest_bit(hits), hits & (hits - 1)
-        keys, rows = load(totals, tile * ROWS, ROWS) + bias, _rows_at(order, (first + tile) * ROWS)
+        keys = load(totals, tile * ROWS, ROWS) + bias
+        rows = load(scan.rows, (first + tile) * ROWS, ROWS)
         offer(space, shortlist, convert(keys, np.float32), rows, keys < STRAY // 2)
         if shortlist.count >= shortlist.due:
-            tighten(job, space, shortlist, job.k)
+            tighten(job, space, shortlist, job.k + KEYS)
+
+
+@inline
+def next_run(scan: Scan, block: int, spans: int) -> tuple[int, int, int]:
+    """Of a block's spans, take a run of neighbours: its first tile, its tiles, and what is left."""
+    span = lowest_bit(spans)
+    length = lowest_bit(~(spans >> span))
+    first = (block * SPANS + span) * SPAN_TILES
+    return first, minimum(length * SPAN_TILES, scan.tiles - first), spans & -1 << (span + length)

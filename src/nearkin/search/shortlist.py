@@ -18,9 +18,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.jit.compiling import inline, routine
-from nearkin.jit.memory import aligned_empty, append, load, prefetch, record_at, store
+from nearkin.jit.memory import aligned_empty, append, load, prefetch_row, record_at, store
 from nearkin.jit.vectors import (
     DOUBLES,
+    convert,
     count_bits,
     lane_at,
     lane_minima,
@@ -32,16 +33,19 @@ from nearkin.jit.vectors import (
     select,
     smallest,
     splat,
+    square_root,
     view,
 )
-from nearkin.search.job import COSINE, Job, length_of, measure, measure_one, total_of
+from nearkin.search.job import COSINE, Job, is_squared, length_of, measure, measure_one, total_of
 from nearkin.search.sorting import sort_nearest, sorting_room
 
 KEYS = 16  # handled at a time
 FEW = 10  # up to this k, the least key of each lane gives a close enough bound
 MOST_OFFERED = 128  # at a time
+GUESSES = 4  # at the k-th key, before halving. Few lists without ties need more
 NO_ROW = 2**31 - 1
 UNDERFLOW = 1e-150  # float64 lengths below this have lost digits in squaring
+KEY_UNDERFLOW = 1e-18  # the most length that a float32 square loses by underflow
 
 Shortlist = Any  # a record of this type, by reference
 SHORTLIST = np.dtype(
@@ -55,6 +59,7 @@ SHORTLIST = np.dtype(
         ("reach", np.float64),  # no row with a greater float64 total matters
         ("last_distance", np.float64),  # of the k-th nearest row that was measured
         ("last_row", np.int32),
+        ("is_exact", np.bool_),  # whether its keys come from `exact_keys`
         ("limit", np.float32),
     ],
     align=True,
@@ -68,6 +73,7 @@ class Workspace(NamedTuple):
     unit: float  # 1 / scale
     stretch: float  # 1 + drift
     capacity: int
+    is_cold: bool  # whether the rows to measure are unlikely to be in the cache
     shortlists: Any
     keys: Any  # for each shortlist, the least key that each lane has seen, and then its keys
     rows: Any
@@ -82,7 +88,7 @@ def capacity_for(k: int) -> int:
     return ((3 * k + 2 * MOST_OFFERED) // KEYS | 1) * KEYS
 
 
-def workspace(job: Job, shortlists: int, scale: float) -> Workspace:
+def workspace(job: Job, shortlists: int, scale: float, *, is_cold: bool = False) -> Workspace:
     # Twice the relative error of a float32 sum of `width` terms, each a few roundings old.
     drift = (job.width + 8) * 2.0**-23
     size = capacity_for(job.k)
@@ -91,12 +97,13 @@ def workspace(job: Job, shortlists: int, scale: float) -> Workspace:
         1 / scale,
         1 + drift,
         size,
+        is_cold,
         np.empty(shortlists, SHORTLIST),
         aligned_empty(shortlists * size, np.float32),
         aligned_empty(shortlists * size, np.int32),
         sorting_room(size),
-        np.empty(job.k),
-        np.empty(job.k, np.int64),
+        np.empty(job.k + DOUBLES),
+        np.empty(job.k + DOUBLES, np.int64),
     )
 
 
@@ -108,7 +115,7 @@ def begin(job: Job, space: Workspace, slot: int, query: int, slack: float) -> No
     shortlist.due = job.k if job.k > FEW else 2 * (job.k + KEYS)
     shortlist.slack = slack + UNDERFLOW * space.scale
     shortlist.reach = shortlist.limit = shortlist.last_distance = np.inf
-    shortlist.last_row = NO_ROW
+    shortlist.last_row, shortlist.is_exact = NO_ROW, False
     store(space.keys, shortlist.start - KEYS, splat(np.float32(np.inf), KEYS))
     if job.radius < np.inf:
         _narrow_to_distance(job, space, shortlist, job.radius)
@@ -146,14 +153,31 @@ def offer(space: Workspace, shortlist: Shortlist, keys: Any, rows: Any, mask: in
     shortlist.count = count + count_bits(mask)
 
 
-@inline
+@routine
 def offer_unkeyed(job: Job, space: Workspace, shortlist: Shortlist, rows: Any, count: int) -> None:
-    """Add rows that have no keys, by measuring them."""
-    for at in range(count):
-        space.rows[shortlist.start + shortlist.count] = rows[at]
-        shortlist.count += 1
-        if shortlist.count == job.k + MOST_OFFERED or at == count - 1:
-            settle(job, space, shortlist)
+    """Add rows that have no keys, by measuring them. Other rows must pad their last vector."""
+    shortlist.measured += count
+    for first in range(0, count, DOUBLES):
+        keys = exact_keys(job, space, shortlist, rows + first)
+        near = (keys <= shortlist.limit) & (ramp(DOUBLES) < count - first)
+        while near:
+            lane, near, at = lowest_bit(near), near & (near - 1), shortlist.start + shortlist.count
+            space.keys[at], space.rows[at] = lane_at(keys, lane), rows[first + lane]
+            shortlist.count += 1
+        if shortlist.count >= shortlist.due:
+            tighten(job, space, shortlist, job.k)
+
+
+@inline
+def exact_keys(job: Job, space: Workspace, shortlist: Shortlist, rows: Any) -> Any:
+    """Keys for the next `DOUBLES` of `rows` that need no slack but for underflow."""
+    return _keys_at(job, space, measure(job, job.queries + shortlist.query * job.width, rows))
+
+
+@inline
+def _keys_at(job: Job, space: Workspace, distances: Any) -> Any:
+    lengths = (square_root(distances) if job.metric == COSINE else distances) * space.scale
+    return convert(lengths * lengths if is_squared(job.metric) else lengths, np.float32)
 
 
 @routine
@@ -162,9 +186,10 @@ def tighten(job: Job, space: Workspace, shortlist: Shortlist, patience: int) -> 
     if FEW < job.k <= shortlist.count:
         keys = space.keys + shortlist.start
         store(keys, shortlist.count, splat(np.float32(np.inf), KEYS))
-        narrow_to_key(job, space, shortlist, kth_key(keys, shortlist.count, job.k))
+        spare = (patience + job.k // 4) // 4  # Only the last limit needs to be close.
+        narrow_to_key(job, space, shortlist, kth_key(keys, shortlist.count, job.k, spare))
     _drop_far_rows(space, shortlist)
-    if shortlist.count > job.k + job.k // 2 + KEYS:
+    if shortlist.count > 2 * (job.k + KEYS):
         settle(job, space, shortlist)
     shortlist.due = shortlist.count + (patience if job.k > FEW else 2 * KEYS)
 
@@ -176,22 +201,18 @@ def settle(job: Job, space: Workspace, shortlist: Shortlist) -> None:
     distances, nearest = space.settled_distances, space.settled_rows
     _rank(job, space, shortlist, distances, nearest)
     shortlist.count = minimum(shortlist.count, job.k)
-    for at in range(shortlist.count):
-        length = _length_at(job, distances[at])
-        keys[at], rows[at] = total_of(length * space.scale, job.metric), nearest[at]
+    for at in range(0, shortlist.count, DOUBLES):
+        store(keys, at, _keys_at(job, space, load(distances, at, DOUBLES)))
+        store(rows, at, convert(load(nearest, at, DOUBLES), np.int32))
     if shortlist.count == job.k:
         shortlist.last_distance, shortlist.last_row = distances[job.k - 1], nearest[job.k - 1]
         _narrow_to_distance(job, space, shortlist, shortlist.last_distance)
 
 
 @inline
-def _length_at(job: Job, distance: float) -> float:
-    return math.sqrt(distance) if job.metric == COSINE else distance
-
-
-@inline
 def _narrow_to_distance(job: Job, space: Workspace, shortlist: Shortlist, distance: float) -> None:
-    length = _length_at(job, distance) * (1 + 2.0**-49) + UNDERFLOW  # a few roundings longer
+    length = math.sqrt(distance) if job.metric == COSINE else distance
+    length = length * (1 + 2.0**-49) + UNDERFLOW  # a few roundings longer
     _narrow(job, space, shortlist, length, length * space.scale)
 
 
@@ -202,7 +223,7 @@ def finish(job: Job, space: Workspace, shortlists: int) -> None:
         shortlist = record_at(space.shortlists, slot)
         if job.k <= FEW and shortlist.count > job.k:
             _drop_far_rows(space, shortlist)
-        elif shortlist.count > job.k + job.k // 8 + 2:
+        elif shortlist.count > job.k + job.k // 8 + 4:
             tighten(job, space, shortlist, 0)
     for slot in range(shortlists):
         shortlist = record_at(space.shortlists, slot)
@@ -217,10 +238,11 @@ def finish(job: Job, space: Workspace, shortlists: int) -> None:
 
 
 @inline
-def kth_key(keys: Any, count: int, k: int) -> Any:
-    """A key that k keys, and few more, are within. The keys are padded with greater ones.
+def kth_key(keys: Any, count: int, k: int, spare: int) -> Any:
+    """A key that k keys, and about `spare` more at most, are within.
 
-    Positive floats are in the order of their bits, so halving that range always ends.
+    The keys must be padded with greater ones. Positive floats are in the order of their bits, so
+    the search is among whole numbers, and always ends.
     """
     lows, highs = splat(np.float32(np.inf), KEYS), splat(np.float32(0), KEYS)
     for at in range(0, count, KEYS):
@@ -228,15 +250,24 @@ def kth_key(keys: Any, count: int, k: int) -> Any:
         lows = minimum(lows, some)
         highs = select(ramp(KEYS) < count - at, maximum(highs, some), highs)
     low, high = smallest(view(lows, np.int32)) - 1, np.int64(largest(view(highs, np.int32)))
-    excess = count - k
-    while excess > k // 16 + 1 and high - low > 1:
-        middle, within = (low + high) >> 1, 0
+    below, above, steps = 1, count, 0  # how many keys are within the two ends
+    while above - k > spare + 1 and high - low > 1:
+        # Counts grow as a power of the key, so a guess on logarithms is close. Ties foil guesses.
+        share = (_log(k + spare // 2 + 1) - _log(below)) / (_log(above) - _log(below))
+        step = (high - low - 1) * (share if steps < GUESSES else 0.5)
+        middle, within, steps = low + maximum(np.int64(step), 1), 0, steps + 1
         for at in range(0, count, KEYS):
             within += count_bits(view(load(keys, at, KEYS), np.int32) <= middle)
         enough = within >= k
         low, high = low if enough else middle, middle if enough else high
-        excess = within - k if enough else excess
+        below, above = below if enough else within, within if enough else above
     return lane_at(view(splat(np.int32(high), 1), np.float32), 0)
+
+
+@inline
+def _log(count: int) -> int:
+    """A float's bits rise about evenly with its logarithm."""
+    return lane_at(view(splat(np.float32(count + 1), 1), np.int32), 0)
 
 
 @inline
@@ -257,17 +288,19 @@ def _narrow(job: Job, space: Workspace, shortlist: Shortlist, length: float, sca
 @inline
 def _drop_far_rows(space: Workspace, shortlist: Shortlist) -> None:
     keys, rows = space.keys + shortlist.start, space.rows + shortlist.start
-    shortlist.count = _keep_within(keys, rows, shortlist.count, shortlist.limit)
+    shortlist.count = keep_within(keys, rows, shortlist.count, shortlist.limit, NO_ROW)
 
 
 @inline
-def _keep_within(values: Any, rows: Any, count: int, limit: float) -> int:
+def keep_within(values: Any, rows: Any, count: int, limit: float, last_row: int) -> int:
+    """Keep the values under the limit, and those on it up to some row. Give their number."""
     kept = 0
     for at in range(0, count, KEYS):
-        some = load(values, at, KEYS)
-        within = (some <= limit) & (ramp(KEYS) < count - at)
+        some, their_rows = load(values, at, KEYS), load(rows, at, KEYS)
+        within = (some < limit) | ((some == limit) & (their_rows <= last_row))
+        within &= ramp(KEYS) < count - at
         append(values, kept, some, within)
-        kept = append(rows, kept, load(rows, at, KEYS), within)
+        kept = append(rows, kept, their_rows, within)
     return kept
 
 
@@ -278,14 +311,13 @@ def _rank(job: Job, space: Workspace, shortlist: Shortlist, distances: Any, near
     query = job.queries + shortlist.query * job.width
     shortlist.measured += count
     store(rows, count, splat(rows[0], DOUBLES))
-    fetched = 0 if job.width > 8 else count
+    fetched = 0 if space.is_cold else count
     for at in range(0, count, DOUBLES):
         while fetched < minimum(at + 3 * DOUBLES, count):
-            for column in range(0, job.width + 7, 8):
-                prefetch(job.points, rows[fetched] * job.width + column)
+            prefetch_row(job.points, rows[fetched], job.width)
             fetched += 1
         store(space.sorting.distances, at, measure(job, query, rows + at))
     if shortlist.last_distance < np.inf:
-        count = _keep_within(space.sorting.distances, rows, count, shortlist.last_distance)
-        shortlist.count = count
+        last, last_row = shortlist.last_distance, shortlist.last_row
+        shortlist.count = count = keep_within(space.sorting.distances, rows, count, last, last_row)
     sort_nearest(space.sorting, rows, count, job.k, distances, nearest)

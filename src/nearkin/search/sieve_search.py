@@ -12,10 +12,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from nearkin.search import sieve_scan, walk
-from nearkin.search.compiled import PROBES, THINNING, Searcher, evenly
+from nearkin.search.compiled import PROBES, SCAN_CALL_CYCLES, THINNING, Searcher, evenly
 from nearkin.search.eligibility import Bounds
 from nearkin.search.job import Job, cycles_to_measure
-from nearkin.search.scan import QUERIES
+from nearkin.search.scan import QUERIES, SPAN
 from nearkin.search.sieve import Sieve, count_eligible, sieve_of
 from nearkin.search.splits import split_rows, weighted
 
@@ -46,7 +46,6 @@ class SieveSearcher(Searcher):
         super().__init__(points, metric, caps, threads)
         self.attributes = attributes
         self._sieved_scan: sieve_scan.SievedScan | None = None
-        self._is_coarse = False  # whether the scan had to measure many rows
         if len(points):
             # At random, since attributes such as a weekday repeat at even steps.
             rows = np.random.default_rng(0).integers(len(points), size=SAMPLE, dtype=np.int32)
@@ -147,15 +146,16 @@ class SieveSearcher(Searcher):
         """What the scan spends on a query of a group."""
         rows = len(self.points) * min(1, 0.7 * 2**group / SAMPLE)
         # Each attribute adds a test, and rows that share a span with eligible ones.
-        cycles = self._scan_cycles(job, rows) * (1 + self.attributes.shape[1])
+        cycles = self._scan_cycles(job, rows) + SCAN_CALL_CYCLES / len(job.queries)
+        cycles *= 1 + self.attributes.shape[1]
         return cycles + self._is_coarse * rows * cycles_to_measure(job.width)
 
     def _built_sieved_scan(self, job: Job) -> sieve_scan.SievedScan:
         with self._building:
             if self._sieved_scan is None:
-                order = self._by_attributes(self.attributes, sieve_scan.SPAN // 2)
+                order = self._by_attributes(self.attributes, SPAN // 2)
                 scan = self._new_scan(job, order)
-                self._sieved_scan = sieve_scan.build(scan, order, self.attributes)
+                self._sieved_scan = sieve_scan.build(scan, self.attributes)
             return self._sieved_scan
 
     def _by_attributes(self, values: np.ndarray, leaf: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.jit.compiling import inline
-from nearkin.jit.memory import aligned_empty, load, load_column, store, store_first
+from nearkin.jit.memory import aligned_empty, load, store, store_first
 from nearkin.jit.vectors import (
     DOUBLES,
     convert,
@@ -61,19 +61,24 @@ def sort_nearest(room: Room, rows: Any, count: int, k: int, least: Any, nearest:
         else:
             bits = _write_codes(distances, rows + start, size, room.codes)
             _sort_codes(room.codes, size)
+            earlier, mask = waiting, (1 << bits) - 1
+            for at in range(minimum(size, wanted)):
+                place = room.codes[at] & mask
+                least[start + at], nearest[start + at] = distances[place], rows[start + place]
             waiting = _list_runs(room, bits, start, size, wanted, waiting)
-            for at in range(0, size, DOUBLES):
-                store(room.codes, at, load(room.codes, at, DOUBLES) & (1 << bits) - 1)
-                some = load_column(distances, room.codes + at, 1)
-                their_rows = load_column(rows + start, room.codes + at, 1)
-                store(room.spare_distances, at, some)
-                store(room.spare_rows, at, their_rows)
-                left = minimum(size, wanted) - at
-                store_first(least, start + at, some, left)
-                store_first(nearest, start + at, convert(their_rows, np.int64), left)
-            for at in range(0, size if waiting else 0, DOUBLES):
-                store_first(distances, at, load(room.spare_distances, at, DOUBLES), size - at)
-                store_first(rows, start + at, load(room.spare_rows, at, DOUBLES), size - at)
+            # Bring the rows of each new run together, by way of the spare room.
+            for run in range(earlier, waiting, 2):
+                for at in range(room.runs[run], room.runs[run + 1]):
+                    place = start + (room.codes[at - start] & mask)
+                    room.spare_distances[at], room.spare_rows[at] = (
+                        room.distances[place],
+                        rows[place],
+                    )
+            for run in range(earlier, waiting, 2):
+                for at in range(room.runs[run], room.runs[run + 1], DOUBLES):
+                    left = room.runs[run + 1] - at
+                    store_first(room.distances, at, load(room.spare_distances, at, DOUBLES), left)
+                    store_first(rows, at, load(room.spare_rows, at, DOUBLES), left)
         if waiting == 0:
             return
         waiting -= 2
@@ -99,7 +104,7 @@ def _write_codes(distances: Any, rows: Any, size: int, codes: Any) -> int:
     while 1 << bits < size:
         bits += 1
     low, high = ends(distances, distances, size)
-    is_tie, top = low == high, (LAST_CODE >> bits) - 1
+    is_tie, top = low == high, LAST_CODE >> bits
     if is_tie:
         low, high = ends(rows, rows, size)
     for at in range(0, size, CODES):
@@ -109,8 +114,7 @@ def _write_codes(distances: Any, rows: Any, size: int, codes: Any) -> int:
         # An infinite distance gives NaN here, and so the top.
         rough = convert(minimum((values - low) / (high - low), 1.0) * top, np.int32)
         store(codes, at, (rough << bits) + ramp(CODES) + at)
-    # The padding sorts last, and its place is 0.
-    store(codes, size, splat(np.int32(LAST_CODE >> bits << bits), CODES))
+    store(codes, size, splat(np.int32(LAST_CODE), CODES))
     return bits
 
 

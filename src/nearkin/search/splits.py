@@ -6,7 +6,14 @@ import numpy as np
 
 from nearkin.core.threads import share
 from nearkin.jit.compiling import inline, kernel
-from nearkin.jit.memory import append, load, load_column, load_first, pointers, store_first
+from nearkin.jit.memory import (
+    append,
+    load,
+    load_column,
+    load_first,
+    pointers,
+    store_first,
+)
 from nearkin.jit.vectors import (
     DOUBLES,
     lane_at,

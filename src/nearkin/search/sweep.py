@@ -32,9 +32,8 @@ from nearkin.search.grid import (
     Grid,
     Tiles,
     fit_grid,
-    in_lanes,
-    one_by_one,
     tile_totals,
+    tiles_of,
 )
 from nearkin.search.job import EUCLIDEAN, Job, measure
 
@@ -60,12 +59,12 @@ def suits(job: Job) -> bool:
 def search(job: Job, centre: np.ndarray, radius: float, threads: int) -> np.ndarray:
     """Answer the clear queries, and give the numbers of the others."""
     grid = fit_grid(job, centre, radius)
-    points = one_by_one(grid, job.points)
+    points = tiles_of(grid, job.points, np.arange(len(job.points), dtype=np.int32), GROUP, 1)
     job.rows[:] = -1
     step = ROWS * math.ceil(min(BATCH_CELLS / job.width, len(job.queries) / threads) / ROWS)
 
     def search_batch(start: int, stop: int) -> None:
-        queries = in_lanes(grid, job.queries[start:stop], 1)
+        queries = tiles_of(grid, job.queries, job.order[start:stop], ROWS, 1)
         best, second, groups = aligned_empty(3 * ROWS, np.int32).reshape(3, ROWS)
         room = _Room(best, second, groups, np.empty(GROUP, np.int32))
         _search((job, grid, points, queries, room), len(job.points), start, stop)

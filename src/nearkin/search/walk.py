@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from nearkin.jit.compiling import inline, kernel
+from nearkin.jit.compiling import inline, kernel, routine
 from nearkin.jit.memory import (
     aligned_empty,
     load,
@@ -17,6 +16,7 @@ from nearkin.jit.memory import (
     store,
 )
 from nearkin.jit.vectors import (
+    DOUBLES,
     add_square,
     lowest_bit,
     maximum,
@@ -26,11 +26,14 @@ from nearkin.jit.vectors import (
     smallest,
     splat,
 )
-from nearkin.search.job import EUCLIDEAN, Job, add_gaps, cycles_to_measure
+from nearkin.search.job import EUCLIDEAN, Job, add_gaps, cycles_to_measure, total_of
 from nearkin.search.shortlist import (
+    KEY_UNDERFLOW,
+    UNDERFLOW,
     Shortlist,
     Workspace,
     begin,
+    exact_keys,
     finish,
     offer,
     preview,
@@ -43,6 +46,9 @@ from nearkin.search.tree import ROWS, Tree
 
 GROUP = 16  # queries that walk the tree together
 PAUSE_CYCLES = 1e8  # between chances for Ctrl-C
+# If all of a query's first leaf is within so many slacks of it, the query is in a tight clump.
+# Rounded keys would tell too few rows apart there, so it takes exact ones.
+BLUR = 64
 FAR = 1e30  # a query this far out has no float32 keys worth having
 
 
@@ -55,6 +61,7 @@ class _Walks(NamedTuple):
     sieve: Sieve | None  # in the tree's order. With none, the kernel is compiled without its tests
     queries: Any  # [walk, column], in a leaf's terms
     caps: Any  # likewise
+    keys: Any  # [row] of one leaf
     tops: Any  # [walk]: its latest entry
     visits: Any  # [walk]: the child to visit next
     nodes: Any  # [entry]
@@ -67,33 +74,15 @@ def search(
 ) -> Iterator[float]:
     """Answer some queries. At each pause, yield roughly the cycles spent since the last."""
     size = max(1, min(GROUP, stop - start, int(PAUSE_CYCLES) // len(tree.leaves)))
-    arrays = _with_memory(tree, job, size, sieve)
+    arrays = with_memory(tree, job, size, sieve)
     while start < stop:
-        start, cycles = _search(arrays, start, stop)
+        start, cycles = answer(arrays, start, stop)
         yield cycles
 
 
-class LoneWalk:
-    """Single queries with one k, from one thread at a time.
-
-    Finding memory and telling the arguments' types take longer than such a walk, so this does
-    both once.
-    """
-
-    def __init__(self, tree: Tree, job: Job) -> None:
-        self._job, self._arrays = job, _with_memory(tree, job, 1, None)
-        self._search = _search.compile((numba.typeof(self._arrays), numba.int64, numba.int64))
-
-    def nearest(self, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        self._job.queries[:] = query
-        self._search(self._arrays, 0, 1)
-        return self._job.distances.copy(), self._job.rows.copy()
-
-
 @np.errstate(over="ignore")
-def _with_memory(
-    tree: Tree, job: Job, size: int, sieve: Sieve | None
-) -> tuple[Tree, Job, Workspace, _Walks]:
+def with_memory(tree: Tree, job: Job, size: int = 1, sieve: Sieve | None = None) -> tuple:
+    """The first argument of `answer`, for one thread that takes `size` queries at a time."""
     entries = size * tree.depth
     walks = _Walks(
         size,
@@ -102,6 +91,7 @@ def _with_memory(
         sieve,
         np.empty(size * job.width, np.float32),
         None if job.caps is None else (job.caps * tree.scale).astype(np.float32),
+        aligned_empty(ROWS, np.float32),
         np.empty(size, np.int64),
         np.empty(size, np.int64),
         np.empty(entries, np.int64),
@@ -120,7 +110,8 @@ def _cycles_to_visit(width: int, k: int) -> int:
 
 
 @kernel
-def _search(arrays: tuple, start: int, stop: int) -> tuple[int, float]:
+def answer(arrays: tuple, start: int, stop: int) -> tuple[int, float]:
+    """Answer queries until a pause is due. Give the next query, and roughly the cycles spent."""
     tree, job, space, walks = pointers(arrays)
     cycles = 0.0
     while start < stop and cycles < PAUSE_CYCLES:
@@ -146,14 +137,14 @@ def _round_query(tree: Tree, query: Any, width: int, rounded: Any) -> float:
     With u = 2**-24, rounding moves the query's coordinate q and a row's p by at most u|q| and
     u|p|, and so their gap by u(2|q| + |gap|). The second term is part of the drift. Over all
     columns the first is at most 2u × sum|q| in any metric; that is doubled for safety. Squares
-    that underflow lose less than 1e-18 of length for each column.
+    that underflow lose some length for each column.
     """
     size = 0.0
     for column in range(width):
         value = (query[column] - tree.centre[column]) * tree.scale
         rounded[column] = minimum(maximum(value, -FAR), FAR)
         size += abs(value)
-    return size * 2.0**-22 + width * 1e-18 if size < FAR else np.inf
+    return size * 2.0**-22 + width * KEY_UNDERFLOW if size < FAR else np.inf
 
 
 @inline
@@ -268,12 +259,28 @@ def _offer_leaf(
                 keys = add_square(keys, gaps)
             else:
                 keys = add_gaps(keys, gaps, job.metric, walks.caps, column)
-        present = ramp(ROWS) < size - at
+        present, rows = ramp(ROWS) < size - at, tree.rows + start + at
+        if shortlist.count == 0 and not shortlist.is_exact:
+            blur = total_of(BLUR * shortlist.slack, job.metric)
+            if not present & (keys > blur):
+                shortlist.is_exact, shortlist.slack = True, KEY_UNDERFLOW + UNDERFLOW * space.scale
+        if shortlist.is_exact:
+            _measure_leaf(job, space, shortlist, rows, minimum(ROWS, size - at), walks.keys)
+            keys = load(walks.keys, 0, ROWS)
         near = present & (keys <= shortlist.limit)
         if near:
             present &= _sift_rows(walks.sieve, shortlist.query, start + at)
         if present & near:
             preview(job, space, shortlist, select(present, keys, np.inf))
-            offer(space, shortlist, keys, load(tree.rows, start + at, ROWS), present)
+            offer(space, shortlist, keys, load(rows, 0, ROWS), present)
     if shortlist.count >= shortlist.due:
         tighten(job, space, shortlist, 1 + job.k // 2)
+
+
+@routine
+def _measure_leaf(
+    job: Job, space: Workspace, shortlist: Shortlist, rows: Any, count: int, keys: Any
+) -> None:
+    for at in range(0, count, DOUBLES):
+        store(keys, at, exact_keys(job, space, shortlist, rows + at))
+    shortlist.measured += count // 4  # They are not sorted, which is most of the usual cost.
