@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, KFold
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import nearkin
@@ -41,29 +41,40 @@ def with_nearkin(
     return result.reindex(columns=names, fill_value=0).to_numpy()
 
 
+def for_catboost(rows: pd.DataFrame) -> pd.DataFrame:
+    """It takes no gap in a category."""
+    blanks = dict.fromkeys(rows.select_dtypes(exclude="number"), "")
+    return rows.astype(dict.fromkeys(blanks, object)).fillna(blanks)
+
+
+def fit_catboost(known: pd.DataFrame, target: pd.Series, classes: int) -> catboost.CatBoost:
+    kind = catboost.CatBoostClassifier if classes else catboost.CatBoostRegressor
+    model = kind(thread_count=1, verbose=0, allow_writing_files=False)
+    categories = list(known.select_dtypes(exclude="number"))
+    return model.fit(for_catboost(known), target, cat_features=categories)
+
+
 def with_catboost(
     known: pd.DataFrame, target: pd.Series, new: pd.DataFrame, classes: int
 ) -> np.ndarray:
-    blanks = dict.fromkeys(known.select_dtypes(exclude="number"), "")
-    known, new = (rows.astype(dict.fromkeys(blanks, object)) for rows in (known, new))
-    kind = catboost.CatBoostClassifier if classes else catboost.CatBoostRegressor
-    model = kind(thread_count=1, verbose=0, allow_writing_files=False)
-    model.fit(known.fillna(blanks), target, cat_features=list(blanks))
-    return _estimates(model, new.fillna(blanks), classes)
+    return _estimates(fit_catboost(known, target, classes), for_catboost(new), classes)
+
+
+def pipeline(model: BaseEstimator) -> Pipeline:
+    """On standardised numbers and one-hot categories."""
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    one_hot = OneHotEncoder(handle_unknown="ignore", min_frequency=5, sparse_output=False)
+    encoder = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")), remainder=one_hot
+    )
+    return make_pipeline(encoder, model)
 
 
 def with_sklearn(classifier: BaseEstimator, regressor: BaseEstimator) -> Method:
-    """On standardised numbers and one-hot categories."""
-
     def method(
         known: pd.DataFrame, target: pd.Series, new: pd.DataFrame, classes: int
     ) -> np.ndarray:
-        numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-        one_hot = OneHotEncoder(handle_unknown="ignore", min_frequency=5, sparse_output=False)
-        encoder = make_column_transformer(
-            (numbers, make_column_selector(dtype_include="number")), remainder=one_hot
-        )
-        model = make_pipeline(encoder, clone(classifier if classes else regressor))
+        model = pipeline(clone(classifier if classes else regressor))
         return _estimates(model.fit(known, target), new, classes)
 
     return method
