@@ -5,8 +5,6 @@ import pytest
 from learning import TASKS, fit, mixed, target_of
 from threadpoolctl import threadpool_limits
 
-from nearkin.space.grids import Gridded
-
 VALUES, LEVELS, SIGNAL = mixed(900)
 KNOWN, NEW = VALUES[:700], VALUES[700:]
 
@@ -71,9 +69,7 @@ def test_noise_columns_count_least(usual):
 def test_effects_add_up_to_the_score_and_point_the_right_way(task, usual):
     space, rows, highest = usual.space, usual.rows(NEW), max(len(usual.core.target.classes) - 1, 0)
     effects = usual.in_given_order(space.effects(rows, highest))
-    score = space.towards[highest] @ space.score.totals(
-        space.score.inputs(Gridded.of(rows, space.grids))
-    )
+    score = space.towards[highest] @ space.score.totals(space.inputs(rows))
     assert np.ptp(score - effects.sum(axis=1)) < 1e-3
     assert effects[NEW[:, 2] == 1, 2].mean() > 0 > effects[NEW[:, 2] == 2, 2].mean()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Unpack, overload
 from weakref import WeakKeyDictionary
@@ -39,6 +40,7 @@ from nearkin.tables.sources import Source
 from nearkin.tables.table import Table, stacked
 from nearkin.tasks.explain import explain_rows
 from nearkin.tasks.inspection import describe_columns
+from nearkin.tasks.one_row import OneRow
 from nearkin.tasks.prediction import Prediction
 from nearkin.tasks.results import added_columns, result_table
 
@@ -93,6 +95,17 @@ class Model:
         parts = [(part.rows.row_numbers, added_columns(part, target)) for part in results]
         numbers, added = zip(*parts, strict=True)
         return beside_pandas(rows, np.concatenate(numbers), pl.concat(added))
+
+    def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        """The columns that `predict` adds to this one row, in a fraction of a millisecond.
+
+        Threads may share the model, and a server may fork after it has loaded it.
+        """
+        return self._one_row.predict(row)
+
+    @cached_property
+    def _one_row(self) -> OneRow:
+        return OneRow(self.core)
 
     @documented(ExplainOptions)
     def explain(self, rows: Data | None = None, **options: Unpack[ExplainOptions]) -> Explanation:

@@ -32,8 +32,19 @@ def text_of(cells: pl.Series) -> pl.Series:
         return cells
     if cells.dtype.is_float():
         require_polars()
-        return (cells.fill_nan(None) + 0.0).cast(pl.String).str.strip_suffix(".0")
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
     return as_text(cells)
+
+
+def text_of_one(cell: Any) -> str | None:
+    """As `text_of` for a Python value, with a gap as empty text. None if it is of another type."""
+    if type(cell) is str:
+        return cell if cell.isascii() else cell.encode(errors="replace").decode()
+    if cell is None or cell != cell:
+        return ""
+    if type(cell) is float and (not cell or 1e-4 <= abs(cell) < 1e15):  # so it has no exponent
+        return str(cell + 0.0).removesuffix(".0")
+    return str(cell).lower() if isinstance(cell, int) else None
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -82,6 +83,7 @@ _QUICK_FORMAT = re.compile(
     r"(?:[^%]*(?:%-?H[^%]*%M|%-?I[^%]*%M(?=.*%p)|%[TR])(?:[^%]*%S)?(?:%\.f)?(?:[^%]*%p)?"
     r"(?:[^%]*%:?z)?)?[^%]*"
 )
+_ISO = r"(?a)\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MOST_SHAPES = 64  # bounds the passes over a column that only looks like dates
 _YEAR_2040, _CENTURY = 25_567, 36_525
@@ -171,6 +173,21 @@ def parse_dates(cells: Cells, *, certain: bool = False) -> Parsed:
         parsed.values = parsed.values.take(spellings.codes)
     _tell_words_from_gaps(parsed)
     return parsed
+
+
+def parse_one_date(cell: Any) -> tuple[float, float] | None:
+    """The days and the zone's offset of a gap, a Python date or ISO 8601 text; else None."""
+    if cell is None or cell == "" or cell != cell:
+        return np.nan, 0.0
+    try:
+        is_iso = type(cell) is date or (type(cell) is str and re.fullmatch(_ISO, cell))
+        moment = datetime.fromisoformat(str(cell)) if is_iso else cell
+    except ValueError:
+        return None
+    if not isinstance(moment, datetime):
+        return None
+    since = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+    return since // timedelta.resolution / _DAY, (moment.utcoffset() or timedelta()) / timedelta(1)
 
 
 def _by_given_format(text: pl.Series, format: str) -> np.ndarray:

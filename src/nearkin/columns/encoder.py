@@ -1,7 +1,7 @@
 """A column, and what the encoder of every kind of column offers."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,8 @@ from nearkin.columns.cells import Cells
 from nearkin.core.numeric import Floats, Mask
 from nearkin.core.parts import Part, require, require_within
 from nearkin.tables.sheet_cells import Numbers, no_numbers
+
+OneCell = float | list[float] | None  # a list if there are several features
 
 
 class Feature(NamedTuple):
@@ -59,6 +61,13 @@ class Encoder(Part):
     def encode(self, cells: Cells) -> Floats:
         """New cells as rows × features, or as a vector if there is one feature."""
         raise NotImplementedError
+
+    def encode_one(self, cell: Any, column: "Column") -> OneCell:
+        """What `encode` makes of one Python value, or None to leave an odd one to `encode`.
+
+        It is a short cut that builds no table, and needs none of Polars' threads.
+        """
+        return None
 
     def show(self, value: float) -> str:
         """A main value in the user's own terms."""

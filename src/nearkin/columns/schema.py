@@ -61,6 +61,11 @@ class Schema(Part, tag="schema"):
         return np.array([column.weight for column in self.compared])[self.owners]
 
     @cached_property
+    def weighted(self) -> list[int]:
+        """The features whose weight is not 1."""
+        return np.flatnonzero(self.weights != 1).tolist()
+
+    @cached_property
     def worded(self) -> tuple[int, ...]:
         """The places of the compared columns whose text the rows keep."""
         return tuple(i for i, column in enumerate(self.compared) if column.encoder.keeps_text)
@@ -97,14 +102,23 @@ class Schema(Part, tag="schema"):
 
     def encode(self, table: Table, reading: Reading = AS_DETECTED) -> Floats:
         """New rows, read as the known rows were."""
+        self.admit(table)
+        return self.joined(self.encode_columns(self.compared, table, reading))
+
+    def admit(self, table: Table) -> None:
+        """Refuse a table that lacks columns, or note those that a typed row leaves out."""
         self.require_columns(table)
-        lacking = self._lacking(table)
-        if lacking:
+        if lacking := self.lacking(table):
             note(
                 "not_given",
                 f"The given row has no {quote_some(lacking, 5)}. It is predicted from the rest.",
                 columns=lacking,
             )
+
+    def encode_columns(
+        self, columns: Sequence[Column], table: Table, reading: Reading
+    ) -> list[Floats]:
+        lacking = self.lacking(table)
 
         def encoded(column: Column) -> Floats:
             cells = _cells(column, table, reading, lacking)
@@ -112,24 +126,23 @@ class Schema(Part, tag="schema"):
                 return column.encoder.encode(cells)
 
         with merged_notices():
-            blocks = map_all(encoded, self.compared)
-        return self.joined(blocks)
+            return map_all(encoded, columns)
 
     def texts(self, table: Table, reading: Reading) -> tuple[pl.Series, ...]:
         """The cells of each `worded` column."""
-        lacking = self._lacking(table) if self.worded else []
+        lacking = self.lacking(table) if self.worded else []
         return tuple(
             wording(_cells(self.compared[i], table, reading, lacking)) for i in self.worded
         )
 
-    def _lacking(self, table: Table) -> list[str]:
+    def lacking(self, table: Table) -> list[str]:
         names = {column.name for column in self.columns}
         return [name for name in self.order if table.match(name, names) is None]
 
     def require_columns(self, table: Table) -> None:
         """A row that is typed in may leave some out, unless it seems to have misspelt them."""
         on_trial = {column.name for column in self.on_trial or ()}
-        lacking = [name for name in self._lacking(table) if name not in on_trial]
+        lacking = [name for name in self.lacking(table) if name not in on_trial]
         if lacking and table.name == GIVEN_ROW:
             known = {name_key(column.name) for column in self.columns}
             if strays := [name for name in table.cells.columns if name_key(name) not in known]:

@@ -1,6 +1,7 @@
 """A forked process inherits Polars without its threads, and would wait for them for ever."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ def _runs_polars(process: int) -> bool:
         return "polars" in sys.modules
     for name in Path(f"/proc/{process}/task").glob("*/comm"):
         with suppress(OSError):  # the thread has ended
-            if name.read_text().startswith(("polars-", "async-exec", "tokio-")):
+            if re.match(r"polars-\d|async-exec|tokio-", name.read_text()):
                 return True
     return False
 

@@ -1,5 +1,6 @@
 """Array types, and the few array routines that several floors share."""
 
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ Float32s = np.ndarray[Any, Any]
 
 EPSILON = float(np.finfo(np.float64).eps)
 BLOCK_ROWS = 8192  # a block of this many rows stays in the processor's cache
+CACHED_CELLS = 1 << 15  # a few arrays of this many numbers do so together
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ ÷ the golden ratio, as in Fibonacci hashing
+_HALF = np.uint64(32)  # of the bits
 
 
 def take_rows(values: Floats, rows: np.ndarray | slice) -> Floats:
@@ -34,14 +38,35 @@ def hash_rows(values: Floats) -> np.ndarray:
         block = hashes[some]
         for column in values[some].T:
             block ^= column.view(np.uint64)
-            block ^= block >> np.uint64(32)
-            block *= np.uint64(0x9E3779B97F4A7C15)
+            block ^= block >> _HALF
+            block *= _GOLDEN
     return hashes
 
 
 def hash_cells(values: Floats) -> np.ndarray:
-    """As `hash_rows`, but all gaps are alike, and so are 0 and −0. Saved lookups hold these."""
-    return hash_rows(np.where(np.isnan(values), np.inf, values + 0.0))
+    """As `hash_rows`, but all gaps are alike, and so are 0 and −0. Saved lookups hold these.
+
+    It takes all columns in each step, which is quicker for few rows.
+    """
+    hashes, factors = np.empty(len(values), np.uint64), _odd_factors(values.shape[1])
+    for some in slices(len(values), CACHED_CELLS // len(factors)):
+        bits = np.fmin(values[some].T + 0.0, np.inf, order="C").view(np.uint64)
+        bits ^= bits >> _HALF
+        bits *= factors
+        bits ^= bits >> _HALF
+        np.add.reduce(bits, out=hashes[some])
+    return hashes
+
+
+@cache
+def _odd_factors(count: int) -> np.ndarray:
+    """As a column. They are powers of one number, so that no two have a small ratio."""
+    return np.full((count, 1), _GOLDEN).cumprod(axis=0)
+
+
+def sum_in_order(parts: Floats) -> Floats:
+    """Along the first axis. Unlike `sum` or a matrix product, it rounds alike in any batch."""
+    return reduce(np.add, parts) if parts[0].size > 100 else parts.cumsum(axis=0)[-1]
 
 
 def sample_rows(count: int, limit: int) -> Integers:
@@ -52,6 +77,8 @@ def sample_rows(count: int, limit: int) -> Integers:
 
 
 def slices(count: int, step: int) -> list[slice]:
+    if 0 < count <= step:
+        return [slice(0, count)]
     return [slice(start, start + max(step, 1)) for start in range(0, count, max(step, 1))]
 
 

@@ -48,6 +48,10 @@ class Part:
         part.check()
         return part
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds only the fields. What was worked out from them is worked out again."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}
+
     def check(self) -> None:
         """Raise `DamageError` unless the fields agree. Compiled code does not check its indices."""
 

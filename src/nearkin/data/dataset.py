@@ -98,7 +98,10 @@ class Dataset(Part, tag="dataset"):
         return np.arange(len(self)) if self.groups is None else self.groups
 
     def take(self, rows: np.ndarray | slice) -> "Dataset":
-        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+        if isinstance(rows, slice):
+            if rows.indices(len(self)) == (0, len(self), 1):
+                return self
+        elif rows.dtype == bool:
             rows = np.flatnonzero(rows)
         taken = {name: array[rows] for name, array in self._by_row().items() if name != "values"}
         texts = tuple(text[rows] for text in self.texts)

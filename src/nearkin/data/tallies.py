@@ -8,6 +8,7 @@ import numpy as np
 from nearkin.core.numeric import Floats, Integers, Mask, ranges
 
 LEVEL = 1e-7  # probabilities this close differ only by the rounding in their distances
+FEW_CLASSES = 4  # up to here, a pass for each class is quicker than sorting votes into classes
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Predictions:
     @classmethod
     def empty(cls, count: int, classes: int) -> "Predictions":
         answers = np.zeros(count, np.int64 if classes else np.float64)
-        return cls(answers, np.zeros((count, classes)), *np.full((4, count), np.nan))
+        (gaps := np.empty((4, count))).fill(np.nan)
+        return cls(answers, np.zeros((count, classes)), gaps[0], gaps[1], gaps[2], gaps[3])
 
     def take(self, rows: np.ndarray | slice) -> "Predictions":
         return Predictions(*(array[rows] for array in vars(self).values()))
@@ -59,54 +61,31 @@ class Voters(NamedTuple):
     rest_share: float  # of the vote, that the rows beyond keep, each class alike
 
 
-class ClassTally:
-    """The weight of each class at each point."""
+class _FewClasses:
+    """The weight of every class at every point."""
 
-    def __init__(
-        self, values: Integers, classes: int, point_of_row: Integers, weights: Floats | None
-    ) -> None:
-        self.values, self.classes = values, classes
-        self.class_sizes = np.bincount(values, weights, classes)
-        pairs, pair_of_row = np.unique(point_of_row * classes + values, return_inverse=True)
-        point, choices = np.divmod(pairs, classes)
-        # An entry is a class and its weight. Most points hold just one, so the first entry of
-        # each stands at the point's own index, and the further ones follow those.
-        order = np.argsort(np.diff(point, prepend=-1) == 0, kind="stable")
-        self.choices, self.sizes = choices[order], np.bincount(pair_of_row, weights)[order]
-        self.further = np.bincount(point) - 1
+    def __init__(self, points: Integers, choices: Integers, sizes: Floats, classes: int) -> None:
+        self.table = np.zeros((classes, points[-1] + 1))
+        self.table[choices, points] = sizes
+
+    def add_up(self, points: Integers, amounts: Floats) -> Floats:
+        """Rows × classes: each point's amount times the class's weight there."""
+        return np.einsum("cij,ij->ic", self.table.take(points, axis=1), amounts)
+
+
+class _ManyClasses:
+    """As `_FewClasses`, but with an entry only for the classes that a point has."""
+
+    def __init__(self, points: Integers, choices: Integers, sizes: Floats, classes: int) -> None:
+        # Most points have just one entry, so the first of each stands at the point's own index,
+        # and the further ones follow those.
+        order = np.argsort(np.diff(points, prepend=-1) == 0, kind="stable")
+        self.classes, self.choices, self.sizes = classes, choices[order], sizes[order]
+        self.further = np.bincount(points) - 1
         self.further_starts = len(self.further) + np.cumsum(self.further) - self.further
         self.mixed = self.further > 0
 
-    def count(self, voters: Voters, into: Predictions) -> None:
-        probabilities, rows = into.probabilities, np.arange(len(voters.points))
-        probabilities[:] = self._add_up(voters.points, voters.shares)
-        if voters.left_out is not None:
-            own, share = voters.left_out
-            remaining = probabilities[rows, self.values[own]] - share
-            probabilities[rows, self.values[own]] = np.maximum(remaining, 0)
-        probabilities += voters.rest_share / self.classes
-        into.answers[:] = winners = probabilities.argmax(axis=1)
-        probabilities[rows, winners] = most = np.minimum(probabilities[rows, winners], 1)
-        close = np.flatnonzero(most <= 0.5 + LEVEL)  # a majority has no equal
-        top = probabilities[close] >= most[close, None] - LEVEL
-        shared = top.sum(axis=1) > 1
-        if shared.any():
-            self._break_ties(voters, into, close[shared], top[shared])
-
-    def _break_ties(
-        self, voters: Voters, into: Predictions, rows: Integers, top: np.ndarray
-    ) -> None:
-        """The nearer voters win, then the commoner class, then the first in alphabetical order."""
-        points, voted = voters.points[rows], (voters.shares[rows] > 0).astype(float)
-        common = into.probabilities[rows].mean(axis=1, where=top, keepdims=True)
-        into.probabilities[rows] = np.where(top, common, into.probabilities[rows])
-        total = self._add_up(points, voted * voters.distances[rows])
-        mean = np.where(top, total / np.maximum(self._add_up(points, voted), 1e-300), np.inf)
-        closest = mean <= mean.min(axis=1, keepdims=True) + 2 * voters.slack[rows, None]
-        into.answers[rows] = np.where(closest, self.class_sizes, -1).argmax(axis=1)
-
-    def _add_up(self, points: Integers, amounts: Floats) -> Floats:
-        """Rows × classes: each point's amount times the class's weight there."""
+    def add_up(self, points: Integers, amounts: Floats) -> Floats:
         count, width = points.shape
         cells = self.choices.take(points)
         cells += np.arange(count)[:, None] * self.classes
@@ -120,6 +99,51 @@ class ClassTally:
             cells = places // width * self.classes + self.choices[entries]
             totals += np.bincount(cells, amounts.take(places) * self.sizes[entries], len(totals))
         return totals.reshape(count, self.classes)
+
+
+class ClassTally:
+    """The weight of each class at each point."""
+
+    def __init__(
+        self, values: Integers, classes: int, point_of_row: Integers, weights: Floats | None
+    ) -> None:
+        self.values, self.classes = values, classes
+        self.class_sizes = np.bincount(values, weights, classes)
+        pairs, pair_of_row = np.unique(point_of_row * classes + values, return_inverse=True)
+        sizes, layout = (
+            np.bincount(pair_of_row, weights),
+            _FewClasses if classes <= FEW_CLASSES else _ManyClasses,
+        )
+        self._add_up = layout(
+            pairs // classes, pairs % classes, sizes.astype(float), classes
+        ).add_up
+
+    def count(self, voters: Voters, into: Predictions) -> None:
+        probabilities = into.probabilities
+        probabilities[:] = self._add_up(voters.points, voters.shares)
+        if voters.left_out is not None:
+            (own, share), rows = voters.left_out, np.arange(len(probabilities))
+            remaining = probabilities[rows, self.values[own]] - share
+            probabilities[rows, self.values[own]] = np.maximum(remaining, 0)
+        probabilities += voters.rest_share / self.classes
+        np.minimum(probabilities, 1, out=probabilities)
+        into.answers[:] = probabilities.argmax(axis=1)
+        top = probabilities >= probabilities.max(axis=1, keepdims=True) - LEVEL
+        if np.count_nonzero(top) > len(top):
+            level = np.flatnonzero(top.sum(axis=1) > 1)
+            self._break_ties(voters, into, level, top[level])
+
+    def _break_ties(
+        self, voters: Voters, into: Predictions, rows: Integers, top: np.ndarray
+    ) -> None:
+        """The nearer voters win, then the commoner class, then the first in alphabetical order."""
+        points, voted = voters.points[rows], (voters.shares[rows] > 0).astype(float)
+        common = into.probabilities[rows].mean(axis=1, where=top, keepdims=True)
+        into.probabilities[rows] = np.where(top, common, into.probabilities[rows])
+        total = self._add_up(points, voted * voters.distances[rows])
+        mean = np.where(top, total / np.maximum(self._add_up(points, voted), 1e-300), np.inf)
+        closest = mean <= mean.min(axis=1, keepdims=True) + 2 * voters.slack[rows, None]
+        into.answers[rows] = np.where(closest, self.class_sizes, -1).argmax(axis=1)
 
 
 class NumberTally:

@@ -98,6 +98,10 @@ class Target(Part):
     def result_columns(self, predictions: Predictions, as_json: bool) -> dict[str, Any]:
         raise NotImplementedError
 
+    def result_row(self, predictions: Predictions) -> dict[str, Any]:
+        """The first row of `result_columns`, in Python's own types."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True, eq=False)
 class ClassTarget(Target, tag="classes"):
@@ -182,10 +186,21 @@ class ClassTarget(Target, tag="classes"):
             }
         own = chances[np.arange(len(answers)), answers]
         columns = {"prediction": self.typed.gather(answers), "probability": own}
-        if len(self.classes) <= MAX_PROBABILITY_COLUMNS:
-            pairs = zip(self.typed, chances.T, strict=True)
-            columns |= {f"probability_{value}": chance for value, chance in pairs}
-        return columns
+        return columns | dict(zip(self._chance_headers, chances.T, strict=False))
+
+    def result_row(self, predictions: Predictions) -> dict[str, Any]:
+        answer, chances = predictions.answers.item(0), predictions.probabilities[0].tolist()
+        row = {"prediction": self._typed_classes[answer], "probability": chances[answer]}
+        return row | dict(zip(self._chance_headers, chances, strict=False))
+
+    @cached_property
+    def _typed_classes(self) -> list[Any]:
+        return self.typed.to_list()
+
+    @cached_property
+    def _chance_headers(self) -> list[str]:
+        shown = self._typed_classes if len(self.classes) <= MAX_PROBABILITY_COLUMNS else []
+        return [f"probability_{value}" for value in shown]
 
     def check(self) -> None:
         require(isinstance(self.column.encoder, CategoryEncoder), "its target has no classes")
@@ -193,7 +208,7 @@ class ClassTarget(Target, tag="classes"):
         require(count <= MAX_CLASSES and self.values.dtype == np.int64, "its classes are wrong")
         require_array(self.values, "targets", (self.values.size,), 0, count - 1)
         require(self.sizes.all(), "a class has no rows")
-        require(len(self.typed) == self.typed.n_unique() == count, "its classes disagree")
+        require(len(self.typed) == len(set(self._typed_classes)) == count, "its classes disagree")
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,6 +273,11 @@ class NumberTarget(Target, tag="numbers"):
             "low": pl.Series(predictions.low, nan_to_null=True),
             "high": pl.Series(predictions.high, nan_to_null=True),
         }
+
+    def result_row(self, predictions: Predictions) -> dict[str, Any]:
+        ends = {"low": predictions.low.item(0), "high": predictions.high.item(0)}
+        row = {"prediction": predictions.answers.item(0)}
+        return row | {name: None if math.isnan(end) else end for name, end in ends.items()}
 
     def check(self) -> None:
         is_number = isinstance(self.column.encoder, NumberEncoder) and self.values.dtype == float

@@ -83,12 +83,13 @@ def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: E
     derived = derived if len(kept) > (weights[-1] > 0) else []  # the additive model uses none
 
     def score(fold: int | None) -> Score:
-        members, weights = [], []
-        for model, weight in kept:
-            members += (own := model.whole if fold is None else model.by_fold[fold])
-            weights += [weight] * len(own)
-        inputs = (one.whole if fold is None else one.by_fold[fold] for one in derived)
-        return Score(tuple(members), np.array(weights), tuple(inputs))
+        weighted = [
+            (member, weight)
+            for model, weight in kept
+            for member in (model.whole if fold is None else model.by_fold[fold])
+        ]
+        inputs = [one.whole if fold is None else one.by_fold[fold] for one in derived]
+        return Score.of(weighted, inputs)
 
     return Blend(list(map(score, folds)), score(None), blended())
 

@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.core.numeric import Bytes, Floats
 from nearkin.learn.bases import Basis
 from nearkin.learn.problem import Learned, Problem
-from nearkin.space.members.trees import Trees, bin_rows
+from nearkin.space.members.trees import Trees
 
 
 class Forest(NamedTuple):
@@ -41,7 +41,10 @@ def learn_trees(problem: Problem, forest: Forest) -> Learned:
     bin_of_place = [
         (*(_bins(b, term[i], rows) for b, term in pairs), *derived) for i in range(folds)
     ]
-    bins = [bin_rows(each, problem.located(fold)) for fold, each in enumerate(bin_of_place)]
+    bins = [
+        np.array([own.take(at.places) for own, at in zip(each, problem.located(fold), strict=True)])
+        for fold, each in enumerate(bin_of_place)
+    ]
     bin_counts = [each.max(axis=1).astype(np.int64) + 1 for each in bins]
     usable = np.flatnonzero(np.max(bin_counts, axis=0) > 1)
     usable = usable if len(usable) else np.zeros(1, np.int64)
@@ -86,10 +89,12 @@ def learn_trees(problem: Problem, forest: Forest) -> Learned:
 
 
 def _bins(basis: Basis, term: Floats | None, rows: int) -> Bytes:
-    """Each place's bin. A category's values are put in the order of their additive term."""
+    """1 × places: each one's bin. A category's values are ordered by their additive term."""
     ranks = np.arange(basis.grid.size)
     if basis.grid.levels and term is not None:
         main_direction = np.linalg.eigh(basis.covariance(term))[1][:, -1]
         ranks = np.unique(main_direction @ term, return_inverse=True)[1]
     count = ranks.max() + 1
-    return (ranks * min(count, np.clip(rows // ROWS_FOR_A_BIN, 32, 128)) // count).astype(np.uint8)
+    return (ranks * min(count, np.clip(rows // ROWS_FOR_A_BIN, 32, 128)) // count).astype(np.uint8)[
+        None
+    ]

@@ -22,8 +22,8 @@ from nearkin.learn.problem import Effort
 from nearkin.learn.weights import fit_weights
 from nearkin.neighbours.placement import Placement
 from nearkin.space.base import Placed
-from nearkin.space.grids import Gridded
-from nearkin.space.learned import LearnedSpace, feature_coordinates
+from nearkin.space.grids import Grids
+from nearkin.space.learned import LearnedSpace
 
 # The sample of a long table. Past it, the score gains little, and all rows still vote.
 FEWEST_ROWS, MOST_ROWS = 5000, 60_000
@@ -45,9 +45,9 @@ class Metric:
         space, placement = self.fold_spaces[fold], self.placement
         if placement.held_out is not None:
             return Placement.of(space.place(rows))
-        own = feature_coordinates(space.tables, Gridded.of(rows, space.grids))
+        own = space.feature_coordinates.read(Grids(space.grids).locate(rows, rows.values.T))
         score = placement.points[placement.point_of_row[indices], -space.widths[-1] :]
-        return Placement.of(Placed(np.vstack([*own, score.T]).T.copy()))
+        return Placement.of(Placed(np.ascontiguousarray(np.hstack([own.T, score]))))
 
 
 def learn_metric(rows: Dataset, target: Target, effort: Effort, advance: Advance) -> Metric:
@@ -110,10 +110,12 @@ def _fit(
     blend = learn_blend(rows, bases, additive, effort)
     advance(0.5)
     link = additive.objective.link
-    gridded = Gridded(rows, [basis.located for basis in bases])
+    grids = tuple(basis.grid for basis in bases)
     scores = np.broadcast_to(blend.held_out, (objective.folds, *blend.held_out.shape))
     if link:
-        scores = np.array([own.totals(own.inputs(gridded)) for own in blend.by_fold], np.float32)
+        scores = np.array(
+            [own.totals(own.inputs(rows, own.grids(grids))) for own in blend.by_fold], np.float32
+        )
     # A number's score already acts through the adjustment, so it starts lighter.
     coordinates = Coordinates(
         bases, additive.terms, scores, blend.held_out, 1.0 if link else 2.0, rows.schema.has_text
@@ -135,13 +137,15 @@ def _fit(
     directions = weighing.weights[-1] * coordinates.directions
     space = LearnedSpace(
         metric="euclidean",
-        grids=tuple(basis.grid for basis in bases),
+        grids=grids,
         tables=tables,
         score=blend.whole,
         directions=directions,
         origin=directions @ blend.held_out.mean(axis=1),
         towards=objective.towards,
-        shares=skill_shares(gridded, blend, objective, coordinates.directions[:SCORE_DIRECTIONS]),
+        shares=skill_shares(
+            rows, grids, blend, objective, coordinates.directions[:SCORE_DIRECTIONS]
+        ),
         adjustment=adjustment,
     )
     pairs = zip(blend.by_fold, fold_tables, strict=True)

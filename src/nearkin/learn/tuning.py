@@ -12,13 +12,14 @@ from nearkin.neighbours.vote import Vote
 
 # The small ones that a textbook tries, then odd ones that grow by about √2.
 CANDIDATE_KS = (1, 2, 3, 4, 5, 7, 9, 11, 15, 21, 31, 45, 63, 91, 127)
-KERNEL_KS = (4, 8, 16, 32, 64, 128, 256, 512, 1024)  # voters' own noise adds 1 ÷ k to the error
+KERNEL_KS = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
 WIDTHS = tuple(2 ** (step / 2) for step in range(-10, 7))  # the metric is learned for 1
 SPAN_SHARE = 0.03  # for each unit of width: the kernel widens a little where rows lie thin
 REST_SHARES = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02)  # more would blur a sure vote
 LONG_TABLE = 100_000  # from here, the time that voters take matters more than the last gain
-LONG_TABLE_K = 256
-TOLERANCE, LONG_TABLE_TOLERANCE = 0.0005, 0.008  # of the loss, given up for fewer voters
+# The most voters, and the share of the loss that is given up for fewer. Their own noise adds 1 ÷ k
+# to the error. Classes need more, since that noise upsets a ranking by a rare class.
+FOR_CLASSES, FOR_NUMBERS, FOR_LONG_TABLES = (512, 0.001), (256, 0.003), (256, 0.008)
 USUAL_REST_SHARE = 0.002  # while the rest is tuned, so that no log loss is infinite
 # A wider kernel ranks rows more smoothly, so a narrower one must lead by this many standard errors.
 LEAD = 1.0
@@ -34,14 +35,12 @@ def best_k(held_out: HeldOut, start: Vote, ks: Sequence[int]) -> Vote:
 
 def tune_kernel(held_out: HeldOut, rows: int, k: int | None) -> Vote:
     """The width is tuned with many voters. Unless k is given, the ones that add nothing then go."""
-    most = k or min(rows, KERNEL_KS[-1] if rows < LONG_TABLE else LONG_TABLE_K)
-    vote = _best_width(
-        held_out, Vote(most, "kernel", rest_share=USUAL_REST_SHARE * bool(held_out.classes))
-    )
+    usual = FOR_CLASSES if held_out.classes else FOR_NUMBERS
+    most, tolerance = usual if rows < LONG_TABLE else FOR_LONG_TABLES
+    rest_share = USUAL_REST_SHARE * bool(held_out.classes)
+    vote = _best_width(held_out, Vote(k or min(rows, most), "kernel", rest_share=rest_share))
     if k is None:
-        vote = _fewest_voters(
-            held_out, vote, TOLERANCE if rows < LONG_TABLE else LONG_TABLE_TOLERANCE
-        )
+        vote = _fewest_voters(held_out, vote, tolerance)
     return _best_rest_share(held_out, vote) if held_out.classes else vote
 
 
@@ -69,7 +68,7 @@ def _best_width(held_out: HeldOut, start: Vote) -> Vote:
 
 
 def _fewest_voters(held_out: HeldOut, vote: Vote, tolerance: float) -> Vote:
-    """Halve k while the predictions stay within `tolerance` of the loss of those with all voters.
+    """Lower k while the predictions stay within `tolerance` of the loss of those with all voters.
 
     Comparing predictions, and not their errors, keeps the held-out rows' luck out of the choice.
     """

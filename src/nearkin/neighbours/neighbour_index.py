@@ -1,13 +1,13 @@
 """The known rows in their space, and the search for those nearest to other rows."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from nearkin.core.numeric import Floats, Integers, Mask, sample_rows, slices
+from nearkin.core.numeric import CACHED_CELLS, Floats, Integers, Mask, sample_rows, slices
 from nearkin.core.parts import Part, not_stored, require
 from nearkin.core.threads import share, usable_threads
 from nearkin.data.dataset import Dataset
@@ -17,10 +17,8 @@ from nearkin.neighbours.ties import Neighbours, level_ties
 from nearkin.search import Index
 from nearkin.space.base import Placed, Space
 from nearkin.space.donors import Donors
-from nearkin.space.learned import LearnedSpace
 
 BLOCK_ENTRIES = 1 << 20  # neighbours held at once, whatever the number of rows asked about
-SLICE_ENTRIES = 1 << 16  # neighbours that stay in the processor's cache
 MOST_LEFT_OUT = 256  # rows of one group; searching past a larger group would be slow
 
 
@@ -49,8 +47,7 @@ class NeighbourIndex(Part, tag="index"):
 
     @cached_property
     def donors(self) -> Donors | None:
-        """A textbook scaling has its own rule for gaps."""
-        return Donors(self.rows, self.space) if isinstance(self.space, LearnedSpace) else None
+        return self.space.donors(self.rows)
 
     def unknown(self, rows: Dataset) -> Mask:
         """Rows × compared columns: the cells that donors stand in for."""
@@ -74,24 +71,39 @@ class NeighbourIndex(Part, tag="index"):
         self, rows: Dataset, k: int, block_rows: int = BLOCK_ENTRIES
     ) -> Iterator[Neighbours]:
         """Blocks that hold each row once. Rows with many ties come later, in wider blocks."""
-        rows, points = rows.conformed(self.rows.schema), len(self.placement.points)
+        rows, everyone = rows.conformed(self.rows.schema), np.arange(len(rows))
+        if rows.known_as is None:
+            yield from self._nearest(rows, everyone, k, block_rows)
+            return
+        is_known = rows.known_as >= 0
+        yield from self._nearest(replace(rows, known_as=None), everyone[~is_known], k, block_rows)
+        yield from self._nearest(rows, everyone[is_known], k, block_rows)
+
+    def _nearest(
+        self, rows: Dataset, pending: Integers, k: int, block_rows: int
+    ) -> Iterator[Neighbours]:
+        points = len(self.placement.points)
         # Where rows repeat, most have ties, and a few spare neighbours save searching twice.
-        spare = 4 if points < 0.99 * len(self.rows) else 1
-        pending, asked = np.arange(len(rows)), k + spare + (rows.known_as is not None)
+        asked = k + (4 if points < 0.99 * len(self.rows) else 1) + (rows.known_as is not None)
         while len(pending):
-            asked, unfinished = min(asked, points), [pending[:0]]
+            asked, unfinished = min(asked, points), []
             step = min(block_rows, BLOCK_ENTRIES // max(asked, sum(self.space.widths)))
             for some in slices(len(pending), step):
-                block = rows.take(pending[some])
-                found = self._search(block, pending[some], asked)
-                done = (found.distances[:, -1] > found.kth_distance(k)) | (found.points[:, -1] < 0)
+                block = rows.take(some if len(pending) == len(rows) else pending[some])
+                found = self._search(block, pending[some], k, asked)
+                done = found.distances[:, -1] > found.kth
+                if self.restriction:
+                    done |= found.points[:, -1] < 0
                 if asked == points or done.all():
                     yield found
                     continue
                 unfinished.append(found.rows[~done])
                 if done.any():
                     yield found.take(done)
-            pending, asked = np.concatenate(unfinished), 2 * asked + 8
+            pending, asked = (
+                np.concatenate(unfinished) if unfinished else pending[:0],
+                2 * asked + 8,
+            )
 
     def usual_reach(self) -> float:
         """The distance within which 99 in 100 known points have another."""
@@ -101,11 +113,18 @@ class NeighbourIndex(Part, tag="index"):
         distances, _ = self.search.query(points[sample_rows(len(points), 1000)], 2)
         return float(np.quantile(distances[:, 1], 0.99))
 
-    def in_slices(self, task: Callable[[slice], None], found: Neighbours) -> None:
+    def in_slices(self, task: Callable[[slice, Neighbours], None], found: Neighbours) -> None:
         """Run a task on threads, on a few of the rows at a time."""
         count, width = found.points.shape
-        span = range(0, count, max(1, SLICE_ENTRIES // width))
-        share(lambda start, stop: task(slice(start, stop)), span, usable_threads(self.threads))
+        span = range(0, count, max(1, CACHED_CELLS // width))
+        if len(span) == 1:
+            task(slice(None), found)
+            return
+
+        def run(start: int, stop: int) -> None:
+            task(some := slice(start, stop), found.take(some))
+
+        share(run, span, usable_threads(self.threads))
 
     def _query(self, rows: Dataset, queries: Floats, asked: int) -> tuple[Floats, Integers]:
         if self.restriction is None or rows.attributes is None:
@@ -116,39 +135,40 @@ class NeighbourIndex(Part, tag="index"):
         farthest = distances.max(axis=1, where=points >= 0, initial=0, keepdims=True)
         return np.minimum(distances, farthest), points
 
-    def _search(self, rows: Dataset, positions: Integers, asked: int) -> Neighbours:
+    def _search(self, rows: Dataset, positions: Integers, k: int, asked: int) -> Neighbours:
         queries, baselines, doubts = self.place(rows)
         distances, points = self._query(rows, queries, asked)
-        counts, slack = np.empty_like(points), np.empty(len(rows))
+        counts, slack, kth = np.empty_like(points), np.empty(len(rows)), np.empty(len(rows))
         weights = counts if self._weights is None else self._weights.take(points)
-        found = Neighbours(
-            positions, points, distances, counts, weights, slack, baselines, doubts, rows.known_as
-        )
+        by_point = points, distances, counts, weights
+        found = Neighbours(positions, *by_point, slack, baselines, doubts, rows.known_as, k, kth)
 
-        def complete(some: slice) -> None:
-            near, rounding = found.take(some), self.space.rounding(rows.take(some))
+        def complete(some: slice, near: Neighbours) -> None:
+            rounding = self.space.rounding(rows.take(some))
             level_ties(near, queries[some], self.placement.points, self.space, rounding)
-            near.counts[:] = self.placement.counts.take(near.points)
+            if len(self.placement.points) == len(self.rows):
+                near.counts.fill(1)
+            else:
+                self.placement.counts.take(near.points, out=near.counts, mode="wrap")
             if self.restriction:
                 near.counts[near.points < 0] = near.weights[near.points < 0] = 0
-            self._leave_out(near)
+            if near.left_out is not None:
+                self._leave_out(near, near.left_out[:, None])
+            near.kth[:] = near.count_to(k)
 
         self.in_slices(complete, found)
         return found
 
-    def _leave_out(self, found: Neighbours) -> None:
+    def _leave_out(self, found: Neighbours, own: Integers) -> None:
         """A known row gets no vote on itself, and nor do the points that hold only its group."""
-        if (own := found.left_out) is None:
-            return
-        is_known, counts = own[:, None] >= 0, found.counts
-        in_group = self._group_of_point[found.points] == self.rows.group_of_row[own, None]
-        in_group &= np.cumsum(in_group * counts, axis=1) <= min(MOST_LEFT_OUT, len(self.rows) - 1)
-        at_home = is_known & (found.points == self.placement.point_of_row[own, None])
-        counts[:] = np.where(in_group & is_known, 0, counts - at_home)
+        counts, at_home = found.counts, found.points == self.placement.point_of_row[own]
+        if self.rows.groups is not None:
+            in_group = self._group_of_point[found.points] == self.rows.groups[own]
+            most = min(MOST_LEFT_OUT, len(self.rows) - 1)
+            counts[in_group & (np.cumsum(in_group * counts, axis=1) <= most)] = 0
+        counts -= at_home & (counts > 0)
         if self.rows.weights is not None:
-            found.weights[:] = (found.weights - at_home * self.rows.weights[own, None]) * (
-                counts > 0
-            )
+            found.weights[:] = (found.weights - at_home * self.rows.weights[own]) * (counts > 0)
 
     @cached_property
     def _weights(self) -> np.ndarray | None:
@@ -163,11 +183,8 @@ class NeighbourIndex(Part, tag="index"):
         return np.where(lowest == np.maximum.reduceat(groups, starts), lowest, -1)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A search suits the processor that built it, so a pickle leaves it to be built again.
-
-        A restriction may hold ignored cells, so it is left out too.
-        """
-        return {one.name: getattr(self, one.name) for one in fields(self)} | {"restriction": None}
+        """A restriction may hold ignored cells, so a pickle leaves it out."""
+        return super().__getstate__() | {"restriction": None}
 
     def to_state(self) -> dict[str, Any]:
         saved = {"given_placement": self.placement} if self.space.saves_points else {}

@@ -75,9 +75,12 @@ class NeighbourModel(Part, tag="neighbour model"):
         return NeighbourModel(index, self.target, vote)
 
     def predict(self, rows: Dataset) -> Predictions:
+        parts = [(result.neighbours.rows, result.predictions) for result in self.votes(rows)]
+        if len(parts) == 1:
+            return parts[0][1]
         predictions = Predictions.empty(len(rows), len(self.target.classes))
-        for result in self.votes(rows):
-            predictions.put(result.neighbours.rows, result.predictions)
+        for positions, part in parts:
+            predictions.put(positions, part)
         return predictions
 
     def votes(self, rows: Dataset) -> Iterator[VoteResult]:
@@ -94,16 +97,15 @@ class NeighbourModel(Part, tag="neighbour model"):
         outcome = Predictions.empty(len(shares), len(self.target.classes))
         outcome.distances[:] = neighbours.kth_distance(1)
 
-        def count_some(some: slice) -> None:
-            near = neighbours.take(some)
-            shares[some] = self._shares(near, vote)
-            tally.count(self._voters(near, shares[some], vote), into=outcome.take(some))
+        def count_some(some: slice, near: Neighbours) -> None:
+            shares[some] = own = self._shares(near, vote)
+            tally.count(self._voters(near, own, vote), into=outcome.take(some))
 
         self.index.in_slices(count_some, neighbours)
         baselines = neighbours.baselines
         if baselines is not None:
             # Adjusting stops at the known range, or it could predict a price below nothing.
-            adjusted = np.clip(outcome.answers + baselines, *self._known_range)
+            adjusted = (outcome.answers + baselines).clip(*self._known_range)
             baselines, outcome.answers[:] = adjusted - outcome.answers, adjusted
         if self.interval:
             if self.index.restriction:
@@ -113,7 +115,7 @@ class NeighbourModel(Part, tag="neighbour model"):
                     outcome.spreads, self._block(rows, neighbours), neighbours.doubts
                 )
             ends = self.interval.around(outcome.answers, outcome.spreads)
-            outcome.low[:], outcome.high[:] = np.clip(ends, *self._likely_range)
+            outcome.low[:], outcome.high[:] = np.array(ends).clip(*self._likely_range)
         carried = {}
         for trend in self.trends:
             lowest = 0 if self._known_range[0] >= 0 else -np.inf
@@ -125,7 +127,8 @@ class NeighbourModel(Part, tag="neighbour model"):
         return VoteResult(neighbours, shares, vote.rest_share, outcome, baselines, carried)
 
     def _block(self, rows: Dataset, neighbours: Neighbours) -> Dataset:
-        return rows.take(neighbours.rows).conformed(self.schema)
+        is_all = len(neighbours.rows) == len(rows)
+        return (rows if is_all else rows.take(neighbours.rows)).conformed(self.schema)
 
     def _shares(self, near: Neighbours, vote: Vote) -> Floats:
         if not self.index.restriction:
@@ -137,7 +140,7 @@ class NeighbourModel(Part, tag="neighbour model"):
         left_out = None
         if (own := near.left_out) is not None:
             at_home = near.points == self.index.placement.point_of_row[own, None]
-            share = shares.sum(axis=1, where=at_home) * (own >= 0)
+            share = shares.sum(axis=1, where=at_home)
             left_out = own, share if self.rows.weights is None else share * self.rows.weights[own]
         return Voters(near.points, shares, near.distances, near.slack, left_out, vote.rest_share)
 

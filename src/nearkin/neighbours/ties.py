@@ -1,6 +1,7 @@
 """The nearest points of some rows, with distances that differ only by rounding made equal."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -21,26 +22,35 @@ class Neighbours:
     slack: Floats  # each row's bound on the rounding in its distances
     baselines: Floats | None  # the rows' own
     doubts: Floats | None  # of those baselines
-    left_out: Integers | None  # for each row, the known row that it is, or −1
+    left_out: Integers | None  # the known row that each row is, if these are known rows
+    k: int
+    kth: Floats  # `kth_distance(k)`
 
     def take(self, rows: slice | np.ndarray) -> "Neighbours":
-        return Neighbours(*(a if a is None else a[rows] for a in vars(self).values()))  # type: ignore[arg-type]
+        taken: Any = (a[rows] if isinstance(a, np.ndarray) else a for a in vars(self).values())
+        return Neighbours(*taken)
 
     def narrowed(self, k: int) -> "Neighbours":
         """Without the points that lie past every row's k-th."""
-        within = (self.distances <= self.kth_distance(k)[:, None]).any(axis=0)
-        near = np.s_[:, : np.count_nonzero(within)]
+        kth = self.kth_distance(k)
+        near = np.s_[:, : np.count_nonzero((self.distances <= kth[:, None]).any(axis=0))]
         wide = ("points", "distances", "counts", "weights")
-        return replace(self, **{name: getattr(self, name)[near] for name in wide})
+        return replace(self, k=k, kth=kth, **{name: getattr(self, name)[near] for name in wide})
 
     def kth_distance(self, k: int) -> Floats:
         """The distance of each row's k-th nearest known row, or of its last if it has fewer."""
-        counts = self.counts
-        # Usually the first k points hold a row each. Only the other rows need counting through.
-        place = np.full(len(counts), min(k, counts.shape[1]) - 1)
-        uneven = np.flatnonzero((counts[:, :k] != 1).any(axis=1))
-        place[uneven] = (np.cumsum(counts[uneven, :-1], axis=1) < k).sum(axis=1)
-        return self.distances[np.arange(len(place)), place]
+        if k == 1 and self.left_out is None:
+            return self.distances[:, 0]
+        return self.kth if k == self.k else self.count_to(k)
+
+    def count_to(self, k: int) -> Floats:
+        counts, width = self.counts, min(k, self.counts.shape[1])
+        if not np.count_nonzero(counts[:, :width] != 1):
+            return self.distances[:, width - 1]
+        if self.left_out is None:  # only the last points can be empty, so k of them are enough
+            counts = counts[:, :width]
+        places = (counts[:, :-1].cumsum(axis=1) < k).sum(axis=1)
+        return self.distances[np.arange(len(places)), places]
 
 
 def level_ties(
@@ -51,22 +61,25 @@ def level_ties(
     summing = EPSILON * (queries.shape[1] + 4)
     if space.metric == "cosine":
         lengths = np.hypot.reduce(queries, axis=1, initial=0.0)
-        turn = rounding.absolute.sum(axis=1) / np.where(lengths > 0, lengths, np.inf)
+        turn = rounding.whole_absolute / np.where(lengths > 0, lengths, np.inf)
         slack[:] = 2 * (turn + rounding.relative.max()) + summing
     else:
-        stretch = rounding.relative.sum() + summing
-        slack[:] = rounding.absolute.sum(axis=1) + stretch * distances[:, -1]
-    gaps = np.diff(distances, axis=1, prepend=0.0)
-    row, place = np.nonzero((gaps <= 2 * slack[:, None]) & (gaps > 0))
-    if not len(row):
+        slack[:] = rounding.whole_absolute + (rounding.whole_relative + summing) * distances[:, -1]
+    gaps = distances.copy()
+    gaps[:, 1:] -= distances[:, :-1]
+    is_slight = gaps <= 2 * slack[:, None]
+    is_slight &= gaps > 0
+    if not np.count_nonzero(is_slight):
         return
+    row, place = np.nonzero(is_slight)
+    absolute = np.broadcast_to(rounding.absolute, queries.shape)
 
     def error(place: Integers) -> Floats:
         if space.metric == "cosine":
             return slack[row]
         # Equal cells differ by exactly nothing, however large they are.
         apart = space.differences(queries[row], known[points[row, place]])
-        cells = np.where(apart > 0, rounding.absolute[row], 0) + rounding.relative * apart
+        cells = np.where(apart > 0, absolute[row], 0) + rounding.relative * apart
         return cells.sum(axis=1) + summing * distances[row, place]
 
     allowed = np.zeros_like(distances)

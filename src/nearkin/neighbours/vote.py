@@ -22,27 +22,34 @@ class Vote(Part, tag="vote"):
     def shares(self, neighbours: Neighbours) -> Floats:
         """The share of the whole vote that each unit of weight at a point holds."""
         distances, counts = neighbours.distances, neighbours.counts
-        # One vote for each row closer than the k-th distance; those at it share the rest.
         kth = neighbours.kth_distance(self.k)[:, None]
-        closer, tied = distances < kth, distances == kth
-        tied_rows = np.einsum("ij,ij->i", counts, tied)
-        remaining = np.minimum(self.k - np.einsum("ij,ij->i", counts, closer), tied_rows)
-        shares = np.where(tied, (remaining / np.maximum(tied_rows, 1))[:, None], closer)
+        shares = self._by_distance(neighbours, kth)
+        # One vote for each row closer than the k-th distance; those at it share the rest.
+        shares *= (within := distances <= kth)
+        surplus = (counts * within).sum(axis=1) - self.k
+        if len(rows := (surplus > 0).nonzero()[0]):
+            tied = distances[rows] == kth[rows]
+            tied_rows = (counts[rows] * tied).sum(axis=1)
+            shares[rows] *= np.where(tied, ((tied_rows - surplus[rows]) / tied_rows)[:, None], 1)
         if neighbours.left_out is not None:
             shares *= counts > 0
-        if self.weighing != "equal":
-            nearest = neighbours.kth_distance(1)[:, None]
-            if self.weighing == "distance":
-                # Relative to the nearest: at distance 0, that leaves nothing for the others.
-                farther = distances > nearest
-                shares *= np.divide(nearest, distances, out=np.ones_like(shares), where=farther)
-            else:
-                width = self.width + self.span_share * (kth - nearest)
-                exponents = np.minimum(nearest - distances, 0)
-                exponents /= np.where(width > 0, width, 1)
-                shares *= np.exp(exponents, out=exponents)
-        shares /= np.einsum("ij,ij->i", shares, neighbours.weights)[:, None] / (1 - self.rest_share)
+        shares /= (shares * neighbours.weights).sum(axis=1, keepdims=True) / (1 - self.rest_share)
         return shares
+
+    def _by_distance(self, neighbours: Neighbours, kth: Floats) -> Floats:
+        """Each point's say beside that of the nearest known row."""
+        distances, nearest = neighbours.distances, neighbours.kth_distance(1)[:, None]
+        if self.weighing == "equal":
+            return np.ones_like(distances)
+        if self.weighing == "distance":  # a row at distance 0 leaves nothing for the others
+            farther = distances > nearest
+            return np.divide(nearest, distances, out=np.ones_like(distances), where=farther)
+        width = self.width + self.span_share * (kth - nearest)
+        exponents = nearest - distances
+        if neighbours.left_out is not None:  # an empty point may be nearer still
+            np.minimum(exponents, 0, out=exponents)
+        exponents /= width if self.width else np.where(width > 0, width, 1)
+        return np.exp(exponents, out=exponents)
 
     def check(self) -> None:
         require(self.weighing in ("equal", "distance", "kernel"), "its vote is of no known kind")

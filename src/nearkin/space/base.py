@@ -1,7 +1,7 @@
 """What every space offers."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,9 @@ from nearkin.columns.schema import Schema
 from nearkin.core.numeric import Floats, Integers
 from nearkin.core.parts import Part
 from nearkin.data.dataset import Dataset
+
+if TYPE_CHECKING:
+    from nearkin.space.donors import Donors
 
 
 class Placed(NamedTuple):
@@ -24,11 +27,13 @@ class Placed(NamedTuple):
             self.baselines[rows] = part.baselines
 
 
-class Rounding(NamedTuple):
+class Rounding:
     """Bounds on the float64 error in a coordinate's difference between a row and a known row."""
 
-    absolute: Floats  # rows × coordinates: from the cells themselves
-    relative: Floats  # for each coordinate, a share of the difference: from the fitted scale
+    def __init__(self, absolute: Floats, relative: Floats) -> None:
+        self.absolute = absolute  # rows × coordinates, or one row for all: from the cells
+        self.relative = relative  # for each coordinate, a share of the difference: from the scale
+        self.whole_absolute, self.whole_relative = absolute.sum(axis=1), float(relative.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +65,10 @@ class Space(Part):
 
     def rounding(self, rows: Dataset) -> Rounding:
         raise NotImplementedError
+
+    def donors(self, known: Dataset) -> "Donors | None":
+        """What stands in for unknown cells, unless the space has its own rule for gaps."""
+        return None
 
     def importance(self, schema: Schema) -> Floats:
         """How much each compared column counts. The shares add up to 1."""

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nearkin.core.numeric import Floats, Integers, Mask, sample_rows, slices
 from nearkin.data.dataset import Dataset
 from nearkin.space.base import Placed
-from nearkin.space.grids import Gridded, NumberGrid
-from nearkin.space.learned import LearnedSpace
+from nearkin.space.grids import NumberGrid
+
+if TYPE_CHECKING:
+    from nearkin.space.learned import LearnedSpace
 
 DONORS, POOL = 8, 64  # spread evenly over the pool, a few donors stand for all of it
 MOST_CANDIDATES = 2000
@@ -20,26 +23,32 @@ ROWS_AT_ONCE = 2048
 
 
 class Donors:
-    def __init__(self, rows: Dataset, space: LearnedSpace) -> None:
+    def __init__(self, rows: Dataset, space: "LearnedSpace") -> None:
         self.rows, self.space = rows, space
+        self._is_code = rows.schema.levels > 0
+        self._can_lend = np.array([not feature.is_text for feature in rows.schema.features])
 
     def unknown(self, rows: Dataset) -> Mask:
         """Rows × features: the cells of which the known rows can say nothing."""
-        gaps = np.where(rows.schema.levels > 0, rows.values < 0, np.isnan(rows.values))
-        return gaps & self._lacks_meaning if gaps.any() else gaps
+        gaps = np.where(self._is_code, rows.values < 0, np.isnan(rows.values))
+        return gaps & self._lacks_meaning if np.count_nonzero(gaps) else gaps
 
     def place(self, rows: Dataset) -> Placed:
         """Each row lies amid its completions, and has their scatter as its doubt."""
-        can_lend = [not feature.is_text for feature in rows.schema.features]
-        unknown, doubts = self.unknown(rows) & can_lend, np.zeros(len(rows))
-        placed, lacking = self.space.place(rows), np.flatnonzero(unknown.any(axis=1))
+        unknown, space = self.unknown(rows) & self._can_lend, self.space
+        if not np.count_nonzero(unknown):
+            return space.place(rows)
+        is_lacking, (baselines, doubts) = unknown.any(axis=1), np.zeros((2, len(rows)))
+        points, lacking = np.empty((len(rows), sum(space.widths))), np.flatnonzero(is_lacking)
+        placed = Placed(points, baselines if space.adjustment else None, doubts)
+        placed.put(~is_lacking, space.place(rows.take(~is_lacking)))
         for some in (lacking[part] for part in slices(len(lacking), ROWS_AT_ONCE)):
             donated = self._matcher.donations(rows.take(some), unknown[some])
             copies = rows.take(some.repeat(DONORS))
             values = np.where(unknown[some].repeat(DONORS, axis=0), donated, copies.values)
-            placed.put(some, amid := self.space.amid(replace(copies, values=values), DONORS))
+            placed.put(some, amid := space.amid(replace(copies, values=values), DONORS))
             doubts[some] = 0 if amid.doubts is None else amid.doubts
-        return placed._replace(doubts=doubts) if len(lacking) else placed
+        return placed
 
     @cached_property
     def _lacks_meaning(self) -> Mask:
@@ -59,10 +68,9 @@ class _Matcher:
     Donors are known rows for which the same is foretold.
     """
 
-    def __init__(self, rows: Dataset, space: LearnedSpace) -> None:
+    def __init__(self, rows: Dataset, space: "LearnedSpace") -> None:
         self.rows, self.space = rows, space
-        inputs = space.score.inputs(Gridded.of(rows, space.grids))
-        self.parts = space.score.parts(inputs, space.directions[0])
+        self.parts = space.score.parts(space.inputs(rows), space.directions[0])
         self.features = np.sort(np.argsort(-self.parts.var(axis=1), kind="stable")[:MOST_FEATURES])
         blocks = self._blocks(rows)
         self.owners = self.features.repeat([len(block) for block in blocks])

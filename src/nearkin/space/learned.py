@@ -8,17 +8,19 @@ import polars as pl
 
 from nearkin.columns.schema import Schema
 from nearkin.columns.words.telling import WORTH_NAMING
-from nearkin.core.numeric import BLOCK_ROWS, EPSILON, Floats, slices
+from nearkin.core.numeric import BLOCK_ROWS, CACHED_CELLS, EPSILON, Floats, slices, sum_in_order
 from nearkin.core.parts import Part, require, require_array, require_within
 from nearkin.data.dataset import Dataset
 from nearkin.space import members  # noqa: F401  (so that a model file can name them)
 from nearkin.space.base import Placed, Rounding, Space
-from nearkin.space.grids import CategoryGrid, Gridded, NumberGrid
+from nearkin.space.donors import Donors
+from nearkin.space.grids import Grid, Gridded, Grids, Tables
 from nearkin.space.members.word_weights import check_words, quoted_words
 from nearkin.space.scaled import ScaledSpace
 from nearkin.space.score import Score
 
 LARGEST_PART = 4  # of a score, in standard scores or log odds; it only bounds rounding
+PLACED_AT_ONCE = 1024  # rows, whose inputs then stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Link(Part, tag="link"):
     share: float = 1.0  # of the whole number that this gives; the voters bring the rest
 
     def numbers(self, scores: Floats) -> Floats:
-        scores = np.clip(scores, self.lowest, self.highest)
+        scores = np.minimum(np.maximum(scores, self.lowest), self.highest)
         return self.origin + self.unit * (np.exp(self.growth * scores) if self.growth else scores)
 
     def check(self) -> None:
@@ -45,7 +47,7 @@ class Link(Part, tag="link"):
 class LearnedSpace(Space, tag="learned space"):
     is_checkable, saves_points = False, True
 
-    grids: tuple[NumberGrid | CategoryGrid, ...]  # for each feature
+    grids: tuple[Grid, ...]  # for each feature
     tables: tuple[Floats, ...]  # for each feature, its coordinates × places
     score: Score
     directions: Floats  # the score's coordinates × its outputs
@@ -62,53 +64,65 @@ class LearnedSpace(Space, tag="learned space"):
     def widths(self) -> list[int]:
         return [*map(len, self.tables), len(self.directions)]
 
+    @cached_property
+    def feature_coordinates(self) -> Tables:
+        return Tables(self.tables)
+
     def place(self, rows: Dataset) -> Placed:
-        points, scores = np.empty((len(rows), sum(self.widths))), np.empty(len(rows))
-        for some in slices(len(rows), BLOCK_ROWS):
-            block = self._inputs(rows.take(some))
-            totals = self.score.totals(block)
-            own = feature_coordinates(self.tables, block)
-            points[some] = np.vstack([*own, self._score_coordinates(block, totals)]).T
-            scores[some] = totals[0]
-        return Placed(points, self.adjustment.numbers(scores) if self.adjustment else None)
+        points, scores = self._points_and_scores(rows)
+        return Placed(points, self.adjustment.numbers(scores[0]) if self.adjustment else None)
+
+    def donors(self, known: Dataset) -> Donors:
+        return Donors(known, self)
 
     def amid(self, completions: Dataset, count: int) -> Placed:
         """Where rows lie that may each be any of `count` consecutive completions."""
-        points, baselines, _ = self.place(completions)
-        points = points.reshape(-1, count, points.shape[1])
-        middles = points.mean(axis=1)
-        if self.adjustment and baselines is not None:
-            baselines = baselines.reshape(-1, count)
+        points, scores = self._points_and_scores(completions)
+        middles = points.reshape(-1, count, points.shape[1]).mean(axis=1)
+        scores = scores.reshape(len(scores), -1, count)
+        if self.adjustment:
+            baselines = self.adjustment.numbers(scores[0])
             doubts = baselines.std(axis=1, ddof=1) / self.adjustment.share
             return Placed(middles, baselines.mean(axis=1), doubts)
         if len(self.towards) > 1:  # chances must be averaged: the mean of log odds is too sure
-            totals = self.score.totals(self._inputs(completions)).reshape(-1, len(points), count)
-            shifts = _log_mean_odds(totals) - totals.mean(axis=2)
+            shifts = _log_mean_odds(scores) - scores.mean(axis=2)
             for direction, shift in zip(self.directions.T, shifts, strict=True):
                 middles[:, -len(direction) :] += shift[:, None] * direction
         return Placed(middles)
 
+    def _points_and_scores(self, rows: Dataset) -> tuple[Floats, Floats]:
+        """Rows × coordinates, and outputs × rows."""
+        own, (width, outputs) = self.feature_coordinates, self.directions.shape
+        points = np.empty((len(rows), len(own.owners) + width))
+        scores = np.empty((outputs, len(rows)))
+        for some in slices(len(rows), PLACED_AT_ONCE):
+            block = self.inputs(rows.take(some))
+            scores[:, some] = totals = self.score.totals(block)
+            points[some, :-width] = own.read(block).T
+            points[some, -width:] = self._score_coordinates(block, totals).T
+        return points, scores
+
     def _score_coordinates(self, rows: Gridded, totals: Floats) -> Floats:
-        # Not a matrix product, whose rounding depends on how many rows there are.
-        coordinates = np.repeat(-self.origin[:, None], totals.shape[1], axis=1)
-        for direction, output in zip(self.directions.T, totals, strict=True):
-            coordinates += direction[:, None] * output
-        weights = rows.dataset.schema.weights
-        if len(weighted := np.flatnonzero(weights != 1)):
+        coordinates = np.empty((len(self.origin), totals.shape[1]))
+        for some in slices(totals.shape[1], CACHED_CELLS // self.directions.size):
+            products = self.directions.T[..., None] * totals[:, None, some]
+            coordinates[:, some] = sum_in_order(products) - self.origin[:, None]
+        schema = rows.dataset.schema
+        if schema.weighted:
             for coordinate, direction in zip(coordinates, self.directions, strict=True):
                 parts = self.score.parts(rows, direction)
-                coordinate += sum((weights[feature] - 1) * parts[feature] for feature in weighted)
+                coordinate += sum((schema.weights[i] - 1) * parts[i] for i in schema.weighted)
         return coordinates
 
     @cached_property
-    def _errors(self) -> Floats:
+    def _rounding(self) -> Rounding:
         errors = [4 * EPSILON * (1 + grid.cancellation()) for grid in self.grids]
         own = [e * np.abs(table).max(axis=1) for e, table in zip(errors, self.tables, strict=True)]
-        return np.hstack([*own, sum(errors) * LARGEST_PART * np.abs(self.directions).sum(axis=1)])
+        own.append(sum(errors) * LARGEST_PART * np.abs(self.directions).sum(axis=1))
+        return Rounding(np.hstack(own)[None], np.full(sum(self.widths), 4 * EPSILON))
 
     def rounding(self, rows: Dataset) -> Rounding:
-        absolute = np.broadcast_to(self._errors, (len(rows), len(self._errors)))
-        return Rounding(absolute, np.full(len(self._errors), 4 * EPSILON))
+        return self._rounding
 
     def importance(self, schema: Schema) -> Floats:
         return self.shares
@@ -116,7 +130,7 @@ class LearnedSpace(Space, tag="learned space"):
     def effects(self, rows: Dataset, class_index: int) -> Floats:
         effects = np.empty(rows.main_values.shape)
         for some in slices(len(rows), BLOCK_ROWS):
-            block = self._inputs(rows.take(some))
+            block = self.inputs(rows.take(some))
             parts = self.score.parts(block, self.towards[class_index])
             effects[some] = rows.schema.by_column(parts * rows.schema.weights[:, None]).T
         return effects
@@ -126,7 +140,7 @@ class LearnedSpace(Space, tag="learned space"):
         column, own = schema.compared[place], schema.owners == place
         if own.sum() == 1 or schema.levels[place] or not len(rows):
             return None
-        blocks = (self._inputs(rows.take(some)) for some in slices(len(rows), BLOCK_ROWS))
+        blocks = (self.inputs(rows.take(some)) for some in slices(len(rows), BLOCK_ROWS))
         parts = np.hstack([self.score.parts(block, towards)[own] for block in blocks])
         signs = np.sign(parts.sum(axis=0))
         if schema.features[place].is_text:
@@ -135,8 +149,12 @@ class LearnedSpace(Space, tag="learned space"):
         phrases = column.encoder.telling(rows.values[:, own], matter.T)
         return None if phrases is None else f"{column.name} = " + phrases
 
-    def _inputs(self, rows: Dataset) -> Gridded:
-        return self.score.inputs(Gridded.of(rows, self.grids))
+    def inputs(self, rows: Dataset) -> Gridded:
+        return self.score.inputs(rows, self._input_grids)
+
+    @cached_property
+    def _input_grids(self) -> Grids:
+        return self.score.grids(self.grids)
 
     def scaled_columns(self, rows: Dataset) -> dict[str | None, Floats]:
         points, owners = self.place(rows).points, self.owners(rows.schema)
@@ -177,9 +195,3 @@ def _log_mean_odds(scores: Floats) -> Floats:
         if len(scores) == 1
         else means - means.mean(axis=0) + scores.mean(axis=(0, 2))
     )
-
-
-def feature_coordinates(tables: tuple[Floats, ...], rows: Gridded) -> list[Floats]:
-    """Coordinates × rows, for each feature that has any."""
-    pairs = zip(tables, rows.located, strict=False)
-    return [located.read(table) for table, located in pairs if len(table)]

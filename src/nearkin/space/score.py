@@ -1,15 +1,18 @@
 """The overall score: a weighted sum of members, each a model of the target."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import groupby
+from typing import Self
 
 import numpy as np
 
 from nearkin.core.numeric import Floats
 from nearkin.core.parts import Part, require, require_array, require_within
-from nearkin.space.derived import Derived
-from nearkin.space.grids import Gridded
+from nearkin.data.dataset import Dataset
+from nearkin.space.derived import Derived, Deriver
+from nearkin.space.grids import Grid, Gridded, Grids
 
 
 class Member(Part):
@@ -29,6 +32,20 @@ class Member(Part):
         """
         raise NotImplementedError
 
+    @property
+    def form(self) -> Hashable:
+        """Members of one form can be `summed`."""
+        return id(self)
+
+    def thinned(self, weight: float) -> Self:
+        """A quicker member that serves as well, given how much of the score it makes."""
+        return self
+
+    @classmethod
+    def summed(cls, members: Sequence[Self], weights: Sequence[float]) -> Self:
+        """One member with the weighted sum of their outputs, which is quicker to work out."""
+        raise NotImplementedError
+
     def check_against(self, sizes: Sequence[int], outputs: int) -> None:
         """Raise `DamageError` unless the member suits inputs whose grids have these sizes."""
         raise NotImplementedError
@@ -42,10 +59,30 @@ class Score(Part, tag="score"):
     weights: Floats
     derived: tuple[Derived, ...] = ()
 
-    def inputs(self, rows: Gridded) -> Gridded:
-        """What `totals` and `parts` take: the rows with their derived inputs."""
-        further = [one.grid.locate(one.values(rows.dataset)) for one in self.derived]
-        return Gridded(rows.dataset, [*rows.located, *further])
+    @classmethod
+    def of(cls, weighted: Sequence[tuple[Member, float]], derived: Sequence[Derived]) -> "Score":
+        """With one member of each form."""
+        alike: dict[Hashable, list[tuple[Member, float]]] = {}
+        for member, weight in weighted:
+            alike.setdefault(member.form, []).append((member.thinned(weight), weight))
+        merged = [
+            (first[0].summed(*zip(first, *others, strict=True)), 1.0) if others else first
+            for first, *others in alike.values()
+        ]
+        members, weights = zip(*merged, strict=True)
+        return cls(members, np.array(weights), tuple(derived))
+
+    def grids(self, of_features: Sequence[Grid]) -> Grids:
+        return Grids([*of_features, *(one.grid for one in self.derived)])
+
+    def inputs(self, rows: Dataset, grids: Grids) -> Gridded:
+        """What `totals` and `parts` take: the features and the derived inputs, on their `grids`."""
+        values, derived = rows.values.T, [derive(rows) for derive in self._derivers]
+        return grids.locate(rows, np.concatenate([values, *derived]) if derived else values)
+
+    @cached_property
+    def _derivers(self) -> list[Deriver]:
+        return [kind.deriver(list(inputs)) for kind, inputs in groupby(self.derived, type)]
 
     def totals(self, inputs: Gridded) -> Floats:
         """Outputs × rows."""
@@ -53,7 +90,7 @@ class Score(Part, tag="score"):
 
     def parts(self, inputs: Gridded, direction: Floats) -> Floats:
         """Features × rows: each one's part of `direction @ totals`, measured from the average."""
-        parts = np.zeros((len(inputs.located), len(inputs.dataset)))
+        parts = np.zeros(inputs.places.shape)
         for member, weight in self._weighted():
             own = member.parts(inputs, weight * direction)
             parts[: len(own)] += own

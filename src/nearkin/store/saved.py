@@ -13,7 +13,10 @@ from nearkin.core.parts import DamageError, Part
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
 from nearkin.neighbours.neighbour_model import NeighbourModel
-from nearkin.space import learned, scaled  # noqa: F401  (so that a file can name them)
+from nearkin.space import (  # noqa: F401  (so that a file can name them)
+    learned,
+    scaled,
+)
 from nearkin.store.container import read_container, write_container
 from nearkin.store.packing import NewerError, pack, unpack, with_arrays
 from nearkin.store.version_1 import from_version_1

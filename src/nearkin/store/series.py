@@ -13,6 +13,7 @@ from nearkin.core.parts import DamageError, Part, require, require_array
 WHOLE = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64, 128)]
 AS_WRITTEN = [*WHOLE, "Float16", "Float32", "Float64", "Decimal", "String", "Categorical", "Enum"]
 AS_COUNTS = ["Boolean", "Date", "Datetime", "Duration", "Time"]
+NEVER_IN_UTF_8 = 0xFF
 BAD_ARGUMENTS = (TypeError, ValueError, OverflowError)
 DETAILS = {
     "Datetime": ("time_unit", "time_zone"),
@@ -53,10 +54,12 @@ class StoredSeries(Part, tag="series"):
         require(known and len(self.details) == len(DETAILS.get(self.type, ())), "a type is unknown")
         require_array(self.lengths, "texts' lengths", (self.lengths.size,), 0, self.text.size)
         require(self.lengths.sum() == self.text.size, "its texts' lengths do not add up")
-        starts, lengths = pl.Series(np.cumsum(self.lengths) - self.lengths), pl.Series(self.lengths)
+        # Cut in Python, so that Polars starts no thread and a server can still fork.
+        cells = np.insert(self.text, np.cumsum(self.lengths), NEVER_IN_UTF_8).tobytes()
         try:
-            cut = pl.lit(self.text.tobytes()).bin.slice(starts, lengths)
-            series = pl.select(cut.cast(pl.String)).to_series()
+            cut = cells.split(bytes([NEVER_IN_UTF_8]))[:-1]
+            require(len(cut) == len(self.lengths), "its texts are not UTF-8")
+            series = pl.Series(cut, dtype=pl.Binary).cast(pl.String)
             if self.type in AS_COUNTS:
                 series = series.cast(pl.Int64)
             series = series.cast(getattr(pl, self.type)(*self.details))

@@ -92,7 +92,11 @@ def _learned_space(old: State) -> State:
 
 
 def _score(old: State) -> State:
-    members = [_part("terms", old, "intercept", "terms"), *filter(None, [old["trees"]])]
+    members = [_part("terms", old, "intercept", "terms")]
+    if trees := old["trees"]:
+        binnings = [bins[None] for bins in trees["bin_of_place"]]
+        names = "columns", "thresholds", "leaves", "leaf_rows"
+        members.append(_part("trees", trees, *names, binnings=binnings))
     return {"part": "score", "members": members, "weights": np.ones(len(members))}
 
 

@@ -129,7 +129,7 @@ def _from_values(name: str, values: list[Any]) -> pl.Series:
     """A column of the values' own type if they share one, and otherwise of their text."""
     types = set(map(type, values)) - {type(None)}
     if types - {str, int, bool}:
-        values = list(map(_plain, values))
+        values = list(map(plain_value, values))
         types = set(map(type, values)) - {type(None)}
     are_floats = types == {int, float} and all(
         abs(value) <= _EXACT_IN_FLOAT for value in values if type(value) is int
@@ -144,7 +144,7 @@ def _from_values(name: str, values: list[Any]) -> pl.Series:
     return pl.Series(name, [None if value is None else _text(value) for value in values], pl.String)
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """Python's own form of a value, and None for each library's mark of a gap."""
     if isinstance(value, np.datetime64 | np.timedelta64) and "[ns]" in value.dtype.str:
         value = value.astype(value.dtype.str.replace("ns", "us"))  # or `item` gives a number

@@ -54,6 +54,8 @@ class DriftReference:
         pairs = list(zip(self.columns, sample.main_values.T, strict=True))
         self.binnings = [_binning(column, values) for column, values in pairs]
         self.sizes = [_usual_sizes(column, values) for column, values in pairs]
+        self.near_sizes = tuple(np.transpose(list(map(_near_sizes, self.columns, self.sizes))))
+        self.wide_ends = tuple(np.transpose([_wide_ends(one, len(known)) for one in self.columns]))
         self.known = self.count(sample)
 
     def count(self, rows: Dataset) -> DriftCounts:
@@ -80,17 +82,19 @@ class DriftReference:
 
     def far(self, rows: Dataset) -> Mask:
         """Rows × columns: numbers many times smaller or larger than the known ones."""
-        far = np.zeros(rows.main_values.shape, bool, order="F")
-        for column, usual, cells, marks in zip(
-            self.columns, self.sizes, rows.main_values.T, far.T, strict=True
-        ):
-            if usual and (ends := column.encoder.ends):
-                (low, typical, high), sizes = usual, np.abs(cells)
-                marks |= sizes > max(high * FAR_FACTOR, typical * OUTLIER_FACTOR)
-                if not ends[0] < 0 < ends[1]:  # among both signs, a small number is ordinary
-                    past = OUTLIER_FACTOR if 0 in ends else FAR_FACTOR  # they may tail off to zero
-                    marks |= (sizes > 0) & (sizes < min(low / past, typical / OUTLIER_FACTOR))
-        return far
+        sizes, (least, most) = np.abs(rows.main_values), self.near_sizes
+        return (sizes > most) | ((sizes < least) & (sizes > 0))
+
+    def outlying(self, model: NeighbourModel, rows: Dataset, distances: Floats) -> Mask:
+        """Rows that lie farther from the known rows than those lie from each other."""
+        found = distances > (model.reach or 0) * (1 + 1e-9)
+        if np.count_nonzero(
+            found
+        ):  # a row with unknown cells lies between its donors, and so near to none
+            found &= ~model.index.unknown(rows).any(axis=1)
+        # Ranks and clipping hide how far out a number is, so being well past the range counts too.
+        values, (low, high) = rows.main_values, self.wide_ends
+        return found | ((values < low) | (values > high)).any(axis=1)
 
     def cautions(self, rows: Dataset) -> pl.Series:
         """For each row, a sentence and a space that name its first far value, or else nothing."""
@@ -185,14 +189,19 @@ def _usual_sizes(column: Column, values: Floats) -> tuple[float, float, float] |
     return float(sizes[first]), float(sizes[len(sizes) // 2]), float(sizes[last])
 
 
-def find_unusual(model: NeighbourModel, rows: Dataset, distances: Floats) -> np.ndarray:
-    """Rows that lie farther from the known rows than those lie from each other."""
-    unusual = distances > (model.reach or 0) * (1 + 1e-9)
-    unusual &= ~model.index.unknown(rows).any(axis=1)  # amid its donors, a row is near to none
-    # Ranks and clipping hide how far out a number is, so being well past the known range counts.
-    leeway = max(0.1, 5 / len(model.rows))
-    for column, cells in zip(rows.schema.compared, rows.main_values.T, strict=True):
-        if ends := column.encoder.ends:
-            past = leeway * (ends[1] - ends[0])
-            unusual |= (cells < ends[0] - past) | (cells > ends[1] + past)
-    return unusual
+def _near_sizes(column: Column, usual: tuple[float, float, float] | None) -> tuple[float, float]:
+    """The least and the greatest size of a number that is not far out."""
+    if not (usual and (ends := column.encoder.ends)):
+        return 0, np.inf
+    low, typical, high = usual
+    past = OUTLIER_FACTOR if 0 in ends else FAR_FACTOR  # they may tail off to zero
+    least = min(low / past, typical / OUTLIER_FACTOR)
+    has_both_signs = ends[0] < 0 < ends[1]  # then a small number is ordinary
+    return 0 if has_both_signs else least, max(high * FAR_FACTOR, typical * OUTLIER_FACTOR)
+
+
+def _wide_ends(column: Column, rows: int) -> tuple[float, float]:
+    """The known range, widened by a tenth, or by more if few rows show it."""
+    low, high = column.encoder.ends or (-np.inf, np.inf)
+    past = max(0.1, 5 / rows) * (high - low)
+    return low - past, high + past

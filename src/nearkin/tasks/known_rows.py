@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import polars as pl
 
 from nearkin.columns.inference import ENOUGH_ROWS
 from nearkin.core.notices import note
@@ -23,18 +25,18 @@ def recognised(rows: Dataset, known: Dataset) -> Dataset:
     """
     if len(known) == 1:  # no other row could vote
         return rows
-    if known not in _registers:
-        _registers[known] = _Register(known)
-    register, keys = _registers[known], _cell_keys(rows)
+    if (register := _registers.get(known)) is None:
+        register = _registers[known] = _Register(known)
+    keys = _cell_keys(rows)
     found = register.by_cells.find(keys)
-    same = np.flatnonzero(found >= 0)
-    if not len(same):
+    if not len(same := (found >= 0).nonzero()[0]):
         return rows
     if not register.cells_suffice(known):
         found[:] = -1
     if rows.labels is not None and register.labels is not None:
-        same = same[(rows.labels[same] != "").to_numpy()]
-        labelled = register.by_label.find(keys[same] + rows.labels[same].hash().to_numpy())
+        labels = _text_keys(rows.labels)
+        same = same[labels[same] != np.int64(hash("")).view(np.uint64)]
+        labelled = register.by_label.find(keys[same] + labels[same])
         # Another label means another person, unless the cells leave no doubt: files get renumbered.
         otherwise = found[same] if register.twin_chance < NO_DOUBT else -1
         found[same] = np.where(labelled >= 0, labelled, otherwise)
@@ -62,7 +64,7 @@ class _Lookup:
         )
 
     def find(self, keys: np.ndarray) -> Integers:
-        places = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
+        places = self.keys[:-1].searchsorted(keys)
         return np.where(self.keys[places] == keys, self.rows[places], -1)
 
 
@@ -86,7 +88,7 @@ class _Register:
     @cached_property
     def by_label(self) -> _Lookup:
         assert self.labels is not None
-        return _Lookup(self.by_cells.keys[self.by_cells.key_of_row] + self.labels.hash().to_numpy())
+        return _Lookup(self.by_cells.keys[self.by_cells.key_of_row] + _text_keys(self.labels))
 
     def cells_suffice(self, known: Dataset) -> bool:
         """Whether equal rows are one record, as folds have it. A few rows cannot show that."""
@@ -105,12 +107,19 @@ _registers: WeakKeyDictionary[Dataset, _Register] = WeakKeyDictionary()
 def _cell_keys(rows: Dataset) -> np.ndarray:
     """What is learned of a column's words is left out, as its last bits may vary with the batch."""
     schema = rows.schema
-    is_exact = ~np.isin(schema.owners, schema.worded)
-    is_exact[: len(schema.order)] = True
-    keys = np.empty(len(rows), np.uint64)
-    for some in slices(len(rows), BLOCK_ROWS):
-        keys[some] = hash_cells(rows.values[some].T[is_exact].T)
+    if not schema.worded:
+        return hash_cells(rows.values)
+    is_exact = [
+        i < len(schema.order) or o not in schema.worded for i, o in enumerate(schema.owners)
+    ]
+    keys = hash_cells(rows.values.T[is_exact].T)
     for place in schema.worded:
         if schema.features[place].is_text:
-            keys += rows.text(place).hash(place + 1).to_numpy()
+            keys += _text_keys(rows.text(place)) * np.uint64(2 * place + 1)
     return keys
+
+
+def _text_keys(texts: pl.Series) -> np.ndarray:
+    """By Python's hash, which also works after a fork. The keys never leave this process."""
+    blocks = (texts[some].to_list() for some in slices(len(texts), BLOCK_ROWS))
+    return np.fromiter(map(hash, chain.from_iterable(blocks)), np.int64).view(np.uint64)

@@ -33,7 +33,7 @@ def find_leaks(rows: Dataset, target: Target) -> dict[str, float]:
     """The skill of each such column alone. The rows are in content order, with their groups."""
     if len(rows) < FEWEST_ROWS or not target.varies:
         return {}
-    found, by_gaps = {}, _leaks_by_gaps(rows, target, rows.schema.order)
+    found, by_gaps = {}, leaks_by_gaps(rows, target, rows.schema.order)
     sample = sample_rows(len(rows), MOST_ROWS)
     rows, target = rows.take(sample), target.take(sample)
     for name, is_likely in zip(rows.schema.order, _may_leak(rows, target), strict=True):
@@ -84,7 +84,7 @@ def refuse_blank_leaks(
     if not blank:
         return
     # Elsewhere a few blanks are only gaps, but in such a column they stand for an outcome.
-    leaks = _leaks_by_gaps(known, target, blank)
+    leaks = leaks_by_gaps(known, target, blank)
     if many := [column for column in blank if usual[column] >= FEWEST_MISSED]:
         leaks += find_leaks(known.select(many), target)
     if leaks:
@@ -114,7 +114,7 @@ def _is_withheld(alone: Dataset, new: Table, reading: Reading) -> bool:
     return bool(filled.sum() < STRAY_SHARE * len(filled) * is_filled(alone, 0).mean())
 
 
-def _leaks_by_gaps(rows: Dataset, target: Target, names: Collection[str]) -> list[str]:
+def leaks_by_gaps(rows: Dataset, target: Target, names: Collection[str]) -> list[str]:
     """Those filled for one class only, or never for the commonest value, as for no claim."""
     gappy = [i for i, c in enumerate(rows.schema.compared) if c.gaps and c.name in names]
     if not gappy:

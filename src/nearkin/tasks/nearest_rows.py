@@ -32,7 +32,7 @@ def nearest_rows(placement: Placement, neighbours: Neighbours, count: int) -> Ne
     points = neighbours.points[rows, slots]
     members = placement.starts[points] + places - (ends - counts)[rows, slots]
     if own is not None:  # the rows of a point are in ascending order
-        at_home = (own[:, None] >= 0) & (points == placement.point_of_row[own, None])
+        at_home = points == placement.point_of_row[own, None]
         members += at_home & (placement.members.take(members, mode="clip") >= own[:, None])
     known = placement.members.take(members, mode="clip")
     return NearestRows(np.where(places < ends[:, -1:], known, -1), slots)

@@ -18,7 +18,7 @@ from nearkin.data.tallies import Predictions
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.sources import Source
 from nearkin.tables.table import Table, with_headers
-from nearkin.tasks.drift import ENOUGH_TO_JUDGE, DriftCounts, DriftReference, find_unusual
+from nearkin.tasks.drift import ENOUGH_TO_JUDGE, DriftCounts, DriftReference
 from nearkin.tasks.earnings import expected_earnings, note_earnings, row_values
 from nearkin.tasks.known_rows import count_known, note_known, recognised
 from nearkin.tasks.leaks import is_filled, refuse_blank_leaks
@@ -100,7 +100,7 @@ class Prediction:
         merits = model.target.merits(predictions, self.positive).copy()
         result = Result(cells, rows, predictions, merits, evidence)
         if model.reach is not None:
-            unusual = find_unusual(model, rows, predictions.distances)
+            unusual = self.reference.outlying(model, rows, predictions.distances)
             unusual |= self.reference.far(rows).any(axis=1)
             result = result.with_extras(unusual=pl.Series(unusual))
         paying, empty = 0, predictions.is_empty

@@ -1,6 +1,6 @@
 """Predicted rows, and the table and JSON that show them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -63,11 +63,17 @@ def join_results(parts: Sequence[Result]) -> Result:
     )
 
 
-def prefixed(columns: Mapping[str, Any], taken: Sequence[str]) -> pl.DataFrame:
-    """Columns to add to a table. If any name is taken, all of them get a prefix."""
-    names, prefix = {name.casefold() for name in taken}, ""
-    while any((prefix + name).casefold() in names for name in columns):
+def prefix_for(added: Collection[str], taken: Iterable[str]) -> str:
+    """If the name of any added column is taken, all of them get a prefix."""
+    names, prefix = set(map(str.casefold, taken)), ""
+    while not names.isdisjoint([(prefix + name).casefold() for name in added]):
         prefix += PREFIX
+    return prefix
+
+
+def prefixed(columns: Mapping[str, Any], taken: Sequence[str]) -> pl.DataFrame:
+    """Columns to add to a table."""
+    prefix = prefix_for(columns, taken)
     return pl.DataFrame({prefix + name: column for name, column in columns.items()})
 
 

@@ -3,21 +3,24 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from nearkin.columns.category_keys import YES_OR_NO, category_keys, is_yes_or_no, only_yes_or_no
-from nearkin.columns.cells import Cells
+from nearkin.columns.cells import Cells, text_of_one
 from nearkin.columns.detection import read_values
-from nearkin.columns.encoder import Column, Encoded, Encoder, Feature
+from nearkin.columns.encoder import Column, Encoded, Encoder, Feature, OneCell
 from nearkin.columns.identifiers import why_not_compared
 from nearkin.columns.words.candidates import WORD, names_people
 from nearkin.columns.words.near_spelling import MOST_KNOWN, Speller
 from nearkin.columns.words.topics import Topics
-from nearkin.columns.words.wording import wording
+from nearkin.columns.words.wording import wording, wording_of_one
+from nearkin.core.notices import note
 from nearkin.core.numeric import Floats
 from nearkin.core.parts import require
 from nearkin.core.text import count_of, fold, quote, quote_some
+from nearkin.tables.table import GIVEN_ROW
 
 LEVELS_LISTED = 6  # as many as fit beside a column's other facts
 TOPICS = 4  # fewer than a text's, since the values are also told apart as they are
@@ -102,25 +105,44 @@ class CategoryEncoder(Encoder, tag="category"):
         return [self._code_of_key.get(key, -1) for key in self.keys(texts, missing)]
 
     def encode(self, cells: Cells) -> Floats:
-        texts = cells.spellings.texts
-        codes = self.codes(texts, cells.missing)
-        if unseen := sorted({texts[i].strip() for i in np.flatnonzero(np.less(codes, 0))}):
-            listed = "a blank" if unseen == [""] else quote_some(unseen, 5)
-            cells.note(
-                "unseen",
-                f"{cells.table.name}: no known row has {listed} in column {quote(cells.header)}. "
-                + (
-                    "It is compared by its spelling."
-                    if self.topics
-                    else "It matches none of the known values."
-                ),
-            )
-        if unseen and self.topics and len(self.levels) <= MOST_KNOWN:
-            new = [index for index, code in enumerate(codes) if code < 0]
-            for index, code in zip(new, self._speller.places([texts[i] for i in new]), strict=True):
-                codes[index] = code
+        codes, unseen = self._new_codes(cells.spellings.texts, cells.missing)
+        if unseen:
+            cells.note("unseen", self._say_unseen(unseen, cells.table.name, cells.header))
         values = cells.spellings.spread(codes)
         return np.c_[values, self.topics.of(wording(cells))] if self.topics else values
+
+    def encode_one(self, cell: Any, column: Column) -> OneCell:
+        if (text := text_of_one(cell)) is None:
+            return None
+        if column.missing or (code := self._code_of_level.get(text)) is None:
+            (code,), unseen = self._new_codes([text], column.missing)
+            if unseen:
+                said = self._say_unseen(unseen, GIVEN_ROW, column.name)
+                note("unseen", said, GIVEN_ROW, [column.name])
+        if not self.topics:
+            return code
+        words = wording_of_one(cell, column.missing)
+        return None if words is None else [code, *self.topics.of(words)[0].tolist()]
+
+    @cached_property
+    def _code_of_level(self) -> dict[str, int]:
+        return dict(zip(self.levels, self.codes(list(self.levels), ()), strict=True))
+
+    def _new_codes(self, texts: list[str], missing: tuple[str, ...]) -> tuple[list[int], list[str]]:
+        """With the texts that no known row has. A slip in spelling gets its known value's code."""
+        codes = self.codes(texts, missing)
+        new = [index for index, code in enumerate(codes) if code < 0]
+        if new and self.topics and len(self.levels) <= MOST_KNOWN:
+            for index, code in zip(new, self._speller.places([texts[i] for i in new]), strict=True):
+                codes[index] = code
+        return codes, sorted({texts[index].strip() for index in new})
+
+    def _say_unseen(self, unseen: list[str], table: str, header: str) -> str:
+        listed = "a blank" if unseen == [""] else quote_some(unseen, 5)
+        effect = (
+            "is compared by its spelling" if self.topics else "matches none of the known values"
+        )
+        return f"{table}: no known row has {listed} in column {quote(header)}. It {effect}."
 
     def show(self, value: float) -> str:
         return "a new value" if value < 0 else self.levels[int(value)] or "blank"

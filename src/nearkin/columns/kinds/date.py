@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nearkin.columns.cells import Cells
-from nearkin.columns.date_parsing import parse_dates, zone_offsets
-from nearkin.columns.encoder import Encoded, Encoder, Feature
+from nearkin.columns.date_parsing import parse_dates, parse_one_date, zone_offsets
+from nearkin.columns.encoder import Column, Encoded, Encoder, Feature, OneCell
 from nearkin.columns.kinds.ordered import OrderedEncoder
 from nearkin.core.numeric import Floats, Mask
 from nearkin.core.parts import require
@@ -46,7 +47,7 @@ class DateEncoder(OrderedEncoder, tag="date"):
 
     def for_learning(self, cells: Cells, values: Floats) -> tuple[Encoder, Floats]:
         """Each cycle in which the known values differ, and which they go round at least once."""
-        phases, days = _phases(cells, values), self.high - self.low
+        phases, days = _phases(values + zone_offsets(cells)), self.high - self.low
         comes_round = {"weekday": days >= 7, "season": days >= _YEAR, "hour": not self._are_times}
         # The firsts of the months stand for whole months, whatever their weekdays.
         dates = np.unique(np.floor(values[np.abs(values) < _CALENDAR[1]])).astype("datetime64[D]")
@@ -74,10 +75,18 @@ class DateEncoder(OrderedEncoder, tag="date"):
 
     def encode(self, cells: Cells) -> Floats:
         days = self.accepted(parse_dates(cells, certain=True))
-        if not self.cycles:
-            return days
-        phases = _phases(cells, days)
-        return np.column_stack([days, *(phases[name] for name in self.cycles)])
+        return self._with_phases(days, zone_offsets(cells)) if self.cycles else days
+
+    def encode_one(self, cell: Any, column: Column) -> OneCell:
+        if (moment := None if column.missing else parse_one_date(cell)) is None:
+            return None
+        return (
+            self._with_phases(*np.array(moment)[:, None])[0].tolist() if self.cycles else moment[0]
+        )
+
+    def _with_phases(self, days: Floats, offsets: Floats) -> Floats:
+        phases = _phases(days + offsets)
+        return np.array([days, *(phases[name] for name in self.cycles)]).T
 
     def show(self, value: float) -> str:
         try:
@@ -125,10 +134,10 @@ class DateEncoder(OrderedEncoder, tag="date"):
         require(_PERIODS.keys() >= set(self.cycles), "a date's cycle is of no known kind")
 
 
-def _phases(cells: Cells, days: Floats) -> dict[str, Floats]:
+def _phases(local_days: Floats) -> dict[str, Floats]:
     """By the local clock: days since Monday, New Year and 1970, and hours since midnight."""
-    day, time = np.divmod(np.round((days + zone_offsets(cells)) * _DAY), _DAY)
-    dates = np.nan_to_num(day).astype("datetime64[D]")
+    day, time = np.divmod(np.rint(local_days * _DAY), _DAY)
+    dates = np.where(np.isnan(day), 0, day).astype("datetime64[D]")
     new_year = dates.astype("datetime64[Y]").astype("datetime64[D]").astype(float)
     return {
         "weekday": (day + 3) % 7,

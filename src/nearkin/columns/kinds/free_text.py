@@ -3,14 +3,15 @@
 import re
 import zlib
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nearkin.columns.cells import Cells, Spellings
-from nearkin.columns.encoder import Column, Encoded, Encoder, Feature
+from nearkin.columns.encoder import Column, Encoded, Encoder, Feature, OneCell
 from nearkin.columns.words.topics import Topics
-from nearkin.columns.words.wording import wording
+from nearkin.columns.words.wording import wording, wording_of_one
 from nearkin.core.numeric import Floats
 from nearkin.core.text import count_of, fold, quote
 
@@ -56,8 +57,13 @@ class TextEncoder(Encoder, tag="text"):
         return True
 
     def encode(self, cells: Cells) -> Floats:
-        text = wording(cells)
-        lengths = text.str.len_chars().to_numpy()
+        return self._features(wording(cells), wording(cells).str.len_chars().to_numpy())
+
+    def encode_one(self, cell: Any, column: Column) -> OneCell:
+        text = wording_of_one(cell, column.missing)
+        return None if text is None else self._features(text, np.array([len(text[0])]))[0].tolist()
+
+    def _features(self, text: pl.Series, lengths: np.ndarray) -> Floats:
         further = self.topics.of(text) if self.topics else _checksums(text)
         return np.c_[np.where(lengths > 0, lengths, np.nan), further]
 

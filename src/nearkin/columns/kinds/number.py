@@ -1,13 +1,15 @@
 """Numbers, perhaps with a currency or a percent sign."""
 
+import math
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
-from nearkin.columns.cells import Cells, Parsed
+from nearkin.columns.cells import LARGEST, Cells, Parsed
 from nearkin.columns.detection import NotNumbers, note_not_numbers, read_values
-from nearkin.columns.encoder import Column, Encoded
+from nearkin.columns.encoder import Column, Encoded, OneCell
 from nearkin.columns.identifiers import why_not_compared, why_numbered
 from nearkin.columns.kinds.ordered import OrderedEncoder
 from nearkin.columns.number_parsing import parse_numbers
@@ -18,6 +20,7 @@ from nearkin.tables.sheet_cells import Numbers
 
 # Cells that say more than their number does: codes, telephones and bounds.
 _STAYS_TEXT = r"^\s*(?:0[0-9]+|\+[0-9][0-9 ]{6,}|[0-9]{16,})\s*$|[<>≤≥]|\+\s*$"
+_PLAIN = re.compile(r"-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")  # three decimals may be thousands
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,21 @@ class NumberEncoder(OrderedEncoder, tag="number"):
 
     def encode(self, cells: Cells) -> Floats:
         return self.accepted(parse_numbers(cells, self))
+
+    def encode_one(self, cell: Any, column: Column) -> OneCell:
+        if cell is None or cell != cell:
+            return math.nan
+        if column.missing and any(map(spell, column.missing)):  # a number may stand for a gap
+            return None
+        if type(cell) is str:
+            is_plain = _PLAIN.fullmatch(cell) and self.low <= float(cell) <= self.high
+            return float(cell) if is_plain else None
+        if type(cell) not in (int, float):
+            return None
+        # Past the known range, a percentage or a number with an assumed point may be refused.
+        is_doubted = self.suffix == "%" or self.decimal == "assumed"
+        low, high = self.ends if is_doubted else (-LARGEST, LARGEST)
+        return float(cell) if low <= cell <= high else None
 
     def show(self, value: float) -> str:
         size = float(abs(value)) * self._factor

@@ -8,7 +8,7 @@ import polars as pl
 
 from nearkin.columns.cells import Cells, Parsed
 from nearkin.columns.detection import read_as_numbers
-from nearkin.columns.encoder import Encoded, Feature
+from nearkin.columns.encoder import Column, Encoded, Feature
 from nearkin.columns.kinds.number import NumberEncoder
 from nearkin.columns.quantity_parsing import Quantities, parse_quantities
 from nearkin.columns.unit_names import LENGTH
@@ -99,6 +99,9 @@ class QuantityEncoder(NumberEncoder, tag="quantity"):
         parsed = parse_quantities(cells, self)
         self.accepted(parsed)
         return _features(parsed, len(self.families))
+
+    def encode_one(self, cell: Any, column: Column) -> None:
+        """Even a bare number needs the rules of units."""
 
     def show(self, value: float) -> str:
         size, sign = abs(float(value)), "-" * bool(value < 0)

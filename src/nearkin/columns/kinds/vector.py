@@ -1,12 +1,13 @@
 """Vectors: equally long lists of numbers, such as embeddings."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nearkin.columns.cells import LARGEST, Cells
-from nearkin.columns.encoder import Column, Encoded, Encoder, Feature
+from nearkin.columns.encoder import Column, Encoded, Encoder, Feature, OneCell
 from nearkin.columns.principal import principal_directions
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
@@ -76,6 +77,14 @@ class VectorEncoder(Encoder, tag="vector"):
                 "Correct the cell, or leave it blank."
             )
         return self._turned(values)
+
+    def encode_one(self, cell: Any, column: Column) -> OneCell:
+        if cell is None:
+            return [np.nan] * len(self.features)
+        is_list = isinstance(cell, list) and len(cell) == self.size
+        if not (is_list and all(type(x) in (int, float) and abs(x) <= LARGEST for x in cell)):
+            return None
+        return self._turned(np.array([[1, *cell]], float))[0].tolist()
 
     def _turned(self, values: Floats) -> Floats:
         if self.directions is None:

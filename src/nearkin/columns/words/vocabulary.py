@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from nearkin.core.numeric import Floats, Integers
 from nearkin.core.parts import Part, require, require_array
 
 Sparse = Any  # a CSR array of SciPy, which is imported only where there is text
+Block = tuple[int, Integers, Integers]  # how many texts, and their distinct pairs of text and term
 _PIVOTS = np.array([500, 2000])  # the squared lengths of a typical sentence's words and its runs
 
 
@@ -38,7 +39,7 @@ class Vocabulary(Part, tag="vocabulary"):
         `copies` says how many texts each stands for.
         """
         copies = np.ones(len(texts), np.int64) if copies is None else copies
-        blocks = [(one.count, *one.distinct(one.all_terms())) for one in Tokens.blocks(texts)]
+        blocks = list(_terms_of(texts))
         counts = count_terms(blocks, copies)
         shared = np.flatnonzero(counts > 1)
         terms = np.sort(shared[np.argsort(-counts[shared], kind="stable")[:most]])
@@ -54,8 +55,8 @@ class Vocabulary(Part, tag="vocabulary"):
 
     def blocks(self, texts: Sequence[str]) -> Iterator[Sparse]:
         """Texts × terms, some texts at a time."""
-        for tokens in Tokens.blocks(texts):
-            yield self._vectors(tokens.count, *tokens.distinct(tokens.all_terms()))
+        for block in _terms_of_one(texts[0]) if len(texts) == 1 else _terms_of(texts):
+            yield self._vectors(*block)
 
     def vectors(self, texts: Sequence[str]) -> Sparse:
         return _stacked(list(self.blocks(texts)))
@@ -96,8 +97,17 @@ class Vocabulary(Part, tag="vocabulary"):
         require_array(self.rarities, "terms' weights", self.terms.shape, 1, 100)
 
 
-def count_terms(blocks: Iterable[tuple[int, Integers, Integers]], copies: Integers) -> Integers:
-    """How many texts have each term. A block is its number of texts, and their distinct terms."""
+def _terms_of(texts: Sequence[str]) -> Iterator[Block]:
+    return ((one.count, *one.distinct(one.all_terms())) for one in Tokens.blocks(texts))
+
+
+@lru_cache(maxsize=16)  # one row's text is read by several vocabularies in turn
+def _terms_of_one(text: str) -> list[Block]:
+    return list(_terms_of([text]))
+
+
+def count_terms(blocks: Iterable[Block], copies: Integers) -> Integers:
+    """How many texts have each term."""
     counts, done = np.zeros(TERMS, np.int64), 0
     for count, texts, terms in blocks:
         np.add.at(counts, terms, copies[done + texts])

@@ -1,8 +1,10 @@
 """A column's cells as the text that is compared, shown and saved."""
 
+from typing import Any
+
 import polars as pl
 
-from nearkin.columns.cells import Cells
+from nearkin.columns.cells import Cells, text_of_one
 from nearkin.core.forks import require_polars
 from nearkin.core.text import count_of
 
@@ -14,6 +16,15 @@ def wording(cells: Cells) -> pl.Series:
     if "wording" not in cells.memo:
         cells.memo["wording"] = _wording(cells)
     return cells.memo["wording"]
+
+
+def wording_of_one(cell: Any, missing: tuple[str, ...]) -> pl.Series | None:
+    """As `wording` for a Python value. None if it is of an odd type, or too long."""
+    is_list = isinstance(cell, list) and all(isinstance(tag, str) for tag in cell)
+    text = text_of_one(", ".join(cell) if is_list else cell)
+    if text is None or len(text := text.strip()) > MOST_LETTERS:
+        return None
+    return pl.Series("", ["" if text.lower() in missing else text], pl.String)
 
 
 def are_tags(cells: Cells) -> bool:

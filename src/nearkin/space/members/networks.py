@@ -1,26 +1,29 @@
 """The mean of a few small neural networks, each with two hidden layers of rectified units."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from nearkin.core.numeric import Floats, slices
 from nearkin.core.parts import require, require_array
-from nearkin.space.grids import Gridded
+from nearkin.space.grids import Gridded, Tables
 from nearkin.space.score import Member
 
 # Every number that enters a matrix product is a multiple of this step. The products and their sums
 # are then exact in float64, so neither the batch nor the number of threads can change a bit.
 STEP = 2.0**-18
-ROWS_AT_ONCE = 512  # their hidden units stay in the processor's cache
+ROUNDER = STEP * 1.5 * 2**52  # adding it rounds to a step, in a third of the time of `np.round`
+NETWORKS_FOR_ALL = 10  # of the score, so that all five serve from half of it
+ROWS_AT_ONCE = 96  # their hidden units stay in the processor's cache
 
 
 def stepped(numbers: np.ndarray) -> Floats:
-    """Adding a large number rounds off the low bits, in a third of the time of `np.round`."""
-    shifted = np.add(numbers, STEP * 1.5 * 2**52, dtype=np.float64)
-    shifted -= STEP * 1.5 * 2**52
+    shifted = np.add(numbers, ROUNDER, dtype=np.float64)
+    shifted -= ROUNDER
     return shifted
 
 
@@ -30,16 +33,21 @@ class Networks(Member, tag="networks"):
     weights: tuple[Floats, ...]  # for each layer, networks × its inputs × its units
     biases: tuple[Floats, ...]  # for each layer, networks × 1 × its units
 
+    def thinned(self, weight: float) -> Self:
+        """Averaging only removes the networks' own noise, which counts by the weight's square."""
+        kept = slice(math.ceil(NETWORKS_FOR_ALL * weight - 1e-9))
+        weights, biases = (tuple(a[kept] for a in each) for each in (self.weights, self.biases))
+        return replace(self, weights=weights, biases=biases)
+
     def totals(self, rows: Gridded) -> Floats:
-        design = self._design(rows)
-        totals = np.empty((len(design), self.biases[-1].shape[-1]))
-        for some in slices(len(design), ROWS_AT_ONCE):
-            totals[some] = self._sums(design[some])[-1].sum(axis=0)
+        totals = np.empty((len(rows.dataset), self.biases[-1].shape[-1]))
+        for some in slices(len(totals), ROWS_AT_ONCE):
+            np.add.reduce(self._sums(self._design(rows, some))[-1], out=totals[some])
         return totals.T / len(self.biases[-1])
 
     def parts(self, rows: Gridded, direction: Floats) -> Floats:
         """DeepLIFT: a unit's slope is taken from the average row to this one, so parts add up."""
-        design, size = self._design(rows), np.abs(direction).max() or 1
+        design, size = self._design(rows, slice(None)), np.abs(direction).max() or 1
         for some in slices(len(design), ROWS_AT_ONCE):
             sums, slopes = self._sums(design[some]), stepped(direction / size)[None, None]
             for layer in range(len(sums) - 1, 0, -1):
@@ -48,22 +56,29 @@ class Networks(Member, tag="networks"):
                 slopes = slopes @ self.weights[layer].swapaxes(1, 2)
                 slopes = stepped(slopes * np.divide(rise, run, out=run, where=run != 0))
             design[some] *= (slopes @ self.weights[0].swapaxes(1, 2)).sum(axis=0)
-        owners = np.repeat(np.arange(len(self.functions)), list(map(len, self.functions)))
         parts = np.zeros((len(self.functions), len(design)))
-        for owner, part in zip(owners, design.T, strict=True):
+        for owner, part in zip(self._tables.owners, design.T, strict=True):
             parts[owner] += part
         return parts * (size / len(self.biases[-1]))
 
-    def _design(self, rows: Gridded) -> Floats:
-        pairs = zip(self.functions, rows.located, strict=True)
-        return stepped(np.vstack([located.read(table) for table, located in pairs if len(table)])).T
+    def _design(self, rows: Gridded, some: slice) -> Floats:
+        return stepped(self._tables.read(rows, some)).T
 
-    def _sums(self, design: Floats) -> list[Floats]:
+    def _sums(self, units: Floats) -> list[Floats]:
         """For each layer, networks × rows × units, before they are rectified."""
-        sums = [design @ self.weights[0] + self.biases[0]]
-        for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
-            sums.append(stepped(np.maximum(sums[-1], 0)) @ weights + biases)
+        sums: list[Floats] = []
+        for weights, biases in zip(self.weights, self.biases, strict=True):
+            if sums:
+                units = sums[-1] + ROUNDER
+                np.maximum(units, ROUNDER, out=units)
+                units -= ROUNDER
+            sums.append(units @ weights)
+            sums[-1] += biases
         return sums
+
+    @cached_property
+    def _tables(self) -> Tables:
+        return Tables(self.functions)
 
     @cached_property
     def _usual_sums(self) -> list[Floats]:

@@ -1,13 +1,15 @@
 """An additive model: a term for each feature."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from nearkin.core.numeric import Floats
+from nearkin.core.numeric import Floats, sum_in_order
 from nearkin.core.parts import require, require_array
-from nearkin.space.grids import Gridded
+from nearkin.space.grids import Gridded, Tables
 from nearkin.space.score import Member
 
 
@@ -16,15 +18,29 @@ class Terms(Member, tag="terms"):
     intercept: Floats  # for each output
     terms: tuple[Floats, ...]  # for each feature, outputs × places; centred on the known rows
 
+    form = "terms"
+
+    @classmethod
+    def summed(cls, members: Sequence[Self], weights: Sequence[float]) -> Self:
+        def total(arrays: Iterable[Floats]) -> Floats:
+            return np.sum([w * array for w, array in zip(weights, arrays, strict=True)], axis=0)
+
+        terms = zip(*(one.terms for one in members), strict=True)
+        return cls(total(one.intercept for one in members), tuple(map(total, terms)))
+
+    @cached_property
+    def _tables(self) -> Tables:
+        return Tables(self.terms)
+
     def totals(self, rows: Gridded) -> Floats:
-        totals = np.repeat(self.intercept[:, None], len(rows.dataset), axis=1)
-        for term, located in zip(self.terms, rows.located, strict=False):
-            totals += located.read(term)
+        totals = np.empty((len(self.intercept), len(rows.dataset)))
+        for some in self._tables.blocks(rows):
+            terms = self._tables.read(rows, some).reshape(len(self.terms), len(totals), -1)
+            totals[:, some] = sum_in_order(terms) + self.intercept[:, None]
         return totals
 
     def parts(self, rows: Gridded, direction: Floats) -> Floats:
-        pairs = zip(self.terms, rows.located, strict=False)
-        return np.array([located.read(direction @ term) for term, located in pairs])
+        return Tables([direction[None] @ term for term in self.terms]).read(rows)
 
     def check_against(self, sizes: Sequence[int], outputs: int) -> None:
         require_array(self.intercept, "intercepts", (outputs,))

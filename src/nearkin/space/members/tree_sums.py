@@ -3,6 +3,11 @@
 import numpy as np
 
 from nearkin.jit.compiling import kernel
+from nearkin.jit.memory import load_first, pointer, store
+from nearkin.jit.vectors import select, splat
+
+ROWS_AT_ONCE = 64  # a byte for each fills the widest register
+TREES_AT_ONCE = 32  # for a single row, their leaves are then fetched from memory side by side
 
 
 @kernel
@@ -15,14 +20,22 @@ def add_leaves(
     totals: np.ndarray,
 ) -> None:
     """Add each row's `leaves[tree, i, leaf]` to `totals[destinations[tree, i], row]`."""
-    leaf_of_row = np.empty(bins.shape[1], np.uint8)
-    for tree in range(len(columns)):
-        leaf_of_row[:] = 0
-        for level in range(columns.shape[1]):
-            column, threshold = bins[columns[tree, level]], thresholds[tree, level]
-            for row in range(len(column)):
-                leaf_of_row[row] = 2 * leaf_of_row[row] + (column[row] > threshold)
-        for i in range(leaves.shape[1]):
-            total, amounts = totals[destinations[tree, i]], leaves[tree, i]
-            for row in range(len(total)):
-                total[row] += amounts[leaf_of_row[row]]
+    rows, outputs = bins.shape[1], leaves.shape[1]
+    found = np.empty(TREES_AT_ONCE * rows + ROWS_AT_ONCE, np.uint8)
+    for first_tree in range(0, len(columns), TREES_AT_ONCE):
+        trees = range(first_tree, min(first_tree + TREES_AT_ONCE, len(columns)))
+        for tree in trees:
+            for first in range(0, rows, ROWS_AT_ONCE):
+                leaf = splat(np.uint8(0), ROWS_AT_ONCE)
+                for level in range(columns.shape[1]):
+                    start = columns[tree, level] * rows + first
+                    own = load_first(pointer(bins), start, ROWS_AT_ONCE, rows - first)
+                    leaf = select(own > thresholds[tree, level], leaf + leaf + 1, leaf + leaf)
+                store(pointer(found), (tree - first_tree) * rows + first, leaf)
+        for tree in trees:
+            leaf_of_row = pointer(found) + (tree - first_tree) * rows
+            for i in range(outputs):
+                total = pointer(totals) + destinations[tree, i] * rows
+                amounts = pointer(leaves) + (tree * outputs + i) * leaves.shape[2]
+                for row in range(rows):
+                    total[row] += amounts[leaf_of_row[row]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from nearkin.core.numeric import Floats
 from nearkin.core.parts import require, require_array, require_within
 from nearkin.core.text import quote
 from nearkin.data.dataset import Dataset
-from nearkin.space.derived import Derived
+from nearkin.space.derived import Derived, Deriver
 from nearkin.space.grids import Gridded
 from nearkin.space.score import Member, Score
 
@@ -61,8 +62,9 @@ class WordScore(Derived, tag="word score"):
 
     words: Words
 
-    def values(self, rows: Dataset) -> Floats:
-        return self.words.sums(rows)[0]
+    @classmethod
+    def deriver(cls, inputs: Sequence[Self]) -> Deriver:
+        return lambda rows: np.vstack([one.words.sums(rows) for one in inputs])
 
     def check(self) -> None:
         require(len(self.words.average) == 1, "a word score has no single output")

@@ -1,0 +1,39 @@
+"""One row at a time, for a server: the answer and the checks of a list, with little overhead."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nearkin.data.given_row import GivenRow
+from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.tables.table import GIVEN_ROW
+from nearkin.tasks.drift import DriftReference
+from nearkin.tasks.known_rows import count_known, note_known, recognised
+from nearkin.tasks.leaks import is_filled, leaks_by_gaps, refuse_blank_leaks
+from nearkin.tasks.results import prefix_for
+
+
+class OneRow:
+    """It holds what every row needs of the model, and changes nothing, so threads may share it."""
+
+    def __init__(self, model: NeighbourModel) -> None:
+        self.model, self.reference = model, DriftReference(model.rows, allowed=())
+        self.leaks = leaks_by_gaps(model.rows, model.target, model.schema.order)
+
+    def predict(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        model, reference = self.model, self.reference
+        rows = recognised(GivenRow(row, model.schema).dataset(), model.rows)
+        if self.leaks:
+            filled = {n: int(is_filled(rows, model.schema.order.index(n))[0]) for n in self.leaks}
+            refuse_blank_leaks(model, filled, 1, GIVEN_ROW)
+        predictions = model.predict(rows)
+        answer = model.target.result_row(predictions)
+        answer["distance"] = predictions.distances.item()
+        if is_far := any(reference.far(rows).tolist()[0]):
+            reference.judge(reference.count(rows), GIVEN_ROW)
+        if model.reach is not None:
+            answer["unusual"] = (
+                is_far or reference.outlying(model, rows, predictions.distances).item()
+            )
+        note_known(count_known(rows), 1)
+        prefix = prefix_for(answer, map(str, row))
+        return {prefix + name: value for name, value in answer.items()} if prefix else answer
