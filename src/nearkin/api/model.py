@@ -20,7 +20,6 @@ from nearkin.api.arguments import (
     beside_pandas,
     is_pandas,
 )
-from nearkin.api.explanation import Explanation
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
 from nearkin.core.notices import Notice, collect_notices, shareable
@@ -31,22 +30,19 @@ from nearkin.core.settings import Explaining, Listing, Settings
 from nearkin.data.restriction import Restriction
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.neighbours.restricted import restricted_model
-from nearkin.report.inspection_text import model_summary
-from nearkin.report.preview import Preview
-from nearkin.store.saved import save_model
 from nearkin.tables.formats import refuse_unused_choice
 from nearkin.tables.outputs import Inputs
 from nearkin.tables.sources import Source
 from nearkin.tables.table import Table, stacked
-from nearkin.tasks.explain import explain_rows
-from nearkin.tasks.inspection import describe_columns
 from nearkin.tasks.one_row import OneRow
 from nearkin.tasks.prediction import Prediction
 from nearkin.tasks.results import added_columns, result_table
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # each method imports what only it needs, so that a short job starts sooner
+    from nearkin.api.explanation import Explanation
     from nearkin.report.page import Report
     from nearkin.report.plot import Plot
+    from nearkin.report.preview import Preview
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +64,8 @@ class Model:
     uncompared: Table | None = None
 
     def __repr__(self) -> str:
+        from nearkin.report.inspection_text import model_summary
+
         return f"<nearkin.Model: {model_summary(self.core)}>"
 
     @property
@@ -108,8 +106,11 @@ class Model:
         return OneRow(self.core)
 
     @documented(ExplainOptions)
-    def explain(self, rows: Data | None = None, **options: Unpack[ExplainOptions]) -> Explanation:
+    def explain(self, rows: Data | None = None, **options: Unpack[ExplainOptions]) -> "Explanation":
         """An explanation of each row's prediction, with its nearest voters."""
+        from nearkin.api.explanation import Explanation
+        from nearkin.tasks.explain import explain_rows
+
         refuse_unknown(options, ExplainOptions)
         job, show = self._job(options), _show(options)
         results = job.gather(job.batches(self._source(rows, options)))
@@ -154,10 +155,14 @@ class Model:
 
     def inspect(self) -> pl.DataFrame:
         """How each column was read, and how much it counts."""
+        from nearkin.tasks.inspection import describe_columns
+
         return describe_columns(self.core)
 
     def save(self, path: FilePath) -> None:
         """Write the model, with the known rows' compared columns, labels and target."""
+        from nearkin.store.saved import save_model
+
         save_model(Path(path), self.core, self.settings, self.reading, self.notices, self.inputs)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -187,7 +192,9 @@ class Model:
             raise InputError("Every known row has its target, so pass the rows to predict.")
         return Source(self.unknown, self.reading)
 
-    def _preview(self, rows: Any, options: Mapping[str, Any]) -> tuple[Preview, Inputs]:
+    def _preview(self, rows: Any, options: Mapping[str, Any]) -> tuple["Preview", Inputs]:
+        from nearkin.report.preview import Preview
+
         require_polars()
         job, source = self._job(options), self._source(rows, options)
         preview = Preview(job)

@@ -16,11 +16,9 @@ from nearkin.core.options import checked, declarations, documented, refuse_unkno
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
 from nearkin.core.text import name_key
-from nearkin.data.target_column import read_known, rows_to_predict
-from nearkin.learn.fitting import fit_model
-from nearkin.learn.screening import screen_texts
+from nearkin.data.dataset import Dataset
+from nearkin.data.target import Target
 from nearkin.store.container import is_model
-from nearkin.store.saved import load_model
 from nearkin.tables import Table, read_table
 from nearkin.tables.formats import refuse_unused_choice
 from nearkin.tables.outputs import Inputs
@@ -43,6 +41,8 @@ def fit(data: Data, target: str | None = None, **options: Unpack[FitOptions]) ->
 
 def load(path: FilePath, *, threads: int | None = None) -> Model:
     """Open a saved model. Nothing in the file is run, and nothing is learned again."""
+    from nearkin.store.saved import load_model
+
     parts = load_model(path, checked(Settings, {"threads": threads})["threads"])
     # Saving it over itself loses nothing, so only its rights are kept.
     return Model(*parts, Inputs(mode=Inputs.of([path]).mode))
@@ -58,20 +58,32 @@ class Opened:
     notices: tuple[Notice, ...]
     inputs: Inputs
 
-    def model(self, new: Table | None = None, *, asks: bool = False) -> Model:
+    def model(
+        self,
+        new: Table | None = None,
+        *,
+        asks: bool = False,
+        known: tuple[Dataset, Target] | None = None,
+    ) -> Model:
         """The model, fitted now if need be. The columns that `new` lacks tell the target.
 
-        So do ? marks, if the job `asks` about rows of the known table itself.
+        So do ? marks, if the job `asks` about rows of the known table itself. `known` is what
+        `read_known` gave, if the job has called it already.
         """
         if isinstance(table := self.source, Model):
             return table
+        # A saved model needs none of these.
+        from nearkin.data.target_column import read_known, rows_to_predict
+        from nearkin.learn.fitting import fit_model
+        from nearkin.learn.screening import screen_texts
+
         # A column that only the new rows have may be ignored too, to keep it off a page.
         ignored = [
             n for n in self.settings["ignore"] if table.match(n) or not (new and new.match(n))
         ]
         settings = self.settings | {"ignore": tuple(ignored)}
         with collect_notices() as notices, progress("Fitting"):
-            rows, target = read_known(table, settings, self.reading, new, asks=asks)
+            rows, target = known or read_known(table, settings, self.reading, new, asks=asks)
             rows = screen_texts(rows, target, settings, new)
             asked = rows_to_predict(table, rows, target, settings, self.reading)
             rows = without_leaks(rows, target, asked if asks else new, self.reading)

@@ -16,8 +16,6 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.groups import arrange
 from nearkin.data.target import Target
 from nearkin.learn.held_out import HeldOut
-from nearkin.learn.metric import learn_metric
-from nearkin.learn.problem import Effort
 from nearkin.learn.screening import screen_texts
 from nearkin.learn.trends import find_trends
 from nearkin.learn.tuning import CANDIDATE_KS, KERNEL_KS, best_k, tune_kernel
@@ -78,6 +76,9 @@ def fit_arranged(
     vote = Vote(k or 1, weighing if settings["vote"] == "auto" else settings["vote"])
     needs_interval, is_long = calibrated and not target.classes, (whole or len(rows)) >= ENOUGH_ROWS
     if learns:
+        from nearkin.learn.metric import learn_metric
+        from nearkin.learn.problem import Effort
+
         with progress("Learning", total=1) as advance:
             metric = learn_metric(rows, target, Effort(usable_threads(threads), quick), advance)
             index = NeighbourIndex(rows, metric.space, metric.placement, threads)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.folds import FOLDS
 from nearkin.data.tallies import Predictions
 from nearkin.data.target import Target
-from nearkin.learn.metric import Metric
-from nearkin.learn.noise_learning import learn_noise
 from nearkin.neighbours.interval import Interval
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.neighbours.ties import Neighbours
 from nearkin.neighbours.vote import Vote
+
+if TYPE_CHECKING:
+    from nearkin.learn.metric import Metric
 
 # More held-out rows seldom change the choice. Folds take more, since they tune a width too.
 ASKED_ROWS, ASKED_ROWS_OF_FOLDS = 3000, 4000
@@ -61,7 +63,7 @@ class HeldOut:
         )
 
     @classmethod
-    def by_folds(cls, index: NeighbourIndex, target: Target, metric: Metric) -> "HeldOut":
+    def by_folds(cls, index: NeighbourIndex, target: Target, metric: "Metric") -> "HeldOut":
         """For a learned space: each fold's rows are placed by what was learned without them."""
         rows, target, trials = index.rows, target.without_outliers(), []
         # In a long table, fewer folds hold enough rows to ask about.
@@ -122,6 +124,8 @@ class HeldOut:
         if not (learns_noise and (floor := Interval.floor_of(residuals))):
             return Interval.calibrate(residuals, spreads)
         rows = replace(Dataset.joined([trial.rows for trial in self.trials]), weights=None)
+        from nearkin.learn.noise_learning import learn_noise
+
         noise, factors = learn_noise(rows, self.truths, residuals / (spreads + floor))
         return replace(Interval.calibrate(residuals, spreads, factors), noise=noise)
 

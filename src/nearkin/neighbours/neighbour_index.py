@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from nearkin.neighbours.placement import Placement
 from nearkin.neighbours.ties import Neighbours, level_ties
 from nearkin.search import Index
 from nearkin.space.base import Placed, Space
-from nearkin.space.donors import Donors
+
+if TYPE_CHECKING:
+    from nearkin.space.donors import Donors
 
 BLOCK_ENTRIES = 1 << 20  # neighbours held at once, whatever the number of rows asked about
 MOST_LEFT_OUT = 256  # rows of one group; searching past a larger group would be slow
@@ -46,7 +48,7 @@ class NeighbourIndex(Part, tag="index"):
         return Index(placement.points, space.metric, self.threads, caps=space.caps, attributes=own)
 
     @cached_property
-    def donors(self) -> Donors | None:
+    def donors(self) -> "Donors | None":
         return self.space.donors(self.rows)
 
     def unknown(self, rows: Dataset) -> Mask:

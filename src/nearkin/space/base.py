@@ -74,6 +74,10 @@ class Space(Part):
         """How much each compared column counts. The shares add up to 1."""
         raise NotImplementedError
 
+    def donors(self, known: Dataset) -> "Donors | None":
+        """What completes a row's unknown cells, unless the space has a fixed rule for gaps."""
+        return None
+
     def effects(self, rows: Dataset, class_index: int) -> Floats | None:
         """Rows × columns: each one's push towards that class or a high number, if that is known."""
         return None
