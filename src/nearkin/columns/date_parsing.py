@@ -13,6 +13,7 @@ from nearkin.columns.cells import Cells, Parsed, Spellings, text_of
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
+from nearkin.core.patterns import regex
 from nearkin.core.text import fold, name_key
 from nearkin.tables.table import Table
 
@@ -55,9 +56,7 @@ _LAYOUTS = [
     _TIME,
 ]
 _NAMED = [
-    re.compile(
-        r"\s*" + re.sub(r"<(\w+)>", lambda m: f"(?P<{m[1]}>{_PIECES[m[1]][0]})", layout) + r"\s*"
-    )
+    regex(r"\s*" + re.sub(r"<(\w+)>", lambda m: f"(?P<{m[1]}>{_PIECES[m[1]][0]})", layout) + r"\s*")
     for layout in _LAYOUTS
 ]
 # Weekdays, ordinals and the like, which Polars' formats have no directive for.
@@ -75,10 +74,10 @@ MAY_BE_DATE = (
 )
 _OFFSET = r"(?i)(?::[0-9]{2}|T[0-9]{4})[0-9.]* ?(?:[ap]m ?)?([-+])([0-9]{2}):?([0-9]{2})?\s*$"
 _ORDERED = r"^\s*([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
-_VERSION = re.compile(r"\s*(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}\s*")
+_VERSION = regex(r"\s*(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}\s*")
 _MAY_BE_YEAR_FIRST = r"^\s*[0-9]{2}-[0-9]{2}-(?:[0-2][0-9]|3[01])(?:$|[^0-9])"
 # The formats that Polars reads as Python does, and fifty times as fast: a date, a time or both.
-_QUICK_FORMAT = re.compile(
+_QUICK_FORMAT = regex(
     r"(?=.*%-?[mbBFDs]|[^%]*%-?[HITR])(?:[^%]*%-?[YymbBdeFDs])*"
     r"(?:[^%]*(?:%-?H[^%]*%M|%-?I[^%]*%M(?=.*%p)|%[TR])(?:[^%]*%S)?(?:%\.f)?(?:[^%]*%p)?"
     r"(?:[^%]*%:?z)?)?[^%]*"

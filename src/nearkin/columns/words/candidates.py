@@ -9,18 +9,19 @@ from nearkin.columns.identifiers import is_id_header
 from nearkin.columns.personal import is_personal
 from nearkin.columns.words.wording import are_tags
 from nearkin.core.numeric import sample_rows
+from nearkin.core.patterns import regex
 from nearkin.core.text import header_words
 
-WORD = re.compile(r"[^\W\d_]{4}|[^\W\x00-\u07ff]{2}")  # unlike a code such as B12 or JFK
+WORD = regex(r"[^\W\d_]{4}|[^\W\x00-\u07ff]{2}")  # unlike a code such as B12 or JFK
 # Several words or tags, or a script that has no spaces, or emoji.
-_WORDS = re.compile(r"[^\W\d_]{2}\W*[ ,;|].*[^\W\d_]{2}|[\u0e00-\U0010ffff]{4}", re.DOTALL)
-_CONTACT = re.compile(r"\w@\w+\.\w|\d(?:[ ().-]{0,2}\d){8}")  # within a longer text
-_THINGS = re.compile(
+_WORDS = regex(r"[^\W\d_]{2}\W*[ ,;|].*[^\W\d_]{2}|[\u0e00-\U0010ffff]{4}", re.DOTALL)
+_CONTACT = regex(r"\w@\w+\.\w|\d(?:[ ().-]{0,2}\d){8}")  # within a longer text
+_THINGS = regex(
     r"\b(?:product|item|article|model|brand|company|business|organi[sz]ation|shop|store|job"
     r"|position|role|occupation|title|headline|subject|description|film|movie|book|song|course"
     r"|dish|recipe|listing|project|event|category|genre|tag|keyword|skill|place)s?\b"
 )
-_PEOPLE = re.compile(
+_PEOPLE = regex(
     r"(?:.* )?(?:\w*name|nom|prénom|nombre|nome|naam|имя|фио|姓名|氏名|名前|customer|client|contact"
     r"|person|people|patient|employee|student|member|user|passenger|guest|owner|holder|host|buyer"
     r"|applicant|candidate|author|actor|cast|director|manager|agent|doctor|by)s?(?: \d+)?"
