@@ -51,6 +51,9 @@ class Evaluation(Scorecard):
             raise AttributeError(f"This evaluation has no {name!r}.")
         return self.scores[name].value
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.scores]
+
     def __repr__(self) -> str:
         return evaluation_text(self, text_width())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any, Unpack
 
 import polars as pl
@@ -32,6 +33,11 @@ def fit(data: Data, target: str | None = None, **options: Unpack[FitOptions]) ->
     `target` is the column to predict. By default it is the last.
     """
     refuse_unknown(options, FitOptions)
+    if not isinstance(target, str | Number | None):
+        raise InputError(
+            f"target is the name of a column, not a {type(target).__name__}. Put it in the table, "
+            "or use nearkin.estimators, which take X and y."
+        )
     refuse_unused_choice(options, [data])
     model = open_known(data, {"target": target, **options}).model()
     if model.unknown is not None and is_pandas(frame := data):

@@ -6,6 +6,7 @@ import polars as pl
 from nearkin.columns.cells import LARGEST, Cells, Parsed
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
+from nearkin.core.forks import require_polars
 from nearkin.core.text import count_of, quote_some
 
 ENOUGH_VALUES = 100  # so many numbers or dates show what a column is, whatever else it holds
@@ -84,6 +85,7 @@ def _too_large(parsed: Parsed) -> str | None:
 
 def _is_a_value_elsewhere(text: str, cells: Cells) -> bool:
     """Whether a column that holds no finite number has this text, as a category may have inf."""
+    require_polars()
     for column in cells.table.cells.select(pl.col(pl.String)):
         stripped = column.alias("cell").str.strip_chars().str.to_lowercase()
         has_numbers = stripped.cast(pl.Float64, strict=False).is_finite().any()

@@ -16,6 +16,7 @@ from nearkin.columns.decimal_mark import FAR, miss_of
 from nearkin.columns.number_parsing import parse_numbers
 from nearkin.columns.number_spelling import CURRENCY
 from nearkin.columns.unit_names import LENGTH, TIME, Unit, Written, is_listed, sense_of, unit_of
+from nearkin.core.forks import require_polars
 from nearkin.core.patterns import regex
 from nearkin.core.text import quote
 from nearkin.tables.table import Table
@@ -146,6 +147,7 @@ def find_quantities(cells: Cells, *, certain: bool = False) -> Quantities | None
 
 
 def parse_quantities(cells: Cells, known: "QuantityEncoder") -> Quantities:
+    require_polars()
     """New cells in the known rows' units. One in any other unit is a word."""
     if cells.typed.dtype == pl.Duration and known.families[0] == TIME:
         return durations_of(parse_numbers(cells), known.sizes[0])

@@ -66,10 +66,6 @@ class Space(Part):
     def rounding(self, rows: Dataset) -> Rounding:
         raise NotImplementedError
 
-    def donors(self, known: Dataset) -> "Donors | None":
-        """What stands in for unknown cells, unless the space has its own rule for gaps."""
-        return None
-
     def importance(self, schema: Schema) -> Floats:
         """How much each compared column counts. The shares add up to 1."""
         raise NotImplementedError

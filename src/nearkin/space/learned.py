@@ -127,9 +127,6 @@ class LearnedSpace(Space, tag="learned space"):
     def importance(self, schema: Schema) -> Floats:
         return self.shares
 
-    def donors(self, known: Dataset) -> Donors:
-        return Donors(known, self)
-
     def effects(self, rows: Dataset, class_index: int) -> Floats:
         effects = np.empty(rows.main_values.shape)
         for some in slices(len(rows), BLOCK_ROWS):

@@ -82,7 +82,8 @@ class Score(Part, tag="score"):
 
     @cached_property
     def _derivers(self) -> list[Deriver]:
-        return [kind.deriver(list(inputs)) for kind, inputs in groupby(self.derived, type)]
+        runs = [list(inputs) for _, inputs in groupby(self.derived, type)]
+        return [inputs[0].deriver(inputs) for inputs in runs]
 
     def totals(self, inputs: Gridded) -> Floats:
         """Outputs × rows."""

@@ -35,7 +35,8 @@ class Trees(Member, tag="trees"):
     @classmethod
     def summed(cls, members: Sequence[Self], weights: Sequence[float]) -> Self:
         """Each member has one binning of each input."""
-        binnings, renumbered = [], np.empty((len(members), len(members[0].binnings)), np.int64)
+        binnings: list[Bytes] = []
+        renumbered = np.empty((len(members), len(members[0].binnings)), np.int64)
         for place, own in enumerate(zip(*(one.binnings for one in members), strict=True)):
             distinct = {bins.tobytes(): bins for bins in own}
             first, order = sum(map(len, binnings)), list(distinct)
