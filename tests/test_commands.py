@@ -163,6 +163,20 @@ def test_inspect_shows_kinds_and_what_counts():
     assert "learned" in flowed(run("inspect", "known.csv").stdout)
 
 
+def test_inspect_prints_the_columns_before_it_learns():
+    customers(60).write_csv("known.csv")
+    # The process dies where learning would begin, and loses whatever it has not flushed.
+    script = (
+        "import os, nearkin.learn.fitting as f, nearkin.__main__ as m; "
+        "f.fit_arranged = lambda *a, **k: os._exit(9); m.run()"
+    )
+    command = [sys.executable, "-c", script, "inspect", "known.csv"]
+    environment = os.environ | {"PYTHONUNBUFFERED": ""}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.returncode == 9
+    assert "plan category compared 0 basic, gold, plus" in flowed(done.stdout)
+
+
 def test_a_narrow_ascii_terminal_gets_the_account():
     known = saved("known.csv", "größe,y", "1,süß", "3,b", "4,b", "1,?")
     environment = os.environ | {"PYTHONIOENCODING": "ascii", "COLUMNS": "44"}

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from nearkin.columns.schema import Schema
 from nearkin.core.advice import spelt
 from nearkin.data.dataset import Dataset
 from nearkin.neighbours.neighbour_model import NeighbourModel
@@ -11,21 +12,25 @@ from nearkin.tasks.voters import SCORE_TERM
 
 def describe_columns(model: NeighbourModel) -> pl.DataFrame:
     """A row for each column of the known table."""
-    roles = dict.fromkeys(model.schema.order, "compared") | {model.target.name: "target"}
+    read = columns_as_read(model.schema, model.target.name)
+    shares = pl.Series("counts_for", map(model.importance.get, read["column"]), pl.Float64)
+    return read.insert_column(3, shares)
+
+
+def columns_as_read(schema: Schema, target: str) -> pl.DataFrame:
+    """What can be said of each column before anything is learned."""
+    roles = dict.fromkeys(schema.order, "compared") | {target: "target"}
+    roles |= {column.name: "if it helps" for column in schema.on_trial or ()}
     return pl.DataFrame(
-        [
-            {
-                "column": column.name,
-                "kind": column.kind,
-                "role": roles.get(column.name, "left out"),
-                "counts_for": model.importance.get(column.name),
-                "gaps": column.gaps,
-                "range": column.encoder.extent(),
-                "reason": spelt(column.reason),
-            }
-            for column in model.schema.columns
-        ],
-        schema_overrides={"counts_for": pl.Float64},
+        {
+            "column": column.name,
+            "kind": column.kind,
+            "role": roles.get(column.name, "left out"),
+            "gaps": column.gaps,
+            "range": column.encoder.extent(),
+            "reason": spelt(column.reason),
+        }
+        for column in schema.columns
     )
 
 
