@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from commands import ROOT
 
+import nearkin.estimators
 from nearkin.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,10 +52,26 @@ def test_examples_run(page):
                 )
 
 
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", text_of(page)):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", text_of(page)):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {name}#{anchor}"
+
+
+def test_the_api_page_is_up_to_date():
+    maker = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
+    page = maker["page"]()
+    assert text_of(maker["PAGE"]) == page, "Run: python docs/make_api.py"
+    for name in [*nearkin.__all__, *(f"estimators.{name}" for name in nearkin.estimators.__all__)]:
+        assert re.search(rf"^### `{name}\b", page, re.MULTILINE), f"Add {name} to SECTIONS"
 
 
 def test_the_reference_has_every_option():
