@@ -35,8 +35,9 @@ def shell(script):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(text_of(page))], ids=lambda page: page.name
 )
-def test_examples_run(page):
+def test_examples_run(page, caplog):
     """Blocks marked `bash`, which install things or run benchmarks, are left out."""
+    caplog.set_level("NOTSET", "nearkin")  # restored afterwards, should an example change it
     shutil.copytree(ROOT / "examples", "examples")
     names = {}
     for language, code in BLOCK.findall(text_of(page)):

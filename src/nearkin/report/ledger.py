@@ -41,8 +41,7 @@ def parts_of(explanation: RowExplanation) -> list[Part]:
         others = count_of(explanation.other_voters, "other voter")
         parts.append(Part(others, explanation.other_share - explanation.rest_share, average))
     if explanation.rest_share:
-        name = "held back" if explanation.restricted_by else "rows farther away"
-        parts.append(Part(name, explanation.rest_share, explanation.rest_average))
+        parts.append(Part("split evenly", explanation.rest_share, explanation.rest_average))
     return parts
 
 
