@@ -60,3 +60,4 @@ def test_the_example_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "polars" in imported
     assert not imported & {"numba", "matplotlib", "pandas", "sklearn", "jinja2", "dask"}
+    assert not imported & {f"nearkin.{name}" for name in ("learn.metric", "store.saved", "cluster")}

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from openpyxl.utils.escape import unescape
 from samples import customers, prospects, spenders
 
-from nearkin.api import opening
 from nearkin.tables import workbook_out
 from nearkin.tables.write import write_frames
 from nearkin.tasks import prediction
@@ -169,7 +168,9 @@ def test_batches_go_to_their_sheets_with_the_chosen_cells_coloured():
 
 @pytest.fixture
 def no_fitting(monkeypatch):
-    monkeypatch.setattr(opening, "fit_model", lambda *given: pytest.fail("The work was started."))
+    monkeypatch.setattr(
+        "nearkin.learn.fitting.fit_model", lambda *given: pytest.fail("The work was started.")
+    )
 
 
 def test_too_many_rows_are_refused_before_the_work(no_fitting):

@@ -73,4 +73,4 @@ def _print_in_two_parts(opened: "Opened") -> None:
     else:
         rows, target = source.core.rows, source.core.target
     print(columns_text(columns_as_read(rows.schema, target.name), text_width()), flush=True)
-    print("\n" + shares_text(opened.model().core, text_width()))
+    print("\n" + shares_text(opened.model(known=(rows, target)).core, text_width()))
