@@ -30,13 +30,21 @@ def infer_rows(
             f"{table.name} has only one row, and at least two are needed to see how rows differ."
         )
     if other is None:
-        return replace(Dataset.infer(table, settings, given.reading, learns=learns), groups=None)
+        rows = Dataset.infer(table, settings, given.reading, learns=learns)
+    else:
+        rows = _on_shared_columns(given, settings, other, learns)
+    labels = None if rows.labels is None else rows.labels.rechunk()  # far quicker to gather from
+    return replace(rows, groups=None, labels=labels)
+
+
+def _on_shared_columns(given: Input, settings: Settings, other: Table, learns: bool) -> Dataset:
+    table = given.table
     shared = [header for header in table.cells.columns if other.match(header)]
+    if not shared:
+        raise _nothing_in_common(table, other)
     own = _for_table(settings, table, other)
     named = [table.find(own["id"])] if own["id"] else []
     kept = [h for h in table.cells.columns if h in shared + named or _may_label(h)]
-    if not shared:
-        raise _nothing_in_common(table, other)
     part = replace(table, cells=pl.DataFrame([table.cells[header] for header in kept]))
     rows = Dataset.infer(part, _for_table(own, part, table), given.reading, learns=learns)
     compared = [name for name in rows.schema.order if name in shared]
@@ -50,7 +58,7 @@ def infer_rows(
             table.name,
             unshared,
         )
-    return replace(rows.select(compared), groups=None)
+    return rows.select(compared)
 
 
 def encode_rows(given: Input, known: Dataset, settings: Settings) -> Dataset:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.core.notices import note, progress
-from nearkin.core.numeric import Floats, Integers, hash_cells, slices
+from nearkin.core.numeric import BLOCK_ROWS, Floats, Integers, hash_cells, slices
 from nearkin.data.dataset import Dataset
 from nearkin.neighbours.neighbour_index import NeighbourIndex
 from nearkin.search import Index
@@ -69,7 +69,8 @@ class Judge:
         known = self.known.rows
         known_as = _places(known.row_numbers, rows.row_numbers)
         if self.is_sampled:
-            copies = _places(hash_cells(known.values), hash_cells(rows.values))
+            hashes = [hash_cells(rows.values[some]) for some in slices(len(rows), BLOCK_ROWS)]
+            copies = _places(hash_cells(known.values), np.concatenate(hashes))
             known_as = np.where(known_as < 0, copies, known_as)
         return replace(rows, known_as=known_as)
 
