@@ -1,47 +1,89 @@
 """Time whole jobs, start-up included, beside the pandas and scikit-learn script for the same job.
 
 Each job is a fresh process on all cores. The tables come from a fresh seed unless one is given.
+
+    python benchmarks/jobs.py --parts growth --jobs similar fill --sizes 10000 100000
+    python benchmarks/jobs.py --parts kinds sources --fronts command --peer-limit 0
+
+The parts `growth`, `kinds` and `sources` differ only in their default jobs, shapes and sources.
 """
 
 import argparse
-import multiprocessing
 import os
 import secrets
-import shlex
-import subprocess
 import sys
 import tempfile
-import threading
-import time
-from itertools import pairwise
-from pathlib import Path
-from typing import NamedTuple
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import pairwise, product
 
-HERE = Path(__file__).resolve().parent
+from jobs_costs import HERE, Cost, command, compare, heading, measure, run_apart
+
 EXAMPLE = HERE.parent / "examples" / "house_ownership.csv"
 SHAPES = ("narrow-numbers", "narrow-categories", "wide-numbers", "wide-categories")
+KINDS = ("text", "dates", "quantities", "vectors", "places")
+SOURCES = ("sqlite", "duckdb", "postgresql", "sav", "dta", "arrow", "zip", "folder")
 SIZES = (10, 10_000, 100_000, 1_000_000)
-RANK = "--positive Yes --top 400"
+FRONTS = ("command", "Python")
+MOST_GROWTH = 12  # in time and in memory, for ten times the rows
+RANK, RANKED = "--positive Yes --top 400", "positive='Yes', top=400"
+PREDICT, FIT = "predict {known} {new} -o out.csv", "nearkin.fit('{known}', 'bought')"
+WRITE = ".write_csv('out.csv')"
+FRAMES = "import pandas; known, new = map(pandas.read_csv, ['{known}', '{new}']); "
 
-# The command's arguments, and the peer's job and output. `load` opens what `fit` saved.
-COMMANDS = {
-    "inspect": ("inspect known.csv", "inspect", "-"),
-    "fit": ("fit known.csv -o model.nearkin", "fit", "-"),
-    "load": ("predict model.nearkin one.csv", "load", "-"),
-    "predict": ("predict known.csv new.csv -o out.csv", "predict", "out.csv"),
-    "explain": ("predict known.csv one.csv --explain", "explain", "-"),
-    "rank": (f"predict known.csv new.csv {RANK} -o out.csv", "rank", "out.csv"),
-    "evaluate": ("evaluate known.csv", "evaluate", "-"),
-    "report": (f"predict known.csv new.csv {RANK} --report out.html", "report", "out.html"),
-}
-FRAMES = "import pandas, nearkin; known, new = map(pandas.read_csv, ['known.csv', 'new.csv']); "
-PROGRAMS = {
-    "Python, files": "import nearkin; "
-    "nearkin.fit('known.csv', 'bought').predict('new.csv').write_csv('out.csv')",
-    "Python, pandas": FRAMES + "nearkin.fit(known, 'bought').predict(new).to_csv('out.csv')",
-    "estimator": FRAMES + "from nearkin.estimators import Classifier; "
-    "model = Classifier().fit(known.iloc[:, 1:-1], known['bought']); "
-    "new.assign(chance=model.predict_proba(new.iloc[:, 1:])[:, -1]).to_csv('out.csv')",
+# Each job as a command and in Python, and the script's job. `load` opens what `fit` saved.
+JOBS = {
+    "inspect": ("inspect {known}", f"print({FIT}.inspect())", "inspect"),
+    "fit": ("fit {known} -o model.nearkin", f"{FIT}.save('model.nearkin')", "fit"),
+    "load": (
+        "predict model.nearkin {one}",
+        "print(nearkin.load('model.nearkin').predict('{one}'))",
+        "load",
+    ),
+    "predict": (PREDICT, FIT + ".predict('{new}')" + WRITE, "predict"),
+    "pandas": (
+        None,
+        FRAMES + "nearkin.fit(known, 'bought').predict(new).to_csv('out.csv')",
+        "predict",
+    ),
+    "estimator": (
+        None,
+        FRAMES + "from nearkin.estimators import Classifier; "
+        "model = Classifier().fit(known.iloc[:, 1:-1], known['bought']); "
+        "new.assign(chance=model.predict_proba(new.iloc[:, 1:])[:, -1]).to_csv('out.csv')",
+        "predict",
+    ),
+    "explain": ("predict {known} {one} --explain", f"print({FIT}.explain('{{one}}'))", "explain"),
+    "rank": (f"{PREDICT} {RANK}", f"{FIT}.predict('{{new}}', {RANKED}){WRITE}", "rank"),
+    "report": (
+        f"{PREDICT} {RANK} --report out.html",
+        f"{FIT}.report('{{new}}', {RANKED}).save('out.html')",
+        "report",
+    ),
+    "evaluate": ("evaluate {known}", "print(nearkin.evaluate('{known}'))", "evaluate"),
+    "held-out": (
+        "evaluate {known} -o out.csv",
+        "nearkin.evaluate('{known}').predictions" + WRITE,
+        "evaluate",
+    ),
+    "restricted": (
+        f"{PREDICT} --same number_0 --before number_1",
+        FIT + ".predict('{new}', same=['number_0'], before=['number_1'])" + WRITE,
+        None,
+    ),
+    "within": (
+        PREDICT + " --within {near}=2",
+        FIT + ".predict('{new}', within=dict({near}=2))" + WRITE,
+        None,
+    ),
+    "similar": ("similar {known} -o out.csv", "nearkin.similar('{known}')" + WRITE, None),
+    "unusual": ("unusual {known} -o out.csv", "nearkin.unusual('{known}')" + WRITE, None),
+    "lookalikes": (
+        "lookalikes {buyers} {known} --top 400 -o out.csv",
+        "nearkin.lookalikes('{buyers}', '{known}', top=400)" + WRITE,
+        None,
+    ),
+    "fill": ("fill {gaps} -o out.csv", "nearkin.fill('{gaps}')" + WRITE, None),
 }
 FORMATS = {
     "csv": "csv",
@@ -53,70 +95,12 @@ FORMATS = {
 }
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-    finished: bool
-
-    def __str__(self) -> str:
-        return f"{'' if self.finished else '>'}{self.seconds:.2f} s | {self.megabytes:,.0f} MB"
-
-
-def measure(arguments: list[str], limit: float) -> Cost:
-    start = time.perf_counter()
-    with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(
-            [sys.executable, *arguments], stdout=subprocess.DEVNULL, stderr=errors
-        )
-        timer = threading.Timer(limit, process.kill)
-        timer.start()
-        _, status, usage = os.wait4(process.pid, 0)
-        timer.cancel()
-        seconds = time.perf_counter() - start
-        if status and seconds < limit:
-            errors.seek(0)
-            raise SystemExit(f"{shlex.join(arguments)} failed:\n{errors.read().decode()}")
-    return Cost(
-        seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), not status
-    )
-
-
-def command(text: str) -> list[str]:
-    return ["-m", "nearkin", *shlex.split(text)]
-
-
 def peer(job: str, output: str, k: int = 5, ending: str = "csv") -> list[str]:
     return [str(HERE / "jobs_peer.py"), job, f"known.{ending}", f"new.{ending}", output, str(k)]
 
 
-def compare(name: str, ours: Cost, theirs: Cost | None) -> None:
-    against = "| |"
-    if theirs:
-        against = f"{theirs} | {'' if theirs.finished else '>'}{theirs.seconds / ours.seconds:.1f}"
-    print(f"| {name} | {ours} | {against} |", flush=True)
-
-
-def heading(title: str) -> None:
-    print(f"\n## {title}\n\n| job | nearkin | memory | script | memory | times as fast |")
-    print("| --- " * 6 + "|")
-
-
-def _write_tables(*arguments: object) -> None:
-    from jobs_tables import write_pair
-
-    write_pair(Path(), *arguments)
-    if Path("new.csv").exists():
-        with open("new.csv") as new:
-            Path("one.csv").write_text(new.readline() + new.readline())
-
-
-def write_tables(shape: str, known: int, new: int, seed: int, ending: str = "csv") -> None:
-    """In another process, since a child's peak memory starts from its parent's."""
-    writer = multiprocessing.get_context("spawn").Process(
-        target=_write_tables, args=(shape, known, new, seed, ending)
-    )
-    writer.start()
-    writer.join()
+def write_tables(shape: str, known: int, new: int, seed: int, source: str = "csv") -> None:
+    run_apart("write_pair", "", shape, known, new, seed, source)
 
 
 def headline(options: argparse.Namespace) -> None:
@@ -141,40 +125,68 @@ def against(options: argparse.Namespace, arguments: list[str]) -> Cost | None:
     return measure(arguments, options.peer_limit) if options.peer_limit else None
 
 
-def growth(options: argparse.Namespace) -> None:
-    """Every job at every size, with a tenth as many rows to predict as there are known."""
-    costs: dict[tuple[str, str], list[tuple[int, Cost]]] = {}
-    for shape in options.shapes or SHAPES:
-        for rows in options.sizes:
-            heading(f"{shape}, {rows:,} known rows")
-            write_tables(shape, rows, max(1, rows // 10), options.seed)
-            jobs = {
-                name: (command(text), peer(*theirs)) for name, (text, *theirs) in COMMANDS.items()
-            }
-            jobs |= {
-                name: (["-c", code], peer("predict", "out.csv")) for name, code in PROGRAMS.items()
-            }
-            peers: dict[str, Cost | None] = {}
-            for name, (ours, theirs) in jobs.items():
-                if name in (options.jobs or jobs):
-                    cost = measure(ours, options.limit)
-                    if theirs[1] not in peers:
-                        peers[theirs[1]] = against(options, theirs)
-                    if name == "fit" and peers["fit"] and not peers["fit"].finished:
-                        peers["load"] = None  # the script saved nothing to load
-                    compare(name, cost, peers[theirs[1]])
-                    costs.setdefault((shape, name), []).append((rows, cost))
-    print(
-        "\n## Ten times the rows\n\n| table | job | to rows | time | memory |\n"
-        + "| --- " * 5
-        + "|"
-    )
-    for (shape, name), sized in costs.items():
-        for (few, small), (many, large) in pairwise(sized):
+def growth(options: argparse.Namespace, jobs=JOBS, shapes=SHAPES, sources=("csv",)) -> None:
+    """Each job at each size, with a tenth as many rows to predict as there are known."""
+    costs: dict[tuple[str, str], dict[int, Cost]] = {}
+    for shape, source in product(options.shapes or shapes, options.sources or sources):
+        # CSV has no place for a list of numbers.
+        source = "parquet" if (shape, source) == ("vectors", "csv") else source
+        with ExitStack() as stack:
+            location = stack.enter_context(server()) if source == "postgresql" else source
+            for rows in options.sizes:
+                heading(f"{shape}, {source}, {rows:,} known rows")
+                run_apart("write_for_all_jobs", shape, rows, options.seed, location)
+                for name, cost in run_jobs(options, options.jobs or jobs, shape, location):
+                    costs.setdefault((f"{shape}, {source}", name), {})[rows] = cost
+    print("\n## Ten times the rows\n\n| table | job | to rows | time | CPU time | memory | |")
+    print("| --- " * 7 + "|")
+    for (table, name), sized in costs.items():
+        for few, many in pairwise(sized):
             if many == 10 * few:
-                slower = f"{'' if large.finished else '>'}{large.seconds / small.seconds:.1f}x"
-                larger = f"{large.megabytes / small.megabytes:.1f}x"
-                print(f"| {shape} | {name} | {many:,} | {slower} | {larger} |")
+                ratios = [sized[many][part] / sized[few][part] for part in range(3)]
+                is_sound = sized[many].finished and max(ratios) <= MOST_GROWTH
+                shown = (f"{ratio:.1f}x" for ratio in ratios)
+                print(
+                    "", table, name, f"{many:,}", *shown, "" if is_sound else "over", "", sep=" | "
+                )
+
+
+def run_jobs(options: argparse.Namespace, jobs, shape: str, source: str):
+    """Print each job's cost beside the script's, and yield it. The script reads only CSV."""
+    pattern = source if "://" in source else "{}." + source
+    names = {name: pattern.format(name) for name in ("known", "new", "one", "gaps", "buyers")}
+    names["near"] = "latitude" if shape == "places" else "number_0"
+    peers: dict[str | None, Cost | None] = {None: None}
+    for job in jobs:
+        text, code, theirs = JOBS[job]
+        theirs = theirs if source == "csv" and shape not in KINDS else None
+        if theirs not in peers:
+            peers[theirs] = against(
+                options, peer(theirs, "out.html" if job == "report" else "out.csv")
+            )
+        if job == "fit" and peers[theirs] and not peers[theirs].finished:
+            peers["load"] = None  # the script saved nothing to load
+        fronts = {
+            "command": text and command(text.format(**names)),
+            "Python": ["-c", "import nearkin; " + code.format(**names)],
+        }
+        for front in filter(fronts.get, options.fronts):
+            cost = measure(fronts[front], options.limit)
+            compare(f"{job}, {front}", cost, peers[theirs])
+            if (job, front) == ("inspect", "command"):  # it shows the columns before it learns
+                first = cost._replace(seconds=cost.to_first_line)
+                compare("inspect, to its first line", first, peers[theirs])
+            yield f"{job}, {front}", cost
+
+
+@contextmanager
+def server():
+    """The tests' PostgreSQL server on loopback, as an address with {} for a database's name."""
+    sys.path.append(str(HERE.parent / "tests"))
+    import postgresql
+
+    with postgresql.server("nearkin", password := secrets.token_hex()) as port:
+        yield f"postgresql://nearkin:{password}@127.0.0.1:{port}/{{}}"
 
 
 def formats(options: argparse.Namespace) -> None:
@@ -200,11 +212,17 @@ def stream(options: argparse.Namespace) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (headline, growth, formats, stream)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parts["kinds"] = partial(growth, jobs=("predict", "within", "similar"), shapes=KINDS)
+    parts["sources"] = partial(growth, jobs=("predict",), shapes=SHAPES[1:2], sources=SOURCES)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--shapes", nargs="+", choices=(*SHAPES, "mixed"))
+    parser.add_argument("--shapes", nargs="+", choices=(*SHAPES, "mixed", *KINDS))
+    parser.add_argument("--sources", nargs="+", choices=("csv", "parquet", *SOURCES))
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
-    parser.add_argument("--jobs", nargs="+", choices=[*COMMANDS, *PROGRAMS])
+    parser.add_argument("--jobs", nargs="+", choices=JOBS)
+    parser.add_argument("--fronts", nargs="+", choices=FRONTS, default=FRONTS)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     parser.add_argument("--limit", type=float, default=600, help="seconds for one job")
     parser.add_argument(
@@ -215,8 +233,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         write_tables("mixed", 50_000, 50_000, options.seed)
-        for settings in ("", "--scale minmax -k 10"):  # between them, they compile every kernel
-            measure(command(f"predict known.csv new.csv -o out.csv {settings}"), options.limit)
+        predict = PREDICT.format(known="known.csv", new="new.csv")
+        for settings in ("", "--scale minmax -k 10", "--same number_0 --before number_1"):
+            measure(command(f"{predict} {settings}"), options.limit)  # compiles the kernels
+        measure(command("unusual known.csv -o out.csv"), options.limit)
         for name in options.parts:
             parts[name](options)
         os.chdir(HERE)

@@ -9,7 +9,6 @@ column `entity`, and a column `side` where two lists are to be linked.
 """
 
 import argparse
-import multiprocessing
 import os
 import tempfile
 import time
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from jobs import HERE, command, compare, heading, measure
+from jobs_costs import HERE, command, compare, heading, measure, run_apart
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
@@ -172,25 +171,13 @@ def fill(path, fewest_values):
     return path.stem, lambda: skill(nearkin.fill(gapped, threads=1)), boosting
 
 
-def write_long_table(rows):
-    from jobs_tables import make_table
-
-    table = make_table("mixed", rows, seed=0)
-    table[:, [0, *range(1, 7), *range(15, 19)]].write_csv("table.csv")
-
-
 def million(options):
     """Whole jobs in fresh processes, on all cores."""
     heading(f"{options.rows:,} rows of six numbers and four categories")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for rows in (30_000, options.rows):  # the first compiles the kernels
-            # In another process, since a child's peak memory starts from its parent's.
-            writer = multiprocessing.get_context("spawn").Process(
-                target=write_long_table, args=[rows]
-            )
-            writer.start()
-            writer.join()
+            run_apart("write_long_table", rows)
             jobs = ("similar", "unusual", "unusual --top 100")
             costs = {job: measure(command(f"{job} table.csv -o out.csv"), 900) for job in jobs}
         for job, script in zip(
