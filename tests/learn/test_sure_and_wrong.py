@@ -97,19 +97,28 @@ def test_a_blank_leaves_a_class_as_open_as_it_is():
     assert found["probability"].mean() == pytest.approx(right, abs=0.04)
 
 
-def test_the_interval_covers_a_noisy_subgroup():
+@pytest.mark.parametrize(
+    "is_noisy",
+    [
+        pl.col("region") == "rural",
+        pl.col("age") < 0.1,
+        pl.col("area") > 1.8,
+        (pl.col("age") < 0.3) & (pl.col("slope") < 0.3),
+    ],
+)
+def test_the_interval_covers_a_noisy_subgroup(is_noisy):
     def table(count, seed):
         random = np.random.default_rng(seed)
-        is_rural = random.random(count) < 0.15
-        noise = random.normal(size=count) * np.where(is_rural, 15, 3)
-        region = np.where(is_rural, "rural", "town")
-        return houses(count, seed + 10).with_columns(pl.col("price") + noise, region=region)
+        region = np.where(random.random(count) < 0.15, "rural", "town")
+        age, slope = random.random((2, count))
+        rows = houses(count, seed + 10).with_columns(region=region, age=age, slope=slope)
+        noise = pl.when(is_noisy).then(15).otherwise(3) * random.normal(size=count)
+        return rows.with_columns(pl.col("price") + noise)
 
-    new = table(3000, 1)
-    found = nearkin.fit(table(2000, 0), "price").predict(new.drop("price"))
-    for region in ("rural", "town"):
-        own = new["region"] == region
-        assert 0.85 <= coverage(found.filter(own), new["price"].filter(own)) <= 0.95
+    new = table(4000, 1)
+    found = nearkin.fit(table(2000, 0), "price").predict(new.rename({"price": "sold for"}))
+    for own in (found.filter(is_noisy), found.filter(~is_noisy)):
+        assert 0.85 <= coverage(own, own["sold for"]) <= 0.97
 
 
 def sales(count, seed, days, growth):

@@ -147,8 +147,8 @@ def find_quantities(cells: Cells, *, certain: bool = False) -> Quantities | None
 
 
 def parse_quantities(cells: Cells, known: "QuantityEncoder") -> Quantities:
-    require_polars()
     """New cells in the known rows' units. One in any other unit is a word."""
+    require_polars()
     if cells.typed.dtype == pl.Duration and known.families[0] == TIME:
         return durations_of(parse_numbers(cells), known.sizes[0])
     if cells.typed.dtype.is_numeric():

@@ -147,10 +147,10 @@ class Schema(Part, tag="schema"):
         if lacking and table.name == GIVEN_ROW:
             known = {name_key(column.name) for column in self.columns}
             if strays := [name for name in table.cells.columns if name_key(name) not in known]:
-                likely = [name for one in strays for name in get_close_matches(one, lacking, 1)]
+                likely = [n for s in strays for n in get_close_matches(s, lacking, 1)] or lacking
                 raise InputError(
                     f"The given row has {quote_some(strays)}, which the known rows have not, and "
-                    f"no column {quote_some(likely or lacking, 20)}. Mend the name, or leave it out."
+                    f"no column {quote_some(likely, 20)}. Mend the name, or leave it out."
                 )
         if len(lacking) > (len(self.order) - 1 if table.name == GIVEN_ROW else 0):
             raise InputError(

@@ -1,6 +1,6 @@
 """Learn each member of the score on folds, and blend them on the rows that they did not see."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,7 +14,7 @@ from nearkin.learn.bases import Basis
 from nearkin.learn.boosting import DEEP, QUICK, SHALLOW, learn_trees
 from nearkin.learn.network import learn_networks
 from nearkin.learn.objective import Objective
-from nearkin.learn.problem import DerivedInput, Effort, Learned, Problem
+from nearkin.learn.problem import DerivedInput, Learned, Problem
 from nearkin.learn.ratios import telling_ratios
 from nearkin.learn.statistics import target_statistics
 from nearkin.learn.word_learning import learn_words
@@ -53,11 +53,13 @@ class Blend:
     held_out: Float32s  # outputs × rows
 
 
-def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: Effort) -> Blend:
+def learn_blend(
+    rows: Dataset, bases: list[Basis], additive: Additive, learners: Sequence[Learner], threads: int
+) -> Blend:
+    """The last of the `learners` is `learn_terms`."""
     objective, folds = additive.objective, range(additive.objective.folds)
     is_long = len(rows) >= ROWS_FOR_ALL_LEARNERS
-    is_quick = effort.is_quick or objective.is_wide
-    learners = (QUICK_LEARNERS if is_quick else LEARNERS) if is_long else (learn_terms,)
+    learners = learners if is_long else learners[-1:]
     derived = derived_inputs(rows, bases, additive) if is_long else []
     found: dict[int, Learned | None] = {}
     if words := learn_words(rows, bases, additive):
@@ -67,7 +69,7 @@ def learn_blend(rows: Dataset, bases: list[Basis], additive: Additive, effort: E
     def learn(place: int, stop: int) -> None:
         found[place] = learners[place](problem)
 
-    share(learn, range(len(learners)), effort.threads)
+    share(learn, range(len(learners)), threads)
     models = [model for _, model in sorted(found.items()) if model]
     weights = blend_weights([model.held_out for model in models], objective)
 

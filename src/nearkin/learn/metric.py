@@ -14,7 +14,7 @@ from nearkin.data.folds import FOLDS, split_folds
 from nearkin.data.target import Target
 from nearkin.learn.additive import fit_additive
 from nearkin.learn.bases import feature_bases
-from nearkin.learn.blending import ROWS_FOR_ALL_LEARNERS, learn_blend
+from nearkin.learn.blending import LEARNERS, QUICK_LEARNERS, ROWS_FOR_ALL_LEARNERS, learn_blend
 from nearkin.learn.coordinates import SCORE_DIRECTIONS, Coordinates
 from nearkin.learn.importance import skill_shares
 from nearkin.learn.objective import MOST_OUTPUTS, Objective, count_outputs, objective_of
@@ -107,7 +107,8 @@ def _fit(
     bases = feature_bases(rows)
     additive = fit_additive(bases, objective)
     advance(0.15)
-    blend = learn_blend(rows, bases, additive, effort)
+    learners = QUICK_LEARNERS if effort.is_quick or objective.is_wide else LEARNERS
+    blend = learn_blend(rows, bases, additive, learners, effort.threads)
     advance(0.5)
     link = additive.objective.link
     grids = tuple(basis.grid for basis in bases)

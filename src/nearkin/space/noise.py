@@ -6,33 +6,33 @@ from functools import cached_property
 import numpy as np
 
 from nearkin.core.numeric import Floats
-from nearkin.core.parts import Part, require_within
+from nearkin.core.parts import Part, require_array, require_ascending
 from nearkin.data.dataset import Dataset
 from nearkin.space.grids import Grid, Grids
 from nearkin.space.score import Score
 
-WIDEST = 5.0  # logarithm of the factor, either way
-CAUTION = 1.3  # the score blurs a noisy group's edges, so high scores count for more
+WIDEST = 100.0  # the factor, either way; it keeps a few exact answers from closing an interval
 
 
 @dataclass(frozen=True, eq=False)
 class Noise(Part, tag="noise"):
     grids: tuple[Grid, ...]
     score: Score  # of the size of the errors
-    growth: float  # of the factor's logarithm, for each unit of the score
+    knots: Floats  # scores
+    factor_at_knot: Floats
 
     def factors(self, rows: Dataset) -> Floats:
         """By which each row's interval is widened, or narrowed."""
         return self.of_scores(self.score.totals(self.score.inputs(rows, self._input_grids))[0])
 
+    def of_scores(self, scores: Floats) -> Floats:
+        return np.interp(scores, self.knots, self.factor_at_knot)
+
     @cached_property
     def _input_grids(self) -> Grids:
         return self.score.grids(self.grids)
 
-    def of_scores(self, scores: Floats) -> Floats:
-        scores = np.maximum(scores, CAUTION * scores)
-        return np.exp((self.growth * scores).clip(-WIDEST, WIDEST))
-
     def check(self) -> None:
-        require_within(self.growth, "noise's settings")
+        require_ascending(self.knots, "knots")
+        require_array(self.factor_at_knot, "noise's factors", self.knots.shape, 1 / WIDEST, WIDEST)
         self.score.check_against([grid.size for grid in self.grids], outputs=1)

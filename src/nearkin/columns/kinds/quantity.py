@@ -8,7 +8,7 @@ import polars as pl
 
 from nearkin.columns.cells import Cells, Parsed
 from nearkin.columns.detection import read_as_numbers
-from nearkin.columns.encoder import Column, Encoded, Feature
+from nearkin.columns.encoder import Column, Encoded, Feature, OneCell
 from nearkin.columns.kinds.number import NumberEncoder
 from nearkin.columns.quantity_parsing import Quantities, parse_quantities
 from nearkin.columns.unit_names import LENGTH
@@ -100,8 +100,16 @@ class QuantityEncoder(NumberEncoder, tag="quantity"):
         self.accepted(parsed)
         return _features(parsed, len(self.families))
 
-    def encode_one(self, cell: Any, column: Column) -> None:
-        """Even a bare number needs the rules of units."""
+    def encode_one(self, cell: Any, column: Column) -> OneCell:
+        """Only a gap, or a short figure in the unit that the values are in."""
+        if len(self.families) > 1 or self._is_clock or self.prefix + self.suffix:
+            return None
+        if cell is None or cell != cell:
+            return np.nan
+        unit = next((name for name, worth in self.written if worth == 1), "")
+        if unit and type(cell) is str and cell.endswith(unit) and len(cell) < 14:
+            return super().encode_one(cell.removesuffix(unit), column)
+        return None
 
     def show(self, value: float) -> str:
         size, sign = abs(float(value)), "-" * bool(value < 0)

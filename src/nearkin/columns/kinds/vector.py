@@ -58,6 +58,7 @@ class VectorEncoder(Encoder, tag="vector"):
         return Feature(learned_only=True), *[Feature(in_block=True)] * width
 
     def encode(self, cells: Cells) -> Floats:
+        require_polars()
         typed, values = cells.typed, np.full((len(cells.typed), 1 + self.size), np.nan)
         if _holds_lists_of_numbers(typed):
             sizes = _sizes(typed)
