@@ -35,6 +35,15 @@ def test_a_leak_that_the_new_rows_lack_is_left_out(filled, number):
         assert 'Predicting without "reason"' in flowed(result.stderr)
 
 
+@pytest.mark.parametrize(("placeholder", "filled"), [("N/A", "price"), ("None", "price"), (0, 80)])
+def test_so_is_one_that_a_whole_list_fills_with_a_placeholder(placeholder, filled):
+    reason = pl.when(pl.col("bought") == "Yes").then(pl.lit(filled)).otherwise(pl.lit(placeholder))
+    customers(600).with_columns(reason=reason).write_csv("known.csv")
+    prospects(50).with_columns(reason=pl.lit(placeholder)).write_csv("new.csv")
+    clean = run("predict", "known.csv", "new.csv", *FLAGS, "--ignore", "reason")
+    assert run("predict", "known.csv", "new.csv", *FLAGS).stdout == clean.stdout
+
+
 def test_so_it_is_for_the_rows_of_the_same_table():
     pl.concat([_with_reason(), prospects(9)], how="diagonal").write_csv("all.csv")
     clean = run("predict", "all.csv", *FLAGS, "--ignore", "reason")

@@ -40,10 +40,25 @@ def house_model():
 @pytest.mark.parametrize("blanked", [("area",), ("area", "rooms", "plot")])
 def test_a_row_with_blanks_does_as_well_as_a_model_without_those_columns(house_model, blanked):
     new = houses(600, 1)
-    found = house_model.predict(blank(new.drop("price"), *blanked))
+    asked = pl.concat([blank(new, *blanked), new.head(1)]).drop("price")
+    found = house_model.predict(asked).head(-1)
     refit = nearkin.fit(houses(1500, 0).drop(blanked), "price").predict(new.drop("price"))
     assert 0.85 <= coverage(found, new["price"]) <= 0.97
     assert error(found, new["price"]) <= 1.1 * error(refit, new["price"])
+
+
+def test_a_column_that_a_whole_list_leaves_blank_is_learned_without(house_model, caplog):
+    house_model.save("houses.nearkin")
+    saved, asked = nearkin.load("houses.nearkin"), blank(houses(60, 1).drop("price"), "area")
+    asked.write_csv("asked.csv")
+    expected = nearkin.fit(houses(1500, 0).drop("area"), "price").predict(asked)["prediction"]
+    for rows in (asked, "asked.csv", asked.with_columns(area=pl.lit("n/a"))):
+        caplog.clear()
+        assert saved.predict(rows)["prediction"].to_list() == expected.to_list()
+        assert 'leaves "area" blank' in caplog.text
+    assert "area" not in saved.explain(asked)[0].voters[0].cells
+    few = saved.predict(asked.head(29))["prediction"]
+    assert few[0] == saved.predict_one(asked.row(0, named=True))["prediction"] != expected[0]
 
 
 def test_scattered_blanks_give_the_same_answer_alone_in_a_list_and_saved(house_model, tmp_path):
@@ -229,3 +244,8 @@ def test_wrong_weights_are_refused(weights, cause):
 def test_wrong_rates_are_refused(rates, cause):
     with pytest.raises(nearkin.InputError, match=cause):
         nearkin.fit(buyers(200, 0)[0], "buys", base_rate=rates)
+
+
+def test_a_row_that_outweighs_all_others_is_named(caplog):
+    nearkin.fit(houses(60, 0).with_columns(w=np.r_[1, 1e6, np.ones(58)]), "price", row_weight="w")
+    assert 'row 2, column "w": this row outweighs' in caplog.text

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from nearkin.api.arguments import Data, EvaluateOptions, as_pandas, is_pandas
-from nearkin.api.model import Model, restricted_core
+from nearkin.api.model import Model, restricted_core, suited_to
 from nearkin.api.opening import Opened, open_known
 from nearkin.core.notices import Notice, collect_notices
 from nearkin.core.options import checked, documented, refuse_unknown
@@ -18,6 +18,7 @@ from nearkin.report.layout import text_width
 from nearkin.tables import read_table
 from nearkin.tables.formats import refuse_unused_choice
 from nearkin.tables.outputs import Inputs
+from nearkin.tables.sources import Source
 from nearkin.tasks.evaluation.measures import Measure
 from nearkin.tasks.evaluation.scorecard import Scorecard
 from nearkin.tasks.evaluation.scoring import score_known_rows, score_table, score_test_table
@@ -135,7 +136,7 @@ def evaluate_opened(opened: Opened, testing: Testing, test: Any, reading: Readin
     with collect_notices() as notices:
         if test is not None:
             table = read_table(test, reading)
-            model = restricted_core(opened.model(), testing)
+            model = restricted_core(suited_to(opened.model(), Source(table, reading)), testing)
             card = score_test_table(model, opened.settings, table, reading, testing)
             card = replace(card, fold_ks=())
         elif isinstance(opened.source, Model):

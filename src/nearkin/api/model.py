@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Unpack, overload
 from weakref import WeakKeyDictionary
@@ -20,6 +19,7 @@ from nearkin.api.arguments import (
     beside_pandas,
     is_pandas,
 )
+from nearkin.core.caching import cached_property
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
 from nearkin.core.notices import Notice, collect_notices, shareable
@@ -34,6 +34,7 @@ from nearkin.tables.formats import refuse_unused_choice
 from nearkin.tables.outputs import Inputs
 from nearkin.tables.sources import Source
 from nearkin.tables.table import Table, stacked
+from nearkin.tasks.blank_columns import blank_throughout, note_blank, without_columns
 from nearkin.tasks.one_row import OneRow
 from nearkin.tasks.prediction import Prediction
 from nearkin.tasks.results import added_columns, result_table
@@ -86,8 +87,8 @@ class Model:
         """The rows followed by their predictions: pandas for pandas, else polars."""
         refuse_unknown(options, PredictOptions)
         rows, target = self.unknown_pandas if rows is None else rows, self.core.target
-        job = self._job(options)
-        results = job.gather(job.batches(self._source(rows, options)))
+        job, source = self._job_on(rows, options)
+        results = job.gather(job.batches(source))
         if not is_pandas(rows):
             return stacked([result_table(part, target) for part in results])
         parts = [(part.rows.row_numbers, added_columns(part, target)) for part in results]
@@ -112,8 +113,8 @@ class Model:
         from nearkin.tasks.explain import explain_rows
 
         refuse_unknown(options, ExplainOptions)
-        job, show = self._job(options), _show(options)
-        results = job.gather(job.batches(self._source(rows, options)))
+        show, (job, source) = _show(options), self._job_on(rows, options)
+        results = job.gather(job.batches(source))
         explained = [
             one for part in results for one in explain_rows(job.model, part, show, job.positive)
         ]
@@ -183,6 +184,10 @@ class Model:
         listing = checked(Listing, options)
         return Prediction(restricted_core(self, listing), listing)
 
+    def _job_on(self, rows: Any, options: Mapping[str, Any]) -> tuple[Prediction, Source]:
+        listing, source = checked(Listing, options), self._source(rows, options)
+        return Prediction(restricted_core(suited_to(self, source), listing), listing), source
+
     def _source(self, rows: Any, options: Mapping[str, Any]) -> Source:
         if rows is not None:
             refuse_unused_choice(options, [rows])
@@ -196,7 +201,7 @@ class Model:
         from nearkin.report.preview import Preview
 
         require_polars()
-        job, source = self._job(options), self._source(rows, options)
+        job, source = self._job_on(rows, options)
         preview = Preview(job)
         for _ in preview.watch(job.batches(source)):
             pass
@@ -204,6 +209,20 @@ class Model:
 
 
 _restricted: WeakKeyDictionary[Model, tuple[str, NeighbourModel]] = WeakKeyDictionary()
+_refitted: WeakKeyDictionary[Model, tuple[list[str], Model]] = WeakKeyDictionary()
+
+
+def suited_to(model: Model, source: Source) -> Model:
+    """The model itself, or one without the columns that all these rows leave blank."""
+    blank = blank_throughout(model.core, source.first, source.look_ahead, source.reading)
+    if not blank:
+        return model
+    note_blank(blank)
+    latest, refitted = _refitted.get(model, ([], model))
+    if blank != latest:
+        refitted = replace(model, core=without_columns(model.core, blank, model.settings))
+        _refitted[model] = blank, refitted
+    return refitted
 
 
 def restriction_of(model: Model, options: Restricting) -> Restriction | None:

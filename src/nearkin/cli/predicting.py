@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nearkin.api.model import Model, restricted_core
+from nearkin.api.model import Model, restricted_core, suited_to
 from nearkin.api.opening import open_known
 from nearkin.cli.flags import pairs, second_file_reading
 from nearkin.cli.output import Drafts, drafts, table_format
@@ -51,6 +51,7 @@ def run_predict(given: Given) -> None:
             _check_sheet(source.look_ahead(), listing)
         model = opened.model(source.first if source else None, asks=source is None)
         source = source or _unknown_rows(model, known, listing, format)
+        model = suited_to(model, source)
         job = Prediction(restricted_core(model, listing), listing)
         names_files = format == "json" and len(parts) > 1
         if plot:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nearkin.core.advice import Option
+from nearkin.core.caching import cached_property
 from nearkin.core.forks import require_polars
 from nearkin.core.notices import Notice, send
 from nearkin.core.reading import Reading
@@ -18,6 +18,8 @@ from nearkin.tables.table import Table, as_text
 # Up to this many cells, plain Python is quicker than a call of Polars' string functions.
 FEW = 256
 _TOP = 16  # enough cells to show what a column is likely to hold
+_QUICKLY_SPELT = 4096  # cells; even if all differ, listing them takes about a millisecond
+_FEW_TEXTS = 4  # comparing a column with so few texts is quicker than hashing its cells
 LARGEST = 1e300  # Beyond this, the difference of two numbers can overflow.
 # A spreadsheet saves these for a formula that failed. They are gaps in every kind of column.
 SHEET_ERRORS = frozenset(
@@ -60,6 +62,11 @@ class Spellings:
             seen: dict[str, int] = {}
             codes = [seen.setdefault(cell or "", len(seen)) for cell in text.to_list()]
             return cls(list(seen), np.array(codes, dtype=np.intp))
+        top = list(dict.fromkeys(text.head(FEW).to_list())) if len(text) > _QUICKLY_SPELT else []
+        if 0 < len(top) <= _FEW_TEXTS and not text.has_nulls():
+            places = sum((text == cell).to_numpy() * np.int8(at) for at, cell in enumerate(top, 1))
+            if np.all(places):
+                return cls(top, np.subtract(places, 1, dtype=np.intp))
         categories = pl.Categories.random()
         coded = (text.fill_null("") if text.has_nulls() else text).cast(pl.Categorical(categories))
         return cls(categories.to_series().to_list(), coded.to_physical().to_numpy().astype(np.intp))
@@ -131,9 +138,10 @@ class Cells:
     @cached_property
     def seldom_repeats(self) -> bool:
         """Whether `spellings` would be slow, as it is for a million identifiers."""
-        top = self.text.head(50_000) if len(self.text) > 50_000 else None
-        is_varied = len(set(self.sample)) == len(self.sample)
-        return is_varied and top is not None and 2 * top.n_unique() > len(top)
+        if len(self.text) <= _QUICKLY_SPELT or len(set(self.sample)) < len(self.sample):
+            return False
+        top = self.text.head(50_000)
+        return 2 * top.n_unique() > len(top)
 
     def at(self, rows: np.ndarray) -> pl.Series:
         return self.text if len(rows) == len(self.text) else self.text.gather(rows)
@@ -158,8 +166,11 @@ class Cells:
         send(notice)
 
 
+_NO_ROWS = np.empty(0, dtype=np.intp)
+
+
 def _no_rows() -> np.ndarray:
-    return np.empty(0, dtype=np.intp)
+    return _NO_ROWS
 
 
 @dataclass
@@ -187,12 +198,12 @@ class Parsed:
     @cached_property
     def present(self) -> np.ndarray:
         is_gap = np.isnan(self.values)
-        return self.values[~is_gap] if is_gap.any() else self.values
+        return self.values[~is_gap] if np.count_nonzero(is_gap) else self.values
 
     @cached_property
     def ends(self) -> tuple[float, float]:
         values = self.present if len(self.present) else np.zeros(1)
-        return float(values.min()) + 0.0, float(values.max()) + 0.0
+        return float(values[values.argmin()]) + 0.0, float(values[values.argmax()]) + 0.0
 
     @cached_property
     def are_whole(self) -> bool:

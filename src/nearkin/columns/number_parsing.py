@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)")
 _SURE_POINT = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")  # and so no thousands mark
+_BARE = re.compile(r"[-+0-9.eE]+")
 _SHAPE = re.compile(r"([^0-9.,]*)[0-9](?:.*[0-9])?([^0-9.,]*)")
 
 
@@ -57,7 +58,10 @@ def _plain_numbers(cells: Cells, known: "NumberEncoder | None") -> Parsed | None
     if numbers.null_count() > cells.typed.null_count():
         return None
     values = numbers.to_numpy().astype(float, copy=False)
-    return Parsed(cells, "number", values, decimal="." * has_point)
+    parsed = Parsed(cells, "number", values, decimal="." * has_point)
+    if not has_point:
+        parsed.are_whole = True
+    return parsed
 
 
 def _value_of(text: str, mark: str) -> float | None:
@@ -79,7 +83,9 @@ class _TextNumbers:
     def parse(self) -> Parsed:
         text = self.cells.text
         parsed = Parsed(self.cells, "number", np.full(len(text), np.nan), doubt=self.mark.doubt)
-        if self.mark.mark == ".":
+        # A cast that fails is slow, and whatever it would have read is read below.
+        are_bare = not self.cells.sample or any(map(_BARE.fullmatch, self.cells.sample))
+        if self.mark.mark == "." and are_bare:
             parsed.values = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
         is_left = np.isnan(parsed.values)
         rows = np.flatnonzero(

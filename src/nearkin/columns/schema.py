@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ from nearkin.columns.encoder import Column, Feature
 from nearkin.columns.refusals import map_all
 from nearkin.columns.words.wording import wording
 from nearkin.core.advice import Option
+from nearkin.core.caching import cached_property
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
 from nearkin.core.merging import merged_notices

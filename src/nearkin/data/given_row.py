@@ -1,7 +1,6 @@
 """One row that a program gives as a dict, read without the cost of a table where it can be."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from nearkin.columns.cells import text_of_one
 from nearkin.columns.encoder import Column, OneCell
 from nearkin.columns.schema import Schema
 from nearkin.columns.words.wording import wording_of_one
+from nearkin.core.caching import cached_property
 from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices
 from nearkin.core.numeric import Floats

@@ -10,6 +10,7 @@ from nearkin.columns.cells import Cells
 from nearkin.columns.number_parsing import parse_numbers
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
+from nearkin.core.notices import note
 from nearkin.core.numeric import Floats, hash_cells
 from nearkin.core.reading import Reading
 from nearkin.core.settings import Settings
@@ -20,6 +21,7 @@ from nearkin.data.target import Target
 from nearkin.tables.table import Table
 
 WIDEST_RATIO = 1e12  # between two weights; past it, the lighter row would be lost in rounding
+LONG_ENOUGH = 50  # rows; in a shorter table, one line may well count most of the cases
 MOST_COPIES = 100_000  # more cases than this tell no rate more exactly than it matters
 
 
@@ -41,7 +43,16 @@ def column_weights(table: Table, name: str, reading: Reading) -> Floats:
             f"{table.place(int(wrong[0]), cells.header)}: this row's weight is {fault}. "
             f"{Option('row_weight')} needs a number from 0 up in every known row."
         )
-    return checked_weights(weights, f"Column {quote(cells.header)}")
+    checked_weights(weights, f"Column {quote(cells.header)}")
+    if len(weights) >= LONG_ENOUGH and weights.max() > weights.sum() / 2:
+        note(
+            "heavy row",
+            f"{table.place(int(weights.argmax()), cells.header)}: this row outweighs all the "
+            "others together, so it decides most predictions. Check its weight.",
+            table.name,
+            [cells.header],
+        )
+    return weights
 
 
 def are_counts(rows: Dataset, target: Target) -> bool:

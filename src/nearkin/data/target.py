@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from nearkin.columns.encoder import Column
 from nearkin.columns.kinds.category import CategoryEncoder
 from nearkin.columns.kinds.number import NumberEncoder
 from nearkin.core.advice import Option
+from nearkin.core.caching import cached_property
 from nearkin.core.errors import InputError
 from nearkin.core.numeric import Floats, Integers
 from nearkin.core.parts import Part, require, require_array

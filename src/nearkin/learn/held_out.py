@@ -1,11 +1,11 @@
 """The one scorer of votes on held-out rows, for every space. One search serves all its trials."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Floats, Integers, sample_rows
 from nearkin.data.dataset import Dataset
 from nearkin.data.folds import FOLDS

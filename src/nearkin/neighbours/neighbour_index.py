@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import CACHED_CELLS, Floats, Integers, Mask, sample_rows, slices
 from nearkin.core.parts import Part, not_stored, require
 from nearkin.core.threads import share, usable_threads
@@ -45,7 +45,14 @@ class NeighbourIndex(Part, tag="index"):
         placement, space, own = self.placement, self.space, None
         if self.restriction:
             own = self.restriction.of_known(self.rows)[placement.members[placement.starts]]
-        return Index(placement.points, space.metric, self.threads, caps=space.caps, attributes=own)
+        return Index(
+            placement.points,
+            space.metric,
+            self.threads,
+            caps=space.caps,
+            attributes=own,
+            copy=False,
+        )
 
     @cached_property
     def donors(self) -> "Donors | None":

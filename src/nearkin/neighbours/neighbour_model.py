@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from nearkin.columns.schema import Schema
+from nearkin.core.caching import cached_property
 from nearkin.core.notices import progress
 from nearkin.core.numeric import Floats
 from nearkin.core.parts import Part, require

@@ -1,10 +1,10 @@
 """The known rows as points. Rows at the same place are one point, so copies are not ties."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Floats, Integers, hash_rows, take_rows
 from nearkin.core.parts import Part, require, require_array
 from nearkin.space.base import Placed

@@ -1,11 +1,11 @@
 """Predictive mean matching: a row's unknown cells are completed several times, from known rows."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Floats, Integers, Mask, sample_rows, slices
 from nearkin.data.dataset import Dataset
 from nearkin.space.base import Placed
@@ -31,7 +31,7 @@ class Donors:
     def unknown(self, rows: Dataset) -> Mask:
         """Rows × features: the cells of which the known rows can say nothing."""
         gaps = np.where(self._is_code, rows.values < 0, np.isnan(rows.values))
-        return gaps & self._lacks_meaning if np.count_nonzero(gaps) else gaps
+        return gaps & self.lacks_meaning if np.count_nonzero(gaps) else gaps
 
     def place(self, rows: Dataset) -> Placed:
         """Each row lies amid its completions, and has their scatter as its doubt."""
@@ -51,7 +51,7 @@ class Donors:
         return placed
 
     @cached_property
-    def _lacks_meaning(self) -> Mask:
+    def lacks_meaning(self) -> Mask:
         """For each feature. A category's rarest values show what to make of a new one."""
         pairs = zip(self.space.grids, self.rows.values.T, strict=True)
         gaps = [np.sum(grid.locate(own).places == grid.size - 1) for grid, own in pairs]

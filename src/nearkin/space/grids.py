@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import CACHED_CELLS, Floats, Integers, slices
 from nearkin.core.parts import Part, require_array, require_ascending, require_within
 from nearkin.data.dataset import Dataset

@@ -1,13 +1,13 @@
 """The learned space: a few coordinates for each feature that counts, and the overall score."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from nearkin.columns.schema import Schema
 from nearkin.columns.words.telling import WORTH_NAMING
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import BLOCK_ROWS, CACHED_CELLS, EPSILON, Floats, slices, sum_in_order
 from nearkin.core.parts import Part, require, require_array, require_within
 from nearkin.data.dataset import Dataset

@@ -1,10 +1,10 @@
 """Which rows are harder to predict than their voters show."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Floats
 from nearkin.core.parts import Part, require_array, require_ascending
 from nearkin.data.dataset import Dataset

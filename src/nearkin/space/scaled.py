@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from nearkin.columns.encoder import Column, Feature
 from nearkin.columns.schema import Schema
 from nearkin.core.advice import Option
+from nearkin.core.caching import cached_property
 from nearkin.core.errors import InputError
 from nearkin.core.numeric import EPSILON, Floats
 from nearkin.core.parts import Part, require, require_array, require_within

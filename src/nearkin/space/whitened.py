@@ -5,12 +5,12 @@ light lies far out, though neither of its numbers does.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nearkin.columns.schema import Schema
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import BLOCK_ROWS, Floats, Integers, slices
 from nearkin.data.dataset import Dataset
 from nearkin.space.base import Placed, Rounding, Space

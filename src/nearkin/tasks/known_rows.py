@@ -1,7 +1,6 @@
 """Rows to predict that are known rows, and so must not vote on themselves."""
 
 from dataclasses import replace
-from functools import cached_property
 from itertools import chain
 from weakref import WeakKeyDictionary
 
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.columns.inference import ENOUGH_ROWS
+from nearkin.core.caching import cached_property
 from nearkin.core.notices import note
 from nearkin.core.numeric import BLOCK_ROWS, Integers, hash_cells, sample_rows, slices
 from nearkin.data.dataset import Dataset

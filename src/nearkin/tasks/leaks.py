@@ -9,7 +9,7 @@ from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices, note
 from nearkin.core.numeric import Integers, Mask, sample_rows
 from nearkin.core.reading import Reading
-from nearkin.core.text import quote
+from nearkin.core.text import GAP_WORDS, fold, quote
 from nearkin.data.column_order import in_column_order
 from nearkin.data.dataset import Dataset
 from nearkin.data.folds import split_folds
@@ -20,6 +20,7 @@ from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.neighbours.vote import Vote
 from nearkin.space.scaled import ScaledSpace
 from nearkin.tables.table import Table
+from nearkin.tasks.drift import ENOUGH_TO_JUDGE
 
 LEAKING_SKILL = 0.9  # honest columns seldom come near this alone
 FEWEST_ROWS, MOST_ROWS = 20, 4000  # fewer reach that skill by luck, and more tell nothing new
@@ -27,6 +28,8 @@ MOST_ARRANGED = 20_000  # enough to see the gaps of a class of one row in a thou
 FEWEST_MISSED = 10  # so many cells that should be filled are all blank once in 20,000 times
 STRAY_SHARE = 0.05  # of the usual share of filled cells; a few slips hide no blank column
 FILLED_SHARE = 0.2  # a column that is filled for fewer rows of an outcome hardly shifts the rest
+# What a whole list holds in place of something that has yet to happen.
+PLACEHOLDERS = GAP_WORDS | {"0", "none", "not applicable"}
 
 
 def find_leaks(rows: Dataset, target: Target) -> dict[str, float]:
@@ -110,7 +113,10 @@ def _is_withheld(alone: Dataset, new: Table, reading: Reading) -> bool:
     if new.match(alone.schema.order[0]) is None:
         return True
     with collect_notices(silent=True):  # they come again when the rows are predicted
-        filled = is_filled(Dataset.encode(new, alone.schema, reading), 0)
+        rows = Dataset.encode(new, alone.schema, reading)
+    filled, values = is_filled(rows, 0), rows.values[:, 0]
+    if len(rows) >= ENOUGH_TO_JUDGE and (values == values[0]).all():
+        filled &= fold(rows.shown(0)[alone.schema.order[0]]).strip("$€£¥%") not in PLACEHOLDERS
     return bool(filled.sum() < STRAY_SHARE * len(filled) * is_filled(alone, 0).mean())
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from nearkin.columns.words.candidates import WORD, names_people
 from nearkin.columns.words.near_spelling import MOST_KNOWN, Speller
 from nearkin.columns.words.topics import Topics
 from nearkin.columns.words.wording import wording, wording_of_one
+from nearkin.core.caching import cached_property
 from nearkin.core.notices import note
 from nearkin.core.numeric import Floats
 from nearkin.core.parts import require

@@ -33,8 +33,9 @@ class TextEncoder(Encoder, tag="text"):
     @classmethod
     def detect(cls, cells: Cells) -> Encoded | None:
         """No later kind could read such cells."""
-        left_out = Column(cells.header, cls.kind, "its cells are not single values")
-        return None if cells.are_single_values else Encoded(left_out)
+        if cells.are_single_values:
+            return None
+        return Encoded(Column(cells.header, cls.kind, "its cells are not single values"))
 
     @classmethod
     def fit(cls, cells: Cells, reason: str) -> Encoded:

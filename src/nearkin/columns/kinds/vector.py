@@ -29,7 +29,7 @@ class VectorEncoder(Encoder, tag="vector"):
 
     @classmethod
     def detect(cls, cells: Cells) -> Encoded | None:
-        if not _holds_lists_of_numbers(cells.typed):
+        if not cells.dtype.is_nested() or not _holds_lists_of_numbers(cells.typed):
             return None
         sizes = _sizes(cells.typed)
         size = int(sizes.max())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 
 from nearkin.columns.cells import Spellings
 from nearkin.columns.words.tokens import TERMS, Tokens
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Floats, Integers
 from nearkin.core.parts import Part, require, require_array
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Floats, slices
 from nearkin.core.parts import require, require_array
 from nearkin.space.grids import Gridded, Tables

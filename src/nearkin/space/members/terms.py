@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Floats, sum_in_order
 from nearkin.core.parts import require, require_array
 from nearkin.space.grids import Gridded, Tables

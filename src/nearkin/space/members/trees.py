@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 
+from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Bytes, Floats, Integers
 from nearkin.core.parts import require, require_array
 from nearkin.space.grids import Gridded, Tables
