@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from nearkin.learn import additive
 from nearkin.learn.bases import feature_bases
 from nearkin.learn.objective import objective_of
-from nearkin.learn.tree_growth import choose_splits
+from nearkin.learn.tree_growth import Room, choose_splits
 from nearkin.learn.weights import SoftVote
 
 
@@ -55,8 +55,8 @@ def test_the_soft_votes_slopes_are_its_finite_differences():
 
     weights = np.linspace(0.5, 3, len(voting))
     vote = SoftVote(asking, voting, weights)
-    errors = vote.shares @ ballots - truth
-    slopes = vote.slopes(2 * errors, vote.shares @ ballots, ballots)
+    errors = vote.means(ballots) - truth
+    slopes = vote.slopes(2 * errors, vote.means(ballots), ballots)
     assert (errors**2).sum() == pytest.approx(loss(np.zeros(4)))
     assert slopes == pytest.approx(approx_fprime(np.zeros(4), loss), abs=1e-4)
 
@@ -70,8 +70,9 @@ def test_each_level_of_a_tree_asks_the_best_question(seed, rows):
     sampled, offered = rng.random(rows) < 0.8, rng.permutation(4)[:3]
     columns, thresholds = np.zeros(4, np.int64), np.zeros(4, np.uint8)
     slopes = residuals.astype(np.float32), curvature.astype(np.float32)
-    room = np.full((3, 8, 2, 20), np.nan, np.float32)
-    found = choose_splits(
+    room = Room.of(rows, candidates=3, depth=4, bins=20)
+    room.sums.fill(np.nan)
+    choose_splits(
         bins,
         counts,
         offered,
@@ -93,4 +94,4 @@ def test_each_level_of_a_tree_asks_the_best_question(seed, rows):
         best = max(gain(2 * leaves + (bins[c] > t)) for c in offered for t in range(counts[c]))
         leaves = 2 * leaves + (bins[column] > threshold)
         assert gain(leaves) == pytest.approx(best, rel=1e-4, abs=1e-5)
-    assert np.array_equal(found, leaves)
+    assert np.array_equal(room.leaf_of_row, leaves)

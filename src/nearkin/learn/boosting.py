@@ -32,7 +32,7 @@ ROWS_FOR_A_BIN = 16  # finer bins fit noise, and take longer to scan
 
 
 def learn_trees(problem: Problem, forest: Forest) -> Learned:
-    from nearkin.learn.tree_growth import choose_splits, fit_leaves  # Numba is slow to import
+    from nearkin.learn.tree_growth import Room, choose_splits, fit_leaves  # Numba is slow to load
 
     objective, additive, depth = problem.objective, problem.additive, forest.depth
     folds, (outputs, rows) = objective.folds, objective.truth.shape
@@ -59,7 +59,7 @@ def learn_trees(problem: Problem, forest: Forest) -> Learned:
     scores = prior + forest.head_start * (additive.scores[:-1] - prior)
     random, penalty = np.random.default_rng(0), np.float32(LEAF_PENALTY)
     offer = min(int(np.clip(round(INPUT_SHARE * len(usable)), 4, MOST_OFFERED)), len(usable))
-    room = np.empty((offer, 2 ** (depth - 1), 2, max(map(max, bin_counts))), np.float32)
+    room = Room.of(rows, offer, depth, max(map(max, bin_counts)))
     draws = random.random(2 * rows, np.float32) < ROW_SHARE  # each tree takes a run of these
     kept, kept_scores, kept_loss = 0, objective.held_out(scores), np.inf
     for tree in range(most):
@@ -71,9 +71,9 @@ def learn_trees(problem: Problem, forest: Forest) -> Learned:
             choices = offers[i], lucks[i], draws[start : start + rows]
             gradients = residuals[i, output], curvature[i, output], penalty
             asked = columns[i, tree], thresholds[i, tree]
-            leaf_of_row = choose_splits(bins[i], bin_counts[i], *choices, *gradients, *asked, room)
-            filled = leaves[i, tree], scores[i], leaf_rows[i, tree]
-            fit_leaves(leaf_of_row, residuals[i], curvature[i], penalty, rate, *filled)
+            choose_splits(bins[i], bin_counts[i], *choices, *gradients, *asked, room)
+            filled = leaves[i, tree], scores[i], leaf_rows[i, tree], room.masses
+            fit_leaves(room.leaf_of_row, residuals[i], curvature[i], penalty, rate, *filled)
         loss = objective.deviance(held_out := objective.held_out(scores))
         if loss < WORTHWHILE * kept_loss:
             kept, kept_scores, kept_loss = tree + 1, held_out, loss

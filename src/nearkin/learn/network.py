@@ -53,7 +53,7 @@ def learn_networks(problem: Problem) -> Learned | None:
         )
         rate = RATE * min(1, step / 10, 2.05 - 2 * step / MOST_STEPS)  # it warms up, and fades
         design.shrink(layers.weights[0], rate * LASSO * unexplained)
-        blend = min(1, AVERAGING / (step + 1))
+        blend = min(1.0, AVERAGING / (step + 1))
         adam_step(layers.flat, slopes.flat, moments, average.flat, step, rate, DECAY, blend)
         if step % between == 0:
             loss = objective.deviance(held_out := design.held_out(average, objective))

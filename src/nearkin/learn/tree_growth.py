@@ -1,10 +1,37 @@
 """The compiled loops that grow one tree, which asks the same question across each level."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from nearkin.jit.compiling import inline, kernel
 
 RESIDUAL, CURVATURE = 0, 1
+
+
+class Room(NamedTuple):
+    """Arrays to work in. Making them in a kernel would double the time that it takes to compile."""
+
+    leaf_of_row: np.ndarray
+    counted: np.ndarray  # the rows that are added up on a level
+    firsts: np.ndarray  # for each of those, where its parent's cells begin
+    slopes: np.ndarray  # for each of those, its residual and curvature, to be added in one step
+    cells: np.ndarray  # their totals, by parent and bin
+    sums: np.ndarray  # running totals over the bins: candidates × leaves × 2 × bins
+    gains: np.ndarray
+    masses: np.ndarray  # each leaf's curvature
+
+    @classmethod
+    def of(cls, rows: int, candidates: int, depth: int, bins: int) -> "Room":
+        return cls(
+            np.empty(rows, np.uint8),
+            *np.empty((2, rows + 1), np.uint32),
+            np.empty(rows + 1, np.complex64),
+            np.empty(2 ** (depth - 1) * bins, np.complex64),
+            np.empty((candidates, 2 ** (depth - 1), 2, bins), np.float32),
+            np.empty(bins, np.float32),
+            np.empty(2**depth),
+        )
 
 
 @kernel
@@ -19,20 +46,16 @@ def choose_splits(
     penalty: np.float32,
     columns: np.ndarray,
     thresholds: np.ndarray,
-    sums: np.ndarray,
-) -> np.ndarray:
-    """Fill in each level's column and threshold, and return each row's leaf.
+    room: Room,
+) -> None:
+    """Fill in each level's column and threshold, and each row's leaf in the `room`.
 
-    `sums` is room for running totals over the bins: candidates × leaves × 2 × bins. Only the rows
-    on the smaller side of a split are added up again; the other side is what remains.
+    Only the rows on the smaller side of a split are added up again. The other side is what remains.
     """
-    rows, width = bins.shape[1], sums.shape[3]
-    leaf_of_row = np.zeros(rows, np.uint8)
-    counted, firsts = np.empty(rows + 1, np.uint32), np.empty(rows + 1, np.uint32)
-    slopes = np.empty(rows + 1, np.complex64)  # a pair that is added in one step
-    cells = np.empty(sums.shape[1] * width, np.complex64)
-    gains = np.empty(width, np.float32)
-    side = 0
+    leaf_of_row, counted, firsts, slopes, cells, sums, gains, _ = room
+    rows, width, side = bins.shape[1], sums.shape[3], np.int64(0)
+    for row in range(rows):
+        leaf_of_row[row] = 0
     for level in range(len(columns)):
         count = np.uint64(0)
         for row in range(rows):
@@ -40,11 +63,12 @@ def choose_splits(
             slopes[count] = complex(residuals[row], curvature[row])
             count += np.uint64(sampled[row] & (curvature[row] > 0) & (leaf_of_row[row] & 1 == side))
 
-        best_gain, parents = -1.0, max(1, (1 << level) // 2)
+        best_gain, parents = -1.0, ((1 << level) + 1) // 2
         for place, candidate in enumerate(candidates):
             column, used = bins[candidate], np.uint64(bin_counts[candidate])
             for parent in range(parents):
-                cells[parent * width : parent * width + bin_counts[candidate]] = 0
+                for i in range(used):
+                    cells[np.uint64(parent * width) + i] = 0
             for i in range(count):
                 cells[np.uint64(firsts[i] + column[counted[i]])] += slopes[i]
             _share_out(cells, sums[place], used, parents, side, level > 0)
@@ -62,8 +86,7 @@ def choose_splits(
         for row in range(rows):
             above += column[row] > threshold
             leaf_of_row[row] = 2 * leaf_of_row[row] + (column[row] > threshold)
-        side = int(2 * above < rows)
-    return leaf_of_row
+        side = np.int64(2 * above < rows)
 
 
 @inline
@@ -87,7 +110,8 @@ def _add_gains(
     sums: np.ndarray, leaves: int, used: np.uint64, penalty: np.float32, gains: np.ndarray
 ) -> None:
     """How far the loss falls if every leaf is split above each bin."""
-    gains[:used] = 0
+    for i in range(used):
+        gains[i] = 0
     last = used - np.uint64(1)
     for leaf in range(leaves):
         all_pull, all_mass = sums[leaf, RESIDUAL, last], sums[leaf, CURVATURE, last]
@@ -107,12 +131,15 @@ def fit_leaves(
     leaves: np.ndarray,
     scores: np.ndarray,
     leaf_rows: np.ndarray,
+    masses: np.ndarray,
 ) -> None:
     """Fill in a shortened Newton step for each output and leaf, and add it to the scores."""
     for leaf in leaf_of_row:
         leaf_rows[leaf] += 1
     for output in range(len(leaves)):
-        pulls, masses = np.zeros(leaves.shape[1]), np.zeros(leaves.shape[1])
+        pulls = leaves[output]
+        for leaf in range(len(pulls)):
+            pulls[leaf] = masses[leaf] = 0
         for row, leaf in enumerate(leaf_of_row):
             pulls[leaf] += residuals[output, row]
             masses[leaf] += curvature[output, row]

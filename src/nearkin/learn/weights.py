@@ -61,11 +61,11 @@ def fit_weights(
         weights, adjustment = current()
         scales, ballots = weights[groups].astype(np.float32), truth - adjustment * baseline
         vote = SoftVote(points[asking] * scales, points[voting] * scales, row_weights[voting])
-        outcomes = vote.shares @ ballots[voting]
+        outcomes = vote.means(ballots[voting])
         losses, errors = _losses_and_slopes(outcomes, ballots[asking], objective)
         loss, errors = float(row_weights[asking] @ losses[:, 0]), row_weights[asking, None] * errors
         by_coordinate = vote.slopes(errors, outcomes, ballots[voting])
-        by_adjustment = (errors * (baseline[asking] - vote.shares @ baseline[voting])).sum()
+        by_adjustment = (errors * (baseline[asking] - vote.means(baseline[voting]))).sum()
         gradient = np.r_[
             np.bincount(groups, by_coordinate), by_coordinate.sum(), ADJUSTMENT_PACE * by_adjustment
         ]
@@ -93,33 +93,39 @@ def _losses_and_slopes(
 
 
 class SoftVote:
-    """Every voter has a share in proportion to exp(−distance), which makes the error smooth."""
+    """Every voter has a share in proportion to exp(−distance), which makes the error smooth.
+
+    Tables of asking × voting rows take nearly all the time, so it makes few passes over them.
+    """
 
     def __init__(self, asking: Float32s, voting: Float32s, weights: Float32s) -> None:
-        self.asking, self.voting = asking, voting
-        squares = (-2 * asking) @ voting.T
-        squares += np.einsum("ij,ij->i", asking, asking)[:, None]
-        squares += np.einsum("ij,ij->i", voting, voting)
+        self.asking, self.voting, self.weights = asking, voting, weights[:, None]
+        own, theirs = (np.einsum("ij,ij->i", a, a) for a in (asking, voting))
+        squares = (
+            np.c_[-2 * asking, own, np.ones_like(own)]
+            @ np.c_[voting, np.ones_like(theirs), theirs].T
+        )
         self.distances = np.sqrt(np.maximum(squares, 1e-4, out=squares), out=squares)
-        shares = self.distances.min(axis=1, keepdims=True) - self.distances
-        np.exp(np.maximum(shares, -30, out=shares), out=shares)  # subnormal numbers are slow
-        shares *= weights
-        shares /= shares.sum(axis=1, keepdims=True)
-        self.shares = shares
+        says = self.distances.min(axis=1, keepdims=True) - self.distances
+        self.says = np.exp(np.maximum(says, -30, out=says), out=says)  # subnormal numbers are slow
+        self.totals = self.says @ self.weights
+
+    def means(self, ballots: Float32s) -> Float32s:
+        return self.says @ (self.weights * ballots) / self.totals
 
     def slopes(self, by_outcome: Float32s, outcomes: Float32s, ballots: Float32s) -> Float32s:
         """A loss's slope by each coordinate's log weight, given its slope by each outcome."""
-        by_pair = np.c_[-by_outcome, (by_outcome * outcomes).sum(axis=1)] @ np.vstack(
-            [ballots.T, np.ones_like(ballots.T[0])]
-        )
-        by_pair *= self.shares
+        by_row = np.c_[-by_outcome, (by_outcome * outcomes).sum(axis=1)] / self.totals
+        by_pair = by_row @ np.c_[self.weights * ballots, self.weights].T
+        by_pair *= self.says
         by_pair /= self.distances
         # The sum over pairs of by_pair × (asking − voting)², without forming the differences.
-        slopes = by_pair.sum(axis=1) @ self.asking**2 + by_pair.sum(axis=0) @ self.voting**2
-        return slopes - 2 * (by_pair @ self.voting * self.asking).sum(axis=0)
+        sums = by_pair @ np.c_[self.voting, np.ones_like(self.weights)]
+        slopes = sums[:, -1] @ self.asking**2 + by_pair.sum(axis=0) @ self.voting**2
+        return slopes - 2 * (sums[:, :-1] * self.asking).sum(axis=0)
 
     def mean_square_distance(self) -> float:
-        return float((self.shares * self.distances**2).sum() / len(self.shares))
+        return float(((self.says * self.distances**2) @ self.weights / self.totals).mean())
 
 
 class _Adam:
