@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,11 +11,12 @@ import polars as pl
 from nearkin.columns.inference import ENOUGH_ROWS
 from nearkin.core.caching import cached_property
 from nearkin.core.notices import note
-from nearkin.core.numeric import BLOCK_ROWS, Integers, hash_cells, sample_rows, slices
+from nearkin.core.numeric import BLOCK_ROWS, Floats, Integers, hash_cells, sample_rows, slices
 from nearkin.data.dataset import Dataset
 from nearkin.data.groups import is_roomy
 
 NO_DOUBT = 1e-5  # that a stranger has a known row's cells; small, as columns are not independent
+FEW_ROWS = 10  # looking through the known rows for each is quicker than making a register
 COUNTED_ROWS = 2000  # enough to see how often a column's values repeat
 
 
@@ -25,9 +27,9 @@ def recognised(rows: Dataset, known: Dataset) -> Dataset:
     """
     if len(known) == 1:  # no other row could vote
         return rows
-    if (register := _registers.get(known)) is None:
-        register = _registers[known] = _Register(known)
-    keys = _cell_keys(rows)
+    if len(rows) <= FEW_ROWS and known not in _registers and not _may_be_known(rows, known):
+        return rows
+    register, keys = register_of(known), _cell_keys(rows)
     found = register.by_cells.find(keys)
     if not len(same := (found >= 0).nonzero()[0]):
         return rows
@@ -41,6 +43,25 @@ def recognised(rows: Dataset, known: Dataset) -> Dataset:
         otherwise = found[same] if register.twin_chance < NO_DOUBT else -1
         found[same] = np.where(labelled >= 0, labelled, otherwise)
     return replace(rows, known_as=found) if (found >= 0).any() else rows
+
+
+def register_of(known: Dataset) -> "_Register":
+    if (register := _registers.get(known)) is None:
+        register = _registers[known] = _Register(known)
+    return register
+
+
+def _may_be_known(rows: Dataset, known: Dataset) -> bool:
+    def has_twin(cells: Floats) -> bool:
+        twins: Any = slice(None)
+        for cell, column in zip(cells, known.main_values.T, strict=True):
+            agree = np.flatnonzero(
+                np.isnan(column[twins]) if cell != cell else column[twins] == cell
+            )
+            twins = agree if isinstance(twins, slice) else twins[agree]
+        return len(twins) > 0
+
+    return any(map(has_twin, rows.main_values))
 
 
 def count_known(rows: Dataset) -> int:

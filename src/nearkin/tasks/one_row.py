@@ -7,7 +7,7 @@ from nearkin.data.given_row import GivenRow
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.table import GIVEN_ROW
 from nearkin.tasks.drift import DriftReference
-from nearkin.tasks.known_rows import count_known, note_known, recognised
+from nearkin.tasks.known_rows import count_known, note_known, recognised, register_of
 from nearkin.tasks.leaks import is_filled, leaks_by_gaps, refuse_blank_leaks
 from nearkin.tasks.results import prefix_for
 
@@ -18,6 +18,7 @@ class OneRow:
     def __init__(self, model: NeighbourModel) -> None:
         self.model, self.reference = model, DriftReference(model.rows, allowed=())
         self.leaks = leaks_by_gaps(model.rows, model.target, model.schema.order)
+        register_of(model.rows)  # so that no row has to look through all the known ones
 
     def predict(self, row: Mapping[str, Any]) -> dict[str, Any]:
         model, reference = self.model, self.reference
