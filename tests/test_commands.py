@@ -163,6 +163,14 @@ def test_inspect_shows_kinds_and_what_counts():
     assert "learned" in flowed(run("inspect", "known.csv").stdout)
 
 
+def test_inspect_does_not_say_that_an_untried_text_helps():
+    remarks = [f"the parcel came after {day} days and was fine" for day in range(60)]
+    customers(60).with_columns(Message=pl.Series(remarks)).write_csv("known.csv")
+    printed = flowed(run("inspect", "known.csv", "--target", "bought").stdout)
+    assert "Message text if it helps" in printed
+    assert "words help" not in printed
+
+
 def test_inspect_prints_the_columns_before_it_learns():
     customers(60).write_csv("known.csv")
     # The process dies where learning would begin, and loses whatever it has not flushed.

@@ -19,8 +19,9 @@ def describe_columns(model: NeighbourModel) -> pl.DataFrame:
 
 def columns_as_read(schema: Schema, target: str) -> pl.DataFrame:
     """What can be said of each column before anything is learned."""
-    roles = dict.fromkeys(schema.order, "compared") | {target: "target"}
-    roles |= {column.name: "if it helps" for column in schema.on_trial or ()}
+    untried = {column.name: column for column in schema.on_trial or ()}
+    roles = dict.fromkeys(schema.order, "compared") | dict.fromkeys(untried, "if it helps")
+    roles[target] = "target"
     return pl.DataFrame(
         {
             "column": column.name,
@@ -28,7 +29,7 @@ def columns_as_read(schema: Schema, target: str) -> pl.DataFrame:
             "role": roles.get(column.name, "left out"),
             "gaps": column.gaps,
             "range": column.encoder.extent(),
-            "reason": spelt(column.reason),
+            "reason": spelt(untried.get(column.name, column).reason),
         }
         for column in schema.columns
     )
