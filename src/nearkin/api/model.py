@@ -35,7 +35,6 @@ from nearkin.tables.outputs import Inputs
 from nearkin.tables.sources import Source
 from nearkin.tables.table import Table, stacked
 from nearkin.tasks.blank_columns import blank_throughout, note_blank, without_columns
-from nearkin.tasks.one_row import OneRow
 from nearkin.tasks.prediction import Prediction
 from nearkin.tasks.results import added_columns, result_table
 
@@ -44,6 +43,7 @@ if TYPE_CHECKING:  # each method imports what only it needs, so that a short job
     from nearkin.report.page import Report
     from nearkin.report.plot import Plot
     from nearkin.report.preview import Preview
+    from nearkin.tasks.one_row import OneRow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +103,9 @@ class Model:
         return self._one_row.predict(row)
 
     @cached_property
-    def _one_row(self) -> OneRow:
+    def _one_row(self) -> "OneRow":
+        from nearkin.tasks.one_row import OneRow
+
         return OneRow(self.core)
 
     @documented(ExplainOptions)

@@ -85,8 +85,8 @@ _QUICK_FORMAT = regex(
 _ISO = r"(?a)\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MOST_SHAPES = 64  # bounds the passes over a column that only looks like dates
-_YEAR_2040, _CENTURY = 25_567, 36_525
-_DAY = 86_400e6
+_YEAR_2040, _CENTURY = 25_567, 36_525  # days
+_DAY = 86_400e6  # microseconds
 
 
 @dataclass(frozen=True)

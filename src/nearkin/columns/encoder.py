@@ -34,6 +34,7 @@ class Encoder(Part):
     """Turns a column's cells into features. The first is its main one, which can be shown."""
 
     kind: ClassVar[str]
+    converts_units: ClassVar[bool] = False  # whether a value may differ from the typed figure
 
     @classmethod
     def detect(cls, cells: Cells) -> "Encoded | None":
@@ -92,6 +93,11 @@ class Encoder(Part):
     def extent(self) -> str:
         """The known values, in a few words."""
         return ""
+
+    @property
+    def blank_code(self) -> int | None:
+        """The code that stands for a blank, if the values are codes and one does."""
+        return None
 
     @property
     def ends(self) -> tuple[float, float] | None:

@@ -17,7 +17,7 @@ from nearkin.columns.encoder import Column
 from nearkin.columns.inference import columns_left_out, infer_schema, learns_space
 from nearkin.columns.kinds.category import CategoryEncoder, CodeEncoder
 from nearkin.columns.kinds.number import NumberEncoder
-from nearkin.columns.kinds.quantity import QuantityEncoder, encode_numbers
+from nearkin.columns.kinds.quantity import encode_numbers
 from nearkin.columns.number_parsing import parse_numbers
 from nearkin.columns.number_spelling import spell
 from nearkin.columns.refusals import refuse_all
@@ -139,6 +139,7 @@ def _read_target(cells: Cells, why: str, settings: Settings) -> tuple[Integers, 
         if isinstance(found, Parsed) and len(found.words):
             found = repeated_levels(found) or found  # a rare class is a class all the same
     target: Target
+    is_text = False
     if isinstance(found, Parsed) and found.kind == NumberEncoder.kind:
         # Among numbers, NA and its like are gaps, and so mark rows to predict.
         present, target = _numbers(found, is_chosen=kind == NumberEncoder.kind)
@@ -148,7 +149,8 @@ def _read_target(cells: Cells, why: str, settings: Settings) -> tuple[Integers, 
             known = Cells(cells.table.take(present), header, cells.reading, tuple(GAP_WORDS))
             target = _classes(known, encoder, "a few whole numbers that repeat")
     else:
-        reason = str(found) if isinstance(found, NotNumbers) else "text"
+        is_text = not isinstance(found, NotNumbers)
+        reason = "text" if is_text else str(found)
         target = _classes(cells, encoder, reason if task is None else "set by an option")
     if not len(rows):
         raise InputError(
@@ -156,7 +158,7 @@ def _read_target(cells: Cells, why: str, settings: Settings) -> tuple[Integers, 
             f"row. Fill it in for the rows to learn from, or pass {Option('target')} with another "
             "column."
         )
-    _note_choices(target.column, why, is_task_detected=task is None)
+    _note_choices(target.column, why, is_task_detected=task is None, is_text=is_text)
     return rows, target
 
 
@@ -216,7 +218,7 @@ def _classes(cells: Cells, kind: type[CategoryEncoder], reason: str) -> ClassTar
     return ClassTarget(replace(column, encoder=kind(classes)), values, typed)
 
 
-def _note_choices(target: Column, why: str, *, is_task_detected: bool) -> None:
+def _note_choices(target: Column, why: str, *, is_task_detected: bool, is_text: bool) -> None:
     task, other = ("category", "number") if target.is_category else ("number", "category")
     said, fixes = f"Predicting {quote(target.name)}", []
     if why:
@@ -224,9 +226,9 @@ def _note_choices(target: Column, why: str, *, is_task_detected: bool) -> None:
         fixes.append(f"{Option('target')} for another column")
     if is_task_detected:
         said += f" as a {task}"
-        if isinstance(target.encoder, QuantityEncoder):
+        if target.encoder.converts_units:
             said += f" ({target.reason})"
-        if target.reason != "text":
+        if not is_text:
             said += f", since it holds {target.reason}" if target.is_category else ""
             fixes.append(f"{Option('task', other)} to predict it as a {other}")
     if why or is_task_detected:

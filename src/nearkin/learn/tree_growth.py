@@ -25,7 +25,8 @@ class Room(NamedTuple):
     def of(cls, rows: int, candidates: int, depth: int, bins: int) -> "Room":
         return cls(
             np.empty(rows, np.uint8),
-            *np.empty((2, rows + 1), np.uint32),
+            np.empty(rows + 1, np.uint32),
+            np.empty(rows + 1, np.uint32),
             np.empty(rows + 1, np.complex64),
             np.empty(2 ** (depth - 1) * bins, np.complex64),
             np.empty((candidates, 2 ** (depth - 1), 2, bins), np.float32),

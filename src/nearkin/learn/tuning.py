@@ -12,6 +12,7 @@ from nearkin.neighbours.vote import Vote
 
 # The small ones that a textbook tries, then odd ones that grow by about √2.
 CANDIDATE_KS = (1, 2, 3, 4, 5, 7, 9, 11, 15, 21, 31, 45, 63, 91, 127)
+# Time goes by k, so the steps are finer than doubling.
 KERNEL_KS = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
 WIDTHS = tuple(2 ** (step / 2) for step in range(-10, 7))  # the metric is learned for 1
 SPAN_SHARE = 0.03  # for each unit of width: the kernel widens a little where rows lie thin

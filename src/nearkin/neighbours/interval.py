@@ -1,15 +1,18 @@
 """The interval around a predicted number."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nearkin.core.numeric import Floats
 from nearkin.core.parts import Part, require_within
 from nearkin.data.dataset import Dataset
-from nearkin.space.noise import Noise
 
-COVERAGE = 0.9
+if TYPE_CHECKING:
+    from nearkin.space.noise import Noise
+
+COVERAGE = 0.9  # the manual promises it
 DEVIATIONS = 1.8  # to either end; a little over the normal 1.64, since a deviation is estimated
 
 
@@ -20,7 +23,7 @@ class Interval(Part, tag="interval"):
     below: float
     above: float
     floor: float  # added to the spread, since voters can agree by chance
-    noise: Noise | None = None
+    noise: "Noise | None" = None
 
     @classmethod
     def calibrate(

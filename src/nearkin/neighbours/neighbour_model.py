@@ -19,7 +19,6 @@ from nearkin.neighbours.ties import Neighbours
 from nearkin.neighbours.trend import Trend
 from nearkin.neighbours.vote import Vote
 from nearkin.space.base import Space
-from nearkin.space.members.word_weights import check_words
 
 ERROR_PER_FLOOR = 2.5  # an interval's floor is half the mean error, which is 0.8 of the deviation
 ROWS_THAT_SHOW_A_RANGE = 200  # one new number in a hundred then falls outside it
@@ -171,9 +170,7 @@ class NeighbourModel(Part, tag="neighbour model"):
             {one.column for one in self.trends} <= {*self.schema.order}, "a trend has no column"
         )
         if noise := self.interval and self.interval.noise:
-            levels = [grid.levels for grid in noise.grids]
-            require(levels == self.schema.levels.tolist(), "its noise does not match its columns")
-            check_words(noise.score, self.schema)
+            noise.check_against(self.schema)
         if placement := self.index.given_placement:
             adjusts = self.space.place(self.rows.take(slice(0))).baselines is not None
             require(adjusts == (placement.baselines is not None), "its baselines do not fit")

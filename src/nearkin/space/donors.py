@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from nearkin.space.learned import LearnedSpace
 
 DONORS, POOL = 8, 64  # spread evenly over the pool, a few donors stand for all of it
-MOST_CANDIDATES = 2000
+MOST_CANDIDATES = 2000  # known rows; each pattern of blanks sorts them once
 MOST_FEATURES, MOST_VALUES = 100, 30  # that help to choose donors, and of each category
 PENALTY = 5.0  # of the ridge regression, in rows
 FEWEST_GAPS = 10  # in the known rows, from which what a gap means has been learned
-ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = 2048  # their completions take a few megabytes
 
 
 class Donors:

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nearkin.columns.schema import Schema
 from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Floats
-from nearkin.core.parts import Part, require_array, require_ascending
+from nearkin.core.parts import Part, require, require_array, require_ascending
 from nearkin.data.dataset import Dataset
 from nearkin.space.grids import Grid, Grids
+from nearkin.space.members.word_weights import check_words
 from nearkin.space.score import Score
 
 WIDEST = 100.0  # the factor, either way; it keeps a few exact answers from closing an interval
@@ -31,6 +33,11 @@ class Noise(Part, tag="noise"):
     @cached_property
     def _input_grids(self) -> Grids:
         return self.score.grids(self.grids)
+
+    def check_against(self, schema: Schema) -> None:
+        levels = [grid.levels for grid in self.grids]
+        require(levels == schema.levels.tolist(), "its noise does not match its columns")
+        check_words(self.score, schema)
 
     def check(self) -> None:
         require_ascending(self.knots, "knots")

@@ -14,7 +14,6 @@ from nearkin.core.parts import PARTS, DamageError, Part, require
 from nearkin.store.series import StoredSeries
 
 NOT_FINITE = ("inf", "-inf", "nan")  # JSON has no numbers for these
-_hints: Any = cache(get_type_hints)
 
 
 class NewerError(Exception):
@@ -85,11 +84,17 @@ def unpack(stored: Any, declared: Any, place: str = "model") -> Any:
     raise DamageError(f"{place} holds the wrong kind of value")
 
 
-def _part(part: type[Part], state: dict[Any, Any], place: str) -> Part:
+def _part(part: Any, state: dict[Any, Any], place: str) -> Part:
     if state.keys() - part.stored_fields():
         raise NewerError(place)
     hints = _hints(part)
     return part.from_state({n: unpack(item, hints[n], f"{place}.{n}") for n, item in state.items()})
+
+
+@cache
+def _hints(part: Any) -> dict[str, Any]:
+    """A part may name another that its module imports only for the type checker."""
+    return get_type_hints(part, localns={one.__name__: one for one in PARTS.values()})
 
 
 def _options(stored: dict[str, Any], group: Any, place: str) -> Any:

@@ -15,6 +15,7 @@ from nearkin.core.settings import Settings
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.space import (  # noqa: F401  (so that a file can name them)
     learned,
+    noise,
     scaled,
 )
 from nearkin.store.container import read_container, write_container

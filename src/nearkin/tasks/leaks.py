@@ -105,8 +105,7 @@ def is_filled(rows: Dataset, place: int) -> Mask:
         return (rows.text(place) != "").to_numpy()
     if not column.is_category:
         return ~np.isnan(values)
-    # A blank sorts before every other value.
-    return values >= (column.show(0) == column.show(np.nan))
+    return (values >= 0) & (values != column.encoder.blank_code)
 
 
 def _is_withheld(alone: Dataset, new: Table, reading: Reading) -> bool:

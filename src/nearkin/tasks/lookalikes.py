@@ -107,7 +107,7 @@ def _scored(model: NeighbourModel, rows: Dataset, cells: pl.DataFrame) -> Result
     evidence = np.zeros((len(rows), EVIDENCE_WIDTH), np.int64)
     for vote in model.votes(rows):
         predictions.put(vote.neighbours.rows, vote.predictions)
-        evidence[vote.neighbours.rows] = gather_evidence(model, vote, CUSTOMER)
+        evidence[vote.neighbours.rows] = gather_evidence(model, vote)
     likeness = _likeness(predictions.probabilities[:, CUSTOMER])
     return Result(cells, rows, predictions, likeness, evidence, {"likeness": pl.Series(likeness)})
 

@@ -22,8 +22,6 @@ from nearkin.tasks.drift import ENOUGH_TO_JUDGE, DriftCounts, DriftReference
 from nearkin.tasks.earnings import expected_earnings, note_earnings, row_values
 from nearkin.tasks.known_rows import count_known, note_known, recognised
 from nearkin.tasks.leaks import is_filled, refuse_blank_leaks
-from nearkin.tasks.ranking import Ranking
-from nearkin.tasks.reasons import EVIDENCE_WIDTH, gather_evidence
 from nearkin.tasks.results import Result
 
 BATCH_CELLS = 4_000_000  # values and probabilities held at once
@@ -52,8 +50,11 @@ class Prediction:
         self.known = model.rows  # with their labels, which tell rows apart even if never shown
         self.positive = model.target.find_class(listing["positive"])
         self.batch_rows = BATCH_CELLS // (len(model.schema.owners) + len(model.target.classes))
-        is_ranked = self.positive is not None or listing["top"] is not None
-        self.ranking = Ranking(self.model, self.positive, listing["top"]) if is_ranked else None
+        self.ranking = None
+        if self.positive is not None or listing["top"] is not None:
+            from nearkin.tasks.ranking import Ranking
+
+            self.ranking = Ranking(self.model, self.positive, listing["top"])
         self.reference = DriftReference(model.rows, listing["allow_shift"])
 
     def batches(self, source: Source) -> Iterator[Batch]:
@@ -92,11 +93,13 @@ class Prediction:
     def _batch(self, name: str, cells: pl.DataFrame, rows: Dataset, values: Floats | None) -> Batch:
         model, classes = self.model, len(self.model.target.classes)
         predictions = Predictions.empty(len(rows), classes)
-        evidence = np.zeros((len(rows), EVIDENCE_WIDTH if self.ranking else 0), np.int64)
+        evidence = np.zeros(
+            (len(rows), self.ranking.evidence_width if self.ranking else 0), np.int64
+        )
         for vote in model.votes(rows):
             predictions.put(vote.neighbours.rows, vote.predictions)
             if self.ranking:
-                evidence[vote.neighbours.rows] = gather_evidence(model, vote, self.positive)
+                evidence[vote.neighbours.rows] = self.ranking.evidence(vote)
         merits = model.target.merits(predictions, self.positive).copy()
         result = Result(cells, rows, predictions, merits, evidence)
         if model.reach is not None:

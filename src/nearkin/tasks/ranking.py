@@ -10,17 +10,19 @@ from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
 from nearkin.core.notices import note
-from nearkin.core.numeric import Floats, slices
+from nearkin.core.numeric import Floats, Integers, slices
 from nearkin.core.text import quote, quote_some
 from nearkin.data.groups import content_order
 from nearkin.data.target import MAX_PROBABILITY_COLUMNS
-from nearkin.neighbours.neighbour_model import NeighbourModel
+from nearkin.neighbours.neighbour_model import NeighbourModel, VoteResult
 from nearkin.tasks.effects import column_effects
-from nearkin.tasks.reasons import reasons, similar_rows
+from nearkin.tasks.reasons import EVIDENCE_WIDTH, gather_evidence, reasons, similar_rows
 from nearkin.tasks.results import Result, join_results
 
 
 class Ranking:
+    evidence_width = EVIDENCE_WIDTH
+
     def __init__(self, model: NeighbourModel, positive: int | None, top: int | None) -> None:
         require_polars()
         target = model.target
@@ -39,6 +41,10 @@ class Ranking:
         self.effects = column_effects(model, positive)
         # Holding thousands of probabilities for every row costs more than voting twice.
         self.votes_twice = len(target.classes) > MAX_PROBABILITY_COLUMNS
+
+    def evidence(self, vote: VoteResult) -> Integers:
+        """What the reasons need to keep of a vote."""
+        return gather_evidence(self.model, vote)
 
     def shortlist(self, result: Result) -> Result:
         """The rows that can still make the list, and one more to see if the cut splits a tie."""

@@ -18,7 +18,7 @@ NO_NEIGHBOUR = "No known row is eligible as its neighbour."
 EVIDENCE_WIDTH = 3 + SIMILAR_ROWS
 
 
-def gather_evidence(model: NeighbourModel, vote: VoteResult, positive: int | None) -> Integers:
+def gather_evidence(model: NeighbourModel, vote: VoteResult) -> Integers:
     """For each row: its voters, how many of them hold most of the vote, whether each has the same
     share of it, and the nearest of them (or −1).
     """

@@ -147,6 +147,10 @@ class CategoryEncoder(Encoder, tag="category"):
     def show(self, value: float) -> str:
         return "a new value" if value < 0 else self.levels[int(value)] or "blank"
 
+    @property
+    def blank_code(self) -> int | None:
+        return 0 if self.levels[0] == "" else None  # it sorts before every other value
+
     def extent(self) -> str:
         shown = [level or "blank" for level in self.levels[:LEVELS_LISTED]]
         more = len(self.levels) - len(shown)

@@ -27,6 +27,8 @@ class QuantityEncoder(NumberEncoder, tag="quantity"):
     The fields are those of `Quantities`.
     """
 
+    converts_units = True
+
     families: tuple[str, ...] = ("",)
     sizes: tuple[float, ...] = (1.0,)
     names: tuple[str, ...] = ("",)

@@ -27,7 +27,7 @@ _PEOPLE = regex(
     r"|applicant|candidate|author|actor|cast|director|manager|agent|doctor|by)s?(?: \d+)?"
 )
 _PARTICLES = frozenset(["al", "bin", "da", "de", "del", "der", "di", "du", "la", "van", "von"])
-_CELLS_TRIED = 200
+_CELLS_TRIED = 200  # a share is then good to a few hundredths
 _SOME, _MOST = 0.3, 0.7  # of the cells; real columns are too untidy for stricter shares
 
 

@@ -12,6 +12,8 @@ JACKKNIFE_PARTS = 40  # the margin is then itself good to about a tenth
 
 
 class Measure(NamedTuple):
+    """A score, and how far luck in the tested rows may have moved it."""
+
     value: float
     margin: float  # of 95% confidence, either way
 

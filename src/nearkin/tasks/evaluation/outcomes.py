@@ -25,12 +25,12 @@ from nearkin.neighbours.restricted import restricted_model
 from nearkin.tasks.evaluation.holdouts import Split
 
 BASELINE_SCALES = {"unscaled neighbours": "none", "min-max neighbours": "minmax"}
-CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
+CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)  # up to the most that the defaults choose
 TEXTBOOK_KS = range(1, 16)  # a small table tries each of these too, as a student would
 SMALL_TABLE = 1000  # the tables of textbooks and courses have no more rows
 CURVE_ROWS = 3000  # enough for a smooth curve
 LEARNING_STEPS = 6  # of the progress bar, where a test is one
-PROBABILITIES_AT_ONCE = 4_000_000
+PROBABILITIES_AT_ONCE = 4_000_000  # 32 MB
 
 
 @dataclass(frozen=True)
