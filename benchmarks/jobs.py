@@ -76,7 +76,11 @@ JOBS = {
         FIT + ".predict('{new}', within=dict({near}=2))" + WRITE,
         None,
     ),
-    "similar": ("similar {known} -o out.csv", "nearkin.similar('{known}')" + WRITE, None),
+    "similar": (
+        "similar {known} {kind} -o out.csv",
+        "nearkin.similar('{known}', kind={kinds})" + WRITE,
+        None,
+    ),
     "unusual": ("unusual {known} -o out.csv", "nearkin.unusual('{known}')" + WRITE, None),
     "lookalikes": (
         "lookalikes {buyers} {known} --top 400 -o out.csv",
@@ -145,10 +149,8 @@ def growth(options: argparse.Namespace, jobs=JOBS, shapes=SHAPES, sources=("csv"
             if many == 10 * few:
                 ratios = [sized[many][part] / sized[few][part] for part in range(3)]
                 is_sound = sized[many].finished and max(ratios) <= MOST_GROWTH
-                shown = (f"{ratio:.1f}x" for ratio in ratios)
-                print(
-                    "", table, name, f"{many:,}", *shown, "" if is_sound else "over", "", sep=" | "
-                )
+                shown = " | ".join(f"{ratio:.1f}x" for ratio in ratios)
+                print(f"| {table} | {name} | {many:,} | {shown} | {'' if is_sound else 'over'} |")
 
 
 def run_jobs(options: argparse.Namespace, jobs, shape: str, source: str):
@@ -156,6 +158,10 @@ def run_jobs(options: argparse.Namespace, jobs, shape: str, source: str):
     pattern = source if "://" in source else "{}." + source
     names = {name: pattern.format(name) for name in ("known", "new", "one", "gaps", "buyers")}
     names["near"] = "latitude" if shape == "places" else "number_0"
+    # Without a target, text is compared only if it is asked for.
+    names["kind"], names["kinds"] = (
+        ("--kind review=text", {"review": "text"}) if shape == "text" else ("", {})
+    )
     peers: dict[str | None, Cost | None] = {None: None}
     for job in jobs:
         text, code, theirs = JOBS[job]

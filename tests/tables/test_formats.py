@@ -182,3 +182,11 @@ def test_an_estimator_keeps_apart_names_that_differ_in_an_underscore():
     fitted = Regressor(k=1, scale="minmax").fit(known, [10, 20, 30, 40])
     for rows in (known, known[["ab", "a_b"]]):
         assert fitted.predict(rows).tolist() == [10, 20, 30, 40]
+
+
+@pytest.mark.parametrize("lists", [[[0.5, 1], None, [2.0, 3.5]], [(1, 0), [], (0, 1)]])
+def test_equally_long_lists_of_numbers_stay_numbers(lists):
+    cells = read_table([{"embedding": one} for one in lists]).cells["embedding"]
+    assert cells.to_list() == [one if one is None else list(one) for one in lists]
+    uneven = read_table([{"tags": [1, 2]}, {"tags": [3]}]).cells["tags"]
+    assert uneven.to_list() == ["[1, 2]", "[3]"]

@@ -154,6 +154,21 @@ def test_small_counts_that_add_up_by_chance_are_rows(seed, read):
     assert read(["loss,claims,y", *rows], in_batches=False) == (rows, "")
 
 
+@pytest.mark.parametrize("count", [12, 300])
+@pytest.mark.parametrize("labels", [["Total", "Average"], ["Min", "Max", "Mean"], ["Median", "SD"]])
+def test_a_block_of_statistics_below_the_rows_is_left_out(labels, count, read):
+    rows = list(map(line_of, shops(count)))
+    ends = [f"{label},,{7 + n}.5,{400 + n}," for n, label in enumerate(labels)]
+    found, notes = read([HEADER, *rows, *ends, "", f"{count} rows selected.,,,,"])
+    assert found == rows
+    assert f"{len(labels)} totals" in notes
+
+
+def test_a_person_called_max_is_a_row_even_above_a_total(read):
+    rows = [f"P{n},{20 + n},{3 * n}" for n in range(12)] + ["Max,50,70"]
+    assert read(["name,age,score", *rows, "Total,356,268"])[0] == rows
+
+
 def test_a_sheet_is_judged_as_a_text_file_is(tmp_path):
     rows = shops(30)
     lines = with_totals(rows, "{region} Total,,{staff},{sales},", "")

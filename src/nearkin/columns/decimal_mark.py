@@ -19,18 +19,19 @@ if TYPE_CHECKING:
     from nearkin.columns.kinds.number import NumberEncoder
 
 MARK_NAMES = {".": "point", ",": "comma"}
+_CELLS_JUDGED = 24  # enough to show whether a column holds numbers, despite a few slips
 _AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
-# How far outside the known range the usual reading must lie to give way to the other.
+# The usual reading gives way to the other only this far outside the known range. New values are
+# often a little outside it, and the two readings differ by a factor of 1,000.
 FAR = math.log(3)
 
 
 @dataclass(frozen=True)
 class Mark:
     mark: str = "."
-    # Whether a cell, in this column or another, or an option says so.
-    is_shown: bool = False
-    is_assumed: bool = False
-    doubt: str | None = None
+    is_shown: bool = False  # by an option, or by a cell in this column or another
+    is_assumed: bool = False  # 1.200 was taken for 1.2 with no sign either way
+    doubt: str | None = None  # why the column must be refused
     note: str | None = None
 
 
@@ -104,7 +105,11 @@ def _first_signs(table: Table, header: str) -> _Signs:
 def _may_hold_numbers(cells: pl.Series) -> bool:
     if cells.dtype != pl.String:
         return False
-    top = [cell for cell in cells.drop_nulls().head(24).to_list() if fold(cell) not in GAP_WORDS]
+    top = [
+        cell
+        for cell in cells.drop_nulls().head(_CELLS_JUDGED).to_list()
+        if fold(cell) not in GAP_WORDS
+    ]
     return 2 * sum(spell(cell) is not None for cell in top) >= len(top)
 
 

@@ -22,6 +22,9 @@ _MOST_LEVELS = 12  # as many as a rating scale or the months have
 _TEXT = "text"
 _LARGEST_EXACT = 2**53  # past this, a float cannot hold every whole number
 _FEW_WORDS = 0.1  # of the cells; rarer words among levels such as 1 to 5 stand for no answer
+# People have a few words for "no value", such as none and tbd. Among varied numbers, those are gaps
+# however common they are. In up to half of the cells, a few more are.
+_MOST_STAND_INS, _MOST_REMARKS = 3, 5
 _NOTABLE_NUMBERS = 0.2  # of the cells; text with fewer numbers is plainly text
 # A random sample with so many different words and no value has under one chance in a billion of
 # coming from a column with a notable share of values.
@@ -196,8 +199,8 @@ def _why_categories(parsed: Parsed) -> str | None:
             return why(levels)
     if words and is_id_header(cells.header):
         return _TEXT
-    are_few = 4 * words < values or (words <= values and len(word_counts) <= 5)
-    stand_for_none = len(counts) > _MOST_LEVELS and len(word_counts) <= 3
+    are_few = 4 * words < values or (words <= values and len(word_counts) <= _MOST_REMARKS)
+    stand_for_none = len(counts) > _MOST_LEVELS and len(word_counts) <= _MOST_STAND_INS
     if are_few or stand_for_none or (is_mostly_values and values >= ENOUGH_VALUES):
         return None
     # In a small table, many words such as 12B are codes, of which some are all digits.

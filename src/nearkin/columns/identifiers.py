@@ -13,7 +13,8 @@ from nearkin.core.text import fold, header_words
 FEWEST_CASES = 20  # with fewer values, a column such as "customer_id" is a category of clients
 _FEWEST_TO_JUDGE = 8  # fewer cells may all differ by chance
 _FEWEST_UNLABELLED = 20  # with no header to say so, it takes more cells to call repeats slips
-# Under a header that says so, and under any other, an identifier has this share of distinct cells.
+# The least share of an identifier's cells that are distinct. A few repeats are rows entered twice,
+# and a header such as "ID" excuses more of them.
 _DISTINCT_IF_LABELLED, _DISTINCT = 0.75, 0.9
 _MOST_SEARCHED = 5000  # identifiers; more are slow to sort, and are left out whatever they are
 _MOST_FOLDED = 1000  # distinct cells, which take about a millisecond

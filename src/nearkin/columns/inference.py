@@ -191,11 +191,12 @@ def note_left_out(columns: list[Column]) -> None:
     groups: dict[tuple[str, str], list[str]] = {}
     for column in columns:
         groups.setdefault((column.kind, column.reason), []).append(column.name)
+    last = next((group for group in reversed(groups) if group[0] in _MAY_BE_COMPARED), None)
     for (kind, reason), names in groups.items():
         what = f"an identifier: {reason}" if kind == "identifier" else reason
         fix = f" Pass {Option('kind', {'COLUMN': 'KIND'})} to compare such a column."
         text = f"Not comparing {quote_some(names)} ({what})."
-        note("left out", text + (fix if kind in _MAY_BE_COMPARED else ""), columns=names)
+        note("left out", text + fix * ((kind, reason) == last), columns=names)
 
 
 def _note_label(label: str | None) -> None:

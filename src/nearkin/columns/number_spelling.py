@@ -19,6 +19,7 @@ _AFFIX = regex(
 _PARTS = regex(r"([^0-9]{0,9}?)([.,]?[0-9](?:[0-9.,' ]*[0-9])?)(\.|[eE][-+]?[0-9]+|)([^0-9]*)")
 _ACCOUNTANTS_ZERO = regex(rf"({CURRENCY}) ?--?|--? ?({CURRENCY})")
 _RAISED_DIGIT = regex("[²³¹⁰-₉①-⒛]")
+_LONGEST = 400  # characters; room for the largest float written out
 _LOOKALIKES = str.maketrans("−–‒’‘ʼ", "---'''")
 
 
@@ -91,7 +92,7 @@ def _affix(before: str, after: str) -> Affix | None:
 
 def spell(cell: str) -> Spelled | None:
     """The parts of a number, or None if the cell is not one."""
-    if len(cell) > 400 or (not cell.isascii() and _RAISED_DIGIT.search(cell)):
+    if len(cell) > _LONGEST or (not cell.isascii() and _RAISED_DIGIT.search(cell)):
         return None
     text = plain(cell) if cell.isascii() else plain(cell).translate(_LOOKALIKES)
     match = _PARTS.fullmatch(text)

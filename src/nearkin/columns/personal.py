@@ -53,17 +53,19 @@ _OTHER_SHAPES = [
 ]
 _SHAPE = regex("|".join(_CONTACT_SHAPES + _OTHER_SHAPES))
 _CONTACT_SHAPE = regex(f"(?!(?:{'|'.join(_OTHER_SHAPES)})$)(?:{'|'.join(_CONTACT_SHAPES)})")
-_CELLS_TRIED = 200
+_CELLS_TRIED = 200  # a share is then known to about 3%
+_LONGEST = 200  # characters; no detail is longer, and the patterns are slow on long text
 _SHARE = 0.3  # well under half, since a column may mix shapes that are not listed here
 _MOST = 0.8  # the rest may be slips, or stand-ins such as "none"
 _NEARLY_ALL = 0.95  # amounts of ten digits look like telephone numbers four times in five
 _SHORTEST, _SHORTEST_IN_FULL = 7, 9  # digits in a telephone number without and with its area
+_LEAST_BARE = 2e9  # the lowest number that has a shape above with no marks in it
 _FEWEST_BY_SHAPE = 8  # fewer cells may have a shape by chance
 _MOST_SHARED = 20  # with no more values than this, they are branches' details and not people's
 
 
 def is_personal(cells: Cells) -> bool:
-    """For a column that seldom repeats: whether its header or its cells' shape so much as hints."""
+    """Whether the header or the cells of a column that seldom repeats hint at personal details."""
     if _MENTION.search(header_words(cells.header)):
         return True
     return _share(_SHAPE, _some(cells.text.drop_nulls())) > _SHARE
@@ -82,7 +84,7 @@ def may_be_personal_numbers(header: str, largest: float) -> bool:
     if largest < 10 ** (_SHORTEST - 1):
         return False
     words = header_words(header)
-    return largest >= 2e9 or bool(_MENTION.search(words) or _NAMING.fullmatch(words))
+    return largest >= _LEAST_BARE or bool(_MENTION.search(words) or _NAMING.fullmatch(words))
 
 
 def why_personal(header: str, values: pl.Series, filled: int) -> str | None:
@@ -113,7 +115,7 @@ def why_personal(header: str, values: pl.Series, filled: int) -> str | None:
 
 def _some(cells: pl.Series) -> list[str]:
     tried = text_of(cells.gather(sample_rows(len(cells), _CELLS_TRIED)))
-    return [cell for cell in (plain(cell[:200]) for cell in tried.to_list()) if cell]
+    return [cell for cell in (plain(cell[:_LONGEST]) for cell in tried.to_list()) if cell]
 
 
 def _share(pattern: re.Pattern[str], cells: list[str]) -> float:

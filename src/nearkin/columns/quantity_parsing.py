@@ -33,8 +33,10 @@ _CELL = rf"^\s*({_FIGURE})((?:{_START}.{{0,30}}?)??)( ?(?:{CURRENCY}))?\s*$"
 HAS_UNIT = rf"^\s*{_FIGURE}{_START}"
 _HAS_UNIT_IN_PYTHON = regex(HAS_UNIT)
 _MOST_FAMILIES = 4  # a column with more is one of names, such as 12 Oak and 7 Elm
-_MOST_STRAYS = 0.05  # of the cells may be in yet other units, and are then words
-# How many times the largest bare number the smallest K may be, if Ks are common and if rare.
+_MOST_STRAYS = 0.05  # of the cells; so few in yet other units are slips, and count as words
+_LONGEST = 40  # characters; a longer cell is a sentence that begins with a quantity
+# Cells such as 1.2K continue bare numbers if the smallest is within so many times the largest bare
+# one. Rare Ks may be slips, so they must lie closer.
 _WIDE_STEP, _NARROW_STEP = 100, 3
 
 
@@ -183,7 +185,7 @@ def _may_have_units(cells: Cells) -> bool:
     has_unit = text.str.contains(HAS_UNIT).fill_null(False).to_numpy()
     if not has_unit.any():
         return False
-    is_long = (text.str.len_chars() > 40).fill_null(False).to_numpy()
+    is_long = (text.str.len_chars() > _LONGEST).fill_null(False).to_numpy()
     return bool(counts[has_unit & ~is_long].sum() > counts[is_long].sum())
 
 

@@ -127,6 +127,7 @@ def _key(name: str) -> str:
     if len(key) == 1 or re.fullmatch("[mM][WVJA]h?", key):
         return key
     key = key.casefold()
+    # A last s marks a plural, except in a unit of two letters such as ps.
     return key if key in _SIZES or (len(key) == 2 and key[0] != "k") else key.removesuffix("s")
 
 

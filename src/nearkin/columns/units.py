@@ -19,6 +19,9 @@ _CODES = {
     **{"MX$": "MXN", "R$": "BRL", "€": "EUR", "£": "GBP", "¥": "JPY CNY", "₹": "INR", "Rs": "INR"},
     **{"Fr": "CHF", "kr": "SEK NOK DKK", "zł": "PLN", "Kč": "CZK", "Ft": "HUF"},
 }
+_ROOM = 1.5  # times the largest percentage; a bare number past that, and past 1, is no fraction
+# Factors of 1/100 and of 1,000 from the largest known value, with room for smaller and larger ones.
+_HUNDREDTH, _THOUSANDFOLD = 0.03, (100, 3000)
 
 
 def heed_affixes(parsed: Parsed, affixes: list[Affix], affix_of: np.ndarray) -> None:
@@ -75,9 +78,9 @@ def _check_percent(parsed: Parsed, known: "NumberEncoder | None") -> None:
     is_signed[parsed.with_unit] = True
     usual = float(np.fmax.reduce(sizes[is_signed])) if known is None else _size(known)
     if known is None or known.suffix == "%":
-        is_odd, others = ~is_signed & (sizes > max(1, 1.5 * usual)), "a"
+        is_odd, others = ~is_signed & (sizes > max(1, _ROOM * usual)), "a"
     else:
-        is_odd, others = is_signed & (usual > 1) & (sizes > 0) & (sizes <= 0.03 * usual), "no"
+        is_odd, others = is_signed & (usual > 1) & (sizes > 0) & (sizes <= _HUNDREDTH * usual), "no"
     if is_odd.any():
         cells, row = parsed.cells, is_odd.argmax()
         value = float(parsed.values[row])
@@ -93,7 +96,8 @@ def _check_thousands(parsed: Parsed, known: "NumberEncoder") -> None:
     low, high, values = known.low, known.high, parsed.values
     extent = f"the known values ({known.show(low)} to {known.show(high)})"
     if known.decimal == "assumed":
-        is_odd = (np.abs(values) > 100 * _size(known)) & (np.abs(values) < 3000 * _size(known))
+        least, most = _THOUSANDFOLD
+        is_odd = (np.abs(values) > least * _size(known)) & (np.abs(values) < most * _size(known))
         if is_odd.any():
             parsed.doubt = parsed.doubt or (
                 f"{parsed.cells.describe(is_odd.argmax())} is about 1,000 times {extent}, whose "

@@ -19,19 +19,24 @@ _UNIT = regex(
 _RULE = regex(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 FIGURE_START = r"^\s*[-+−(<>$€£¥₹ ]*[.,]?[0-9]"
 _FIGURE_START = regex(FIGURE_START)
-# As a comment, a footnote or a database's count of rows begins. #7 and #N/A are cells.
+# How a comment, a footnote, a count of rows or a page number begins. #7 and #N/A are cells.
 REMARK_START = regex(
-    r"#(?!\d|[a-z/0]+[!?]$|n/a$)|[*†‡©]|\(\d+ rows?\)|\[?\d[)\]] \w"
+    r"#(?!\d|[a-z/0]+[!?]$|n/a$)|[*†‡©]|\[?\d[)\]] \w"
+    r"|\(?\d[\d,]* (?:rows?|records?|row\(s\)) ?(?:\)|[a-z]{2,}ed\b|found|in set)|page \d+ of \d+$"
     r"|(?P<label>(?:data )?(?:sources?|notes?|footnotes?|quelle|n\.?b\.?) ?:)"
 )
 _NAME_WORDS = 4  # A name or a label seldom has more.
+_TELLING_CELLS = 30  # enough to tell a column of figures from one of words
+_LONGEST_FIGURE = 50  # characters; the pattern is slow to reject longer runs of digits
 
 Row = Sequence[str]
 
 
 def is_figure(cell: str) -> bool:
     """Whether a cell looks like a number or a date rather than a name."""
-    return len(cell) < 50 and bool(_FIGURE.fullmatch(cell)) and not _BAND.fullmatch(cell)
+    return (
+        len(cell) < _LONGEST_FIGURE and bool(_FIGURE.fullmatch(cell)) and not _BAND.fullmatch(cell)
+    )
 
 
 def is_word(cell: str) -> bool:
@@ -63,16 +68,15 @@ class Profile:
     """What one column holds in the first rows, gaps aside.
 
     Its tests leave room for a few cells of the other sort: slips, and the rows to be judged.
+    Words among figures are common, so a fifth are allowed. Figures among words are rare.
     """
 
     values: Counter[str]
 
     @cached_property
     def _figures_and_words(self) -> tuple[int, int]:
-        # Thirty cells tell the two kinds apart, and keep a small file quick.
-        cells = list(
-            itertools.islice(self.values.elements(), 0, None, self.values.total() // 30 + 1)
-        )
+        step = self.values.total() // _TELLING_CELLS + 1
+        cells = list(itertools.islice(self.values.elements(), 0, None, step))
         figures = sum(map(is_amount, cells))
         return figures, len(cells) - figures
 
@@ -88,10 +92,12 @@ class Profile:
 
     @property
     def repeats(self) -> bool:
+        """Whether a third of the cells are repeats, as in a category and not in a list of names."""
         return 3 * len(self.values) <= 2 * self.values.total()
 
     @property
     def counts_rows(self) -> bool:
+        """Whether it is a running number, from 0 or from 1."""
         numbers = range(self.values.total())
         return any(all(str(n + first) in self.values for n in numbers) for first in (0, 1))
 

@@ -31,6 +31,7 @@ from nearkin.tables.table import Table
 _SEP_LINE = regex(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _ESCAPED_PIPE = "\ufdd0"  # A noncharacter, which Unicode sets aside for such use.
 _HEAD_CHARACTERS = 1 << 16  # enough for the sample's rows at a thousand characters each
+_FEWEST_LINES = 8  # of a very wide table: a title, the header and a few rows
 _LEAST_CHUNK_ROWS = 1000  # In shorter chunks, as a wide table gets, each step is mostly overhead.
 _COLUMNS_PER_BLOCK = 1000  # A wider table gets larger blocks, so that each has hundreds of rows.
 _ARFF_HEAD_CHARACTERS = 1 << 22  # enough to declare the most columns that a table may have
@@ -67,9 +68,8 @@ class Delimited:
             )
         if not reading["no_header"]:
             sample = with_titles_whole(sample, head) if delimiter == "," else sample
-            sample = with_row_names(
-                sample, f"{file.name}, line", delimiter in "\t " or '"\n"' in head
-            )
+            is_like_r = delimiter in "\t " or '"\n"' in head
+            sample = with_row_names(sample, f"{file.name}, line", is_like_r)
         header = find_header(sample, f"{file.name}, line", no_header=reading["no_header"])
         if delimiter == "|" and header.is_ruled:
             dialect = Dialect("|", lambda block: block.replace("\\|", _ESCAPED_PIPE))
@@ -136,16 +136,13 @@ class Delimited:
         if records.lines[0] == self.header.line and not records.widths[0]:
             raise InputError(f'{self._place} {self.header.line}: a quote (") is never closed.')
         keep = (records.lines >= self.header.first_line) & (records.sizes > 1)
-        is_odd = keep & (
-            (records.widths < self.header.least) | (records.widths > self.header.width)
-        )
+        is_odd = keep & self.header.is_ragged(records.widths)
         odd, shown = {}, " " if self.dialect.is_spaced else delimiter
         for record in np.flatnonzero(is_odd).tolist():
             text = records.text_of(record).decode().removesuffix("\n")
             keep[record] = bool(text.strip(f'{delimiter}" \t\n'))
-            odd[int(records.lines[record])] = text.replace(OPEN_QUOTE, '"').replace(
-                delimiter, shown
-            )
+            text = text.replace(OPEN_QUOTE, '"').replace(delimiter, shown)
+            odd[int(records.lines[record])] = text
         records = records.where(keep)
         cells = records.cells(delimiter, self.header.width)
         for record in np.flatnonzero(records.sizes > limits.MOST_CELL_BYTES).tolist():
@@ -177,9 +174,9 @@ def _head(file: File, encoding: str | None, size: int) -> str:
         if len(text) > size:
             break
     end = text.find("\n", size) + 1 or len(text)
-    for _ in range(8 - text.count("\n", 0, end)):
+    for _ in range(_FEWEST_LINES - text.count("\n", 0, end)):
         end = text.find("\n", end) + 1 or len(text)
-    for line, cells in enumerate(text[:end].split("\n", 8)[:8], start=1):
+    for line, cells in enumerate(text[:end].split("\n", _FEWEST_LINES)[:_FEWEST_LINES], start=1):
         # More delimiters than any one cell may hold: refused before they are split.
         if (count := max(map(cells.count, DELIMITERS))) > limits.MOST_CELL_BYTES:
             limits.check_columns(count + 1, f"{file.name}, line {line}")

@@ -9,14 +9,15 @@ from typing import NamedTuple
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.patterns import regex
-from nearkin.core.text import quote
-from nearkin.tables.cell_shapes import Row, is_figure
-from nearkin.tables.header import SAMPLE_ROWS, usual_width
+from nearkin.core.text import fold, quote
+from nearkin.tables.cell_shapes import REMARK_START, Row, is_figure
+from nearkin.tables.header import SAMPLE_ROWS
+from nearkin.tables.header_signs import usual_width
 from nearkin.tables.records import sample_rows, unwrapped
 
 # In order of preference, since a comma is the likeliest to stand inside a cell.
 DELIMITERS = "\t;|,"
-_NO_DELIMITER = "\x1f"
+_CELLS_JUDGED = 10  # of each row; enough to show stray delimiters, and quick in a wide table
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 # Any spaces, or else only wide gaps, which let a cell of an aligned table hold single spaces.
 _ANY_GAP, _WIDE_GAP = regex(r"[ \t]+"), regex(r"[ \t]{2,}|\t")
@@ -34,6 +35,9 @@ class Dialect(NamedTuple):
         return [row for _, row in sample_rows(self.rewrite(head), self.delimiter, SAMPLE_ROWS)]
 
 
+_ONE_COLUMN = Dialect("\x1f")  # a control character, which no text holds
+
+
 def given_dialect(text: str, head: str) -> Dialect:
     delimiter = _NAMES.get(text.lower(), text)
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
@@ -49,25 +53,33 @@ def given_dialect(text: str, head: str) -> Dialect:
 
 
 def sniff_dialect(head: str) -> Dialect:
+    """The delimiter that best parts the first lines, unless spaces part more of them evenly."""
     lines = [line.strip() for line in head.split("\n", SAMPLE_ROWS)[:-1] if line.strip()]
-    choices = [Dialect(delimiter) for delimiter in DELIMITERS if delimiter in head]
-    if lines and lines[0][0] == lines[0][-1] == '"' and lines[0].count('"') % 4 == 2:
-        choices += [Dialect(plain.delimiter, _unwrap_lines) for plain in choices]
-    if lines and not set(lines[0]) & set(DELIMITERS) and all(map(_is_one_number, lines[1:])):
-        choices = []
+    choices = _delimited_dialects(head, lines)
     if [one.delimiter for one in choices] == [","] and all("," in line for line in lines):
         return choices[0]
     scored = [(_score(rows := one.rows(head), one.delimiter), rows, one) for one in choices]
-    score, rows, best = max(scored, key=lambda one: one[0], default=(0, [], None))
-    share = _share_that_fits(rows) if score else 0
+    score, rows, best = max(scored, key=lambda one: one[0], default=(0, [], _ONE_COLUMN))
+    best, share = (best, _share_that_fits(rows)) if score else (_ONE_COLUMN, 0.0)
     # Numbers aligned by spaces, then a tab before a name, do not make two columns.
-    if best and best.delimiter == "\t" and all(re.search(r"\d  +\d", row[0]) for row in rows[1:]):
+    if best.delimiter == "\t" and all(re.search(r"\d  +\d", row[0]) for row in rows[1:]):
         share = min(share, 0.5)
     for spaced in _spaced_dialects(head) if share < 1 else ():
         rows = spaced.rows(head)
         if (fitting := _share_that_fits(rows)) > share and _are_columns(rows, head):
-            best, score, share = spaced, 1, fitting
-    return best if best and score else Dialect(_NO_DELIMITER)
+            best, share = spaced, fitting
+    return best
+
+
+def _delimited_dialects(head: str, lines: list[str]) -> list[Dialect]:
+    first = lines[0] if lines else ""
+    if not set(first) & set(DELIMITERS) and all(map(_is_one_number, lines[1:])):
+        return []  # one column of numbers such as 1,200
+    choices = [Dialect(delimiter) for delimiter in DELIMITERS if delimiter in head]
+    # Excel wraps a whole line in one pair of quotes, and doubles each pair inside.
+    if first[:1] == first[-1:] == '"' and first.count('"') % 4 == 2:
+        choices += [Dialect(plain.delimiter, _unwrap_lines) for plain in choices]
+    return choices
 
 
 def _gaps_as_tabs(gap: re.Pattern[str], text: str) -> str:
@@ -92,11 +104,10 @@ def _cut_at(starts: list[int], text: str) -> str:
 def _spaced_dialects(head: str) -> list[Dialect]:
     rewrites = [partial(_gaps_as_tabs, gap) for gap in (_ANY_GAP, _WIDE_GAP)]
     # Only its place in the line shows which cell of an aligned table is blank.
-    lines = head.split("\n", SAMPLE_ROWS)[:-1]
+    lines = head.split("\n", SAMPLE_ROWS)[:-1] if "  " in head else []
     stacks = itertools.zip_longest(*(line for line in lines if line[:1] != "#"), fillvalue=" ")
-    ink = (
-        "".join("x" if "".join(stack).strip() else " " for stack in stacks) if "  " in head else ""
-    )
+    # An x marks each position at which some line has a character.
+    ink = "".join("x" if "".join(stack).strip() else " " for stack in stacks)
     if starts := [gap.end() for gap in re.finditer(r"(?<=x)  +(?=x)", ink)]:
         rewrites.append(partial(_cut_at, [0, *starts]))
     return [Dialect("\t", rewrite, is_spaced=True) for rewrite in rewrites]
@@ -111,7 +122,7 @@ def _is_one_number(text: str) -> bool:
 
 
 def _share_that_fits(rows: list[list[str]]) -> float:
-    rows = [row for row in rows if not row[0].startswith("#")] or rows
+    rows = [row for row in rows if not REMARK_START.match(fold(" ".join(row)))] or rows
     width = usual_width(rows)
     return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0
 
@@ -126,20 +137,18 @@ def _score(rows: list[list[str]], delimiter: str) -> float:
     fits = [len(row) == width for row in rows]
     if width == 1 or not (len(rows[0]) > 1 or any(map(all, itertools.pairwise(fits)))):
         return 0
-    cells = [cell for row in itertools.compress(rows, fits) for cell in row[:10]]
-    return (
-        sum(fits) / len(rows) + sum(_is_clean(cell, delimiter) for cell in cells) / len(cells) / 2
-    )
+    cells = [cell for row in itertools.compress(rows, fits) for cell in row[:_CELLS_JUDGED]]
+    clean = sum(_is_clean(cell, delimiter) for cell in cells) / len(cells)
+    return sum(fits) / len(rows) + clean / 2  # Real cells hold commas too, so that counts less.
 
 
 def _are_columns(rows: list[list[str]], head: str) -> bool:
     """Whether spaces part cells here, rather than the words of names, sentences or amounts."""
     width = usual_width(rows)
     full: list[Row] = [row for row in rows if len(row) == width]
-    cells = (cell for row in full for cell in row[:10])
-    if 3 * len(full) < 2 * len(rows) or not all(
-        _is_clean(cell, "\t") or f'"{cell}"' in head for cell in cells
-    ):
+    cells = (cell for row in full for cell in row[:_CELLS_JUDGED])
+    is_even = 3 * len(full) >= 2 * len(rows)  # a third may be titles and footnotes
+    if not is_even or not all(_is_clean(cell, "\t") or f'"{cell}"' in head for cell in cells):
         return False
     body = full[1:] or full
     has_figures = any(is_figure(cell) for row in body for cell in row)
@@ -150,7 +159,7 @@ def _are_columns(rows: list[list[str]], head: str) -> bool:
         return True
     if all(_SPACED_VALUE.fullmatch(" ".join(row)) for row in body):
         return False
-    if not has_figures:
+    if not has_figures:  # Two words may be a name, and a few lines may be equally long by chance.
         return width > 2 and len(full) == len(rows) > 3
     has_one_unit = width == 2 and len({row[1] for row in body}) == 1 and not is_figure(body[0][1])
     return not has_one_unit

@@ -33,6 +33,7 @@ _DATABASES = ("SQLite", "DuckDB")
 _JSON_START = regex(r'(?:(?://|```).*\n)?\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
 _DOCUMENT_START = regex(r"\s*(%PDF-|\{\\rtf|<(!doctype|html|\?xml|table|svg)\b)", re.I)
 _CONTROL = regex(r"[\x00-\x08\x0e-\x1a]")
+_MOST_CONTROL = 0.02  # of the characters; random bytes have 9%, and text only strays
 _SAMPLE_BYTES = 1 << 18  # hundreds of rows, to estimate a file's size in cells from
 _ALWAYS_FITS = 1 << 22  # bytes; even as empty cells, so few take under 300 MB
 _JSON_GROWTH = 4  # as Python's objects, JSON takes this many times the memory of other text
@@ -40,7 +41,7 @@ _JSON_GROWTH = 4  # as Python's objects, JSON takes this many times the memory o
 
 def read_blocks(source: File | str, reading: Reading, rows: int | None) -> Iterator[Table]:
     """A file, or the database at an address: the whole table if `rows` is None, else blocks."""
-    format = "PostgreSQL" if isinstance(source, str) else _binary_format(source)
+    format = "PostgreSQL" if isinstance(source, str) else _format_of(source)
     if isinstance(source, str) or format in _DATABASES:
         from nearkin.tables.databases import read_database
 
@@ -79,12 +80,12 @@ def _may_be_database(source: Any) -> bool:
     return any(
         is_address(path)
         or not os.path.isfile(path)  # a look into a pipe would use up its first bytes
-        or _binary_format(File.named(path)) in _DATABASES
+        or _format_of(File.named(path)) in _DATABASES
         for path in paths
     )
 
 
-def _binary_format(file: File) -> str:
+def _format_of(file: File) -> str:
     return next((name for name, mark in _SIGNATURES.items() if re.match(mark, file.start)), "text")
 
 
@@ -124,7 +125,9 @@ def _text_start(file: File, given: str | None) -> str:
             f"{Option('encoding', given)} cannot read text. Try cp1252 or utf-16."
         ) from None
     text = text.removeprefix("\ufeff")
-    if _DOCUMENT_START.match(text) or len(_CONTROL.findall(text)) > max(2, len(text) / 50):
+    if _DOCUMENT_START.match(text) or len(_CONTROL.findall(text)) > max(
+        2, _MOST_CONTROL * len(text)
+    ):
         raise InputError(
             f"{file.name} is not a table that can be read. Save it as CSV, a workbook, Parquet or "
             f"JSON Lines. If it is text in UTF-16, pass {Option('encoding', 'utf-16-le')}."

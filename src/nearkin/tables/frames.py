@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -17,7 +18,7 @@ from nearkin.tables import limits
 from nearkin.tables.arrow_types import any_arrow_type, with_plain_types
 from nearkin.tables.table import GIVEN_ROW, Table, unmistakable
 
-_EXACT_IN_FLOAT = 2**53
+_EXACT_IN_FLOAT = 2**53  # past this, a float cannot hold every whole number
 
 
 def read_frame(source: Any) -> Table:
@@ -75,7 +76,7 @@ def from_mapping(source: Mapping[Any, Any], name: str) -> pl.DataFrame:
             return from_records(rows, name)
     indexed = [cells for cells in source.values() if isinstance(cells, Mapping)]
     index = dict.fromkeys(key for cells in indexed for key in cells)
-    if len(indexed) == len(source) and _count_rows(source) and not _count_rows(index):
+    if len(indexed) == len(source) and _are_row_numbers(source) and not _are_row_numbers(index):
         return from_records(indexed, name)
     limits.check_columns(len(source), name)
     limits.check_memory(len(index), len(source), 0, name)
@@ -85,7 +86,7 @@ def from_mapping(source: Mapping[Any, Any], name: str) -> pl.DataFrame:
     return _frame([_from_values(str(key), cells) for key, cells in spread.items()], name)
 
 
-def _count_rows(keys: Mapping[Any, Any]) -> bool:
+def _are_row_numbers(keys: Mapping[Any, Any]) -> bool:
     return all(str(key).isdigit() for key in keys)
 
 
@@ -134,14 +135,24 @@ def _from_values(name: str, values: list[Any]) -> pl.Series:
     are_floats = types == {int, float} and all(
         abs(value) <= _EXACT_IN_FLOAT for value in values if type(value) is int
     )
-    if are_floats or (len(types) == 1 and not types & {list, dict, tuple}):
-        try:
+    # Polars fails on some values, such as a whole number too long for any integer type.
+    with suppress(OverflowError, TypeError, ValueError, RuntimeError, pl.exceptions.PolarsError):
+        if types <= {list, tuple} and (item_type := _type_in_vectors(values)):
+            return pl.Series(name, values, pl.List(item_type), strict=item_type == pl.Int64)
+        if are_floats or (len(types) == 1 and not types & {list, dict, tuple}):
             column = pl.Series(name, values, dtype=pl.Float64 if float in types else None)
             if column.dtype != pl.Object:
                 return column
-        except (OverflowError, TypeError, ValueError, RuntimeError, pl.exceptions.PolarsError):
-            pass  # Such as a whole number too long for any integer type.
     return pl.Series(name, [None if value is None else _text(value) for value in values], pl.String)
+
+
+def _type_in_vectors(lists: list[Any]) -> Any:
+    """The type of the items, if these are equally long lists of several numbers."""
+    types = {type(item) for items in lists for item in items or ()} - {type(None)}
+    lengths = set(map(len, filter(None, lists)))
+    if types and types <= {float, int} and len(lengths) == 1 and lengths != {1}:
+        return pl.Float64 if float in types else pl.Int64
+    return None
 
 
 def plain_value(value: Any) -> Any:

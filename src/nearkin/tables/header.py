@@ -1,26 +1,36 @@
 """Where a table begins, among the first rows of a file or sheet, and its columns' names."""
 
-import itertools
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+
+import numpy as np
 
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.notices import note
 from nearkin.core.patterns import regex
-from nearkin.core.text import GAP_WORDS, count_of, fold, quote, quote_some
+from nearkin.core.text import count_of, fold, quote, quote_some
 from nearkin.tables import limits
 from nearkin.tables.cell_shapes import Row, is_figure, is_rule, is_unit, is_word
+from nearkin.tables.header_signs import (
+    YEAR,
+    count_filled,
+    has_figures,
+    has_values,
+    holds_figures,
+    is_data,
+    is_new,
+    is_wordy,
+    usual_width,
+)
 
 SAMPLE_ROWS = 60  # enough for a page of titles and the first rows
 _MOST_TITLE_ROWS = 40  # leaves a third of the sample for the table
 _MOST_WIDE_TITLES = 2  # More full rows with no gap below them are the table itself.
-_YEAR = r"(19|20)\d\d"
 _DATED = regex(
-    rf"\b(?:{_YEAR}|q[1-4]|january|february|march|april|may|june|july|august|september|october"
+    rf"\b(?:{YEAR}|q[1-4]|january|february|march|april|may|june|july|august|september|october"
     r"|november|december)\b|:$"
 )
 
@@ -47,6 +57,9 @@ class Header:
         named = [position for position, name in enumerate(self.names, start=1) if name]
         return named[-1] if named else self.width
 
+    def is_ragged(self, widths: np.ndarray) -> np.ndarray:
+        return (widths < self.least) | (widths > self.width)
+
 
 def find_header(sample: Sequence[tuple[int, Row]], place: str, *, no_header: bool) -> Header:
     """`sample` holds the first rows that are not empty; `place` precedes a line's number."""
@@ -55,23 +68,18 @@ def find_header(sample: Sequence[tuple[int, Row]], place: str, *, no_header: boo
     start += _first_full_row(rows[start:], no_header)
     if not no_header:
         start = _past_details(rows, lines, start)
-        if start and _is_data(rows[start:]) and _is_wordy(rows[start - 1], at_least=2):
+        if start and is_data(rows[start:]) and is_wordy(rows[start - 1], at_least=2):
             start -= 1  # The true header is too short for its rows, which will be refused.
     row, body = rows[start], rows[start + 1 :]
     limits.check_columns(len(row), f"{place} {lines[start]}")
     titles = [" ".join(filter(None, title)) for title in rows[:start]]
     if titles := [title for title in titles if not title.startswith("```")]:
         left_out = f"{count_of(len(titles), 'row')} above it ({quote_some(titles, 2)})"
-        note(
-            "title",
-            f"{place} {lines[start]} begins the table; left out {left_out}.",
-            place,
-            (),
-            titles,
-        )
+        said = f"{place} {lines[start]} begins the table; left out {left_out}."
+        note("title", said, place, cells=titles)
     if no_header:
         return Header([""] * len(row), lines[start], lines[start], len(row))
-    if _is_data(rows[start:]):
+    if is_data(rows[start:]):
         raise InputError(
             f"{place} {lines[start]} looks like data, not column names: {quote_some(row, 4)}. "
             f"Pass {Option('no_header', True)}, or put a word in each of these cells "
@@ -87,7 +95,7 @@ def find_header(sample: Sequence[tuple[int, Row]], place: str, *, no_header: boo
 
 
 def with_titles_whole(sample: Sample, text: str) -> Sample:
-    """Join the cells of leading rows whose commas are spaced, unlike those of a header below."""
+    """Make one cell of a title such as `Sales, by region`. A header's commas have no spaces."""
     lines = text.split("\n", sample[-1][0])
     rows = [row for _, row in sample]
     start = next(
@@ -95,8 +103,8 @@ def with_titles_whole(sample: Sample, text: str) -> Sample:
     )
     if not 0 < start < len(rows) - 1 or ", " in lines[sample[start][0] - 1]:
         return sample
-    is_header = _is_wordy(rows[start], len(rows[start]) - 1) and _is_new(rows[start:])
-    if is_header and _has_values(rows[start + 1 :]):
+    is_header = is_wordy(rows[start], len(rows[start]) - 1) and is_new(rows[start:])
+    if is_header and has_values(rows[start + 1 :]):
         return [(line, [", ".join(row)]) for line, row in sample[:start]] + sample[start:]
     return sample
 
@@ -104,43 +112,27 @@ def with_titles_whole(sample: Sample, text: str) -> Sample:
 def with_row_names(sample: Sample, place: str, is_likely: bool) -> Sample:
     """R gives its column of row names no cell in the header, so an empty one is put there.
 
-    Unless that `is_likely`, only a count of the rows, or figures after each name, tell them from
-    a cell with a comma in it.
+    An unquoted comma in each row looks the same. So unless the file's form `is_likely` R's,
+    the first cells must count the rows, or be names with a figure after each.
     """
     rows = [row for _, row in sample]
     width = usual_width(rows)
     start = next((at for at, row in enumerate(rows) if len(row) == width), 0)
     names, body = rows[start - 1], [row for row in rows[start:] if len(row) == width]
-    if not start or len(names) != width - 1 or not _is_wordy(names, len(names)):
+    if not start or len(names) != width - 1 or not is_wordy(names, len(names)):
         return sample
     firsts = [row[0] for row in body]
     are_counted = firsts in ([str(n + base) for n in range(len(body))] for base in (0, 1))
     are_names = len(set(firsts)) == len(firsts) and any(row[-1] for row in body)
-    is_title = _is_wordy(body[0], 1) and not _is_data(body)
+    is_title = is_wordy(body[0], 1) and not is_data(body)
     splits_number = all(re.fullmatch(r"\d{3}", row[1]) for row in body) and not is_likely
     are_shown = are_counted or all(is_word(row[0]) and not is_word(row[1]) for row in body)
     if is_title or not are_names or splits_number or not (is_likely or (are_shown and body[1:])):
         return sample
     line = sample[start - 1][0]
-    said = (
-        "has one name too few, so the first cell of each row is taken as its name, as R writes it."
-    )
+    said = "has one name too few, so the first cell of each row is its name, as R writes it."
     note("row names", f"{place} {line} {said}", place)
     return [*sample[: start - 1], (line, ["", *names]), *sample[start:]]
-
-
-def _filled(row: Row) -> int:
-    return sum(map(bool, row))
-
-
-def _is_wordy(row: Row, at_least: int) -> bool:
-    return _filled(row) >= at_least and all(map(is_word, filter(None, row)))
-
-
-def usual_width(rows: Sequence[Row]) -> int:
-    """The commonest number of cells, leaving aside rows of one cell unless all are."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
 def _past_comments(rows: Sequence[Row], no_header: bool) -> int:
@@ -148,30 +140,20 @@ def _past_comments(rows: Sequence[Row], no_header: bool) -> int:
     start = next((at for at, row in enumerate(rows) if not re.match(r"#(?!\d)", row[0])), 0)
     if start == 0 or no_header or len(rows[start - 1]) != usual_width(rows):
         return 0 if no_header and not rows[0][0].startswith("# ") else start
-    is_header = _is_wordy(rows[start], 1) and len(rows) > start + 1 and not _is_data(rows[start:])
-    return start if is_header and _has_values(rows[start + 1 :]) else start - 1
-
-
-def _has_values(rows: Sequence[Row]) -> bool:
-    """Whether these rows begin with data, which shows that the row above them is the header."""
-    return _has_figures(rows) or _is_data(rows)
-
-
-def _has_figures(rows: Sequence[Row]) -> bool:
-    """Whether the first row has any, or else the second, if the first holds units."""
-    return any(is_figure(cell) for row in rows[: 1 + any(map(is_unit, rows[0]))] for cell in row)
+    is_header = is_wordy(rows[start], 1) and len(rows) > start + 1 and not is_data(rows[start:])
+    return start if is_header and has_values(rows[start + 1 :]) else start - 1
 
 
 def _first_full_row(rows: Sequence[Row], no_header: bool) -> int:
     """A title fills at most half as many cells as the table's rows do."""
     width = usual_width(rows)
     # Not the fullest row, which may have remarks beside it.
-    counts = sorted(_filled(row) for row in rows if len(row) == width)
+    counts = sorted(count_filled(row) for row in rows if len(row) == width)
     full = counts[3 * len(counts) // 4]
     for position, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         has_unnamed_index = len(row) == 2 and not row[0]
         is_sparse_data = no_header and len(row) == width and any(map(is_figure, row))
-        if 2 * _filled(row) > full or has_unnamed_index or is_sparse_data:
+        if 2 * count_filled(row) > full or has_unnamed_index or is_sparse_data:
             return position
     return 0
 
@@ -181,15 +163,15 @@ def _past_details(rows: Sequence[Row], lines: Sequence[int], start: int) -> int:
     width = usual_width(rows)
     for position in range(start + 1, min(len(rows) - 1, _MOST_TITLE_ROWS)):
         row, above = rows[position], rows[start:position]
-        if len(row) != width or row == rows[start] or not _is_wordy(row, at_least=2):
+        if len(row) != width or row == rows[start] or not is_wordy(row, at_least=2):
             continue
         # Only the first column, an index, often lacks a name.
-        is_fuller = all(_filled(other) < _filled(row) for other in above) and (
+        is_fuller = all(count_filled(other) < count_filled(row) for other in above) and (
             list(map(bool, rows[start][1:])) != list(map(bool, row[1:]))
         )
         is_apart = lines[position] > lines[position - 1] + 1
         are_labels = all(other[0] and not is_figure(other[0]) for other in above)
-        if is_fuller and (_has_figures(rows[position + 1 :]) or is_apart):
+        if is_fuller and (has_figures(rows[position + 1 :]) or is_apart):
             return position
         if are_labels and _is_header_under(above, rows[position:], is_apart):
             return position
@@ -200,68 +182,20 @@ def _is_header_under(titles: Sequence[Row], rows: Sequence[Row], is_apart: bool)
     """Whether rows as wide as the table are titles, rather than its header and a first row."""
     names, body = rows[0], rows[1:]
     are_names = all(names) and len(set(names)) == len(names) and not any(map(is_unit, names))
-    if not (are_names and _is_new(rows) and _has_values(body)):
+    if not (are_names and is_new(rows) and has_values(body)):
         return False
     shape = list(map(is_figure, body[0]))
-    if _is_wordy(titles[0], len(names)) and any(
+    if is_wordy(titles[0], len(names)) and any(
         list(map(is_figure, t)) == shape for t in titles[1:]
     ):
         return False  # The table has already begun.
-    clashes = sum(_holds_figures(body, position) for position in range(len(names)))
+    clashes = sum(holds_figures(body, position) for position in range(len(names)))
     if is_apart or len(titles) > _MOST_WIDE_TITLES:
         return is_apart and clashes > 0
     is_dated = all(sum(bool(_DATED.search(fold(cell))) for cell in row) == 1 for row in titles)
     # Names are shorter than a title above them, and than a row of descriptions below them.
     is_shorter = len("".join(names)) < len("".join(titles[0])) * (1 + is_dated)
     return is_shorter and (clashes > 1 or (is_dated and (clashes > 0 or len(names) > 2)))
-
-
-def _is_new(rows: Sequence[Row]) -> bool:
-    """Whether no cell of the first row occurs again in its column."""
-    return not any(a == b for row in rows[1:] for a, b in zip(rows[0], row, strict=False))
-
-
-def _holds_figures(body: Sequence[Row], position: int) -> bool:
-    cells = (row[position] for row in body if position < len(row))
-    values = list(itertools.islice((cell for cell in cells if fold(cell) not in GAP_WORDS), 9))
-    return 2 * sum(map(is_figure, values)) > len(values)
-
-
-def _is_data(rows: Sequence[Row]) -> bool:
-    """Whether the first of these rows is like the others, rather than their header."""
-    first = rows[0]
-    body = [row for row in rows if row != first]  # A header may come again.
-    figures = []
-    for position, cell in enumerate(first):
-        if is_figure(cell):
-            figures.append(position)
-        elif fold(cell) not in GAP_WORDS and _holds_figures(body, position):
-            return False
-    recurring = sum(
-        is_word(cell) and any(cell in row[position : position + 1] for row in body)
-        for position, cell in enumerate(first)
-    )
-    if any(not body or _holds_figures(body, position) for position in figures):
-        return recurring > 0 or not _is_numbered(first, body, figures)
-    has_gap = any(cell and _holds_figures(body, position) for position, cell in enumerate(first))
-    return (has_gap and recurring > 0) or (recurring >= 2 and 2 * recurring > len(first))
-
-
-def _is_numbered(header: Row, body: Sequence[Row], positions: list[int]) -> bool:
-    """Whether the figures in a header are names: 0, 1, 2, or years, or a long rising run."""
-    try:
-        numbers = [float(header[position]) for position in positions]
-    except ValueError:
-        cells = [header[position] for position in positions]
-        return len(cells) >= 3 and all(a < b and "-" in a for a, b in itertools.pairwise(cells))
-    steps = {later - earlier for earlier, later in itertools.pairwise(numbers)}
-    if len(numbers) >= 8 and min(steps) > 0:
-        return True
-    is_count = steps == {1} and numbers[0] in (0, 1)
-    is_years = all(re.fullmatch(_YEAR, header[position]) for position in positions)
-    below = [row[position] for row in body for position in positions if position < len(row)]
-    alike = sum(bool(re.fullmatch(r"\d+" if is_count else _YEAR, cell)) for cell in below)
-    return (is_count or is_years) and (len(numbers) >= 4 or 4 * alike < 3 * len(below))
 
 
 def _body_width(header: Row, body: Sequence[Row]) -> int:

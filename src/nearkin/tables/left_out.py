@@ -10,7 +10,7 @@ from nearkin.tables.header import Header
 from nearkin.tables.row_fit import Verdict
 
 _MOST_DESCRIBED, _MOST_LISTED = 5, 50  # lines in a refusal, so that it fits a screen
-_MOST_NOTED = 10
+_MOST_NOTED = 10  # lines in a note, so that it stays short
 _MOST_COUNTED = 10_000  # Past this many bad lines the rest of the file is not read.
 _NOUNS = {
     "header": "repeated header",

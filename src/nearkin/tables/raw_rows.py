@@ -14,9 +14,10 @@ from nearkin.tables.row_fit import RowFit, Verdict
 from nearkin.tables.suspect_rows import END_ROWS, Screen, is_blank, rows_with_few_cells
 from nearkin.tables.totals import Totals
 
-# What the columns hold is learned from this many first rows; a wide table gets fewer.
+# What the columns hold is learned from the first rows. The limit on cells keeps that to about a
+# millisecond, and the fewest rows still outnumber the slips among them.
 _MOST_PROFILE_ROWS, _LEAST_PROFILE_ROWS, _PROFILE_CELLS = 200, 8, 2000
-_EDGE_COLUMNS = 32  # Of a wide table, only so many at each side are screened.
+_EDGE_COLUMNS = 32  # at each side of a wide table, where labels and slides show
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class RawRows:
         return self.where(keep)
 
     def fitting(self, header: Header, place: str, reading: Reading) -> "RawRows":
-        """As `fitting_rows`, for a table that is all here."""
+        """As `fitting_rows`, for a table that is held whole."""
         [grid] = fitting_rows(lambda: iter([self]), header, place, reading)
         return grid
 
@@ -64,7 +65,7 @@ class RawRows:
         return [cell.strip() if cell else "" for cell in self.cells.row(index)]
 
     def is_ragged(self, header: Header) -> np.ndarray:
-        is_odd = (self.widths < header.least) | (self.widths > header.width)
+        is_odd = header.is_ragged(self.widths)
         for spare in range(len(header.names), self.cells.width):
             is_odd |= ~is_blank(self.cells.to_series(spare))
         return is_odd
@@ -138,10 +139,9 @@ class _Judge:
     def verdicts(self, grid: RawRows, is_last: bool) -> dict[int, Verdict]:
         """By index, for the rows that do not fit."""
         count, is_ragged = len(grid.lines), grid.is_ragged(self._header)
-        suspects = self._screen.suspects(grid.cells, is_last) | set(
-            np.flatnonzero(is_ragged).tolist()
-        )
-        found: dict[int, Verdict] = {} if self.rows else {-1: "header"}
+        suspects = self._screen.suspects(grid.cells, is_last)
+        suspects.update(np.flatnonzero(is_ragged).tolist())
+        found: dict[int, Verdict] = {} if self.rows else {-1: "header"}  # above the first row
         if found and count and self._screen.may_be_units(grid.cells):
             suspects.add(0)
         waiting = sorted(suspects, reverse=True)
@@ -152,6 +152,7 @@ class _Judge:
                 found[index] = verdict
             if verdict in ("header", "units") and index + 1 < count and index + 1 not in suspects:
                 waiting.append(index + 1)
+        # A title above a repeated header, or the first lines of a remark, would pass alone.
         for start in [index for index, kind in found.items() if kind in ("header", "remark")]:
             for index in range(start - 1, -1, -1):
                 is_open = found.get(index, "ragged") == "ragged"
@@ -159,6 +160,10 @@ class _Judge:
                     break
                 found[index] = "remark"
         found.pop(-1, None)
+        if is_last:  # Most of a table is never its summary.
+            upwards = range(count - 1, max(count - END_ROWS, count // 2), -1)
+            last = [index for index in upwards if found.get(index, "total") == "total"]
+            found |= dict.fromkeys(last[: self._fit.count_statistics(map(grid.row, last))], "total")
         self.rows += count
         return found
 

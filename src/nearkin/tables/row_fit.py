@@ -29,7 +29,9 @@ MEAN_WORDS = "average|avg|mean"
 _SUM_WORDS = "(?:sub|grand)?totals?|sum|(?:zwischen)?summe|(?:ins)?gesamt|totale|totaal|all|overall"
 TOTAL_LABEL = rf"(?i)\b(?:{_SUM_WORDS}|{MEAN_WORDS})\b"
 LABEL_STEMS = ["total", "totaal", "sum", "gesamt", "all", *MEAN_WORDS.split("|")]  # one is in each
-_STATISTIC = regex(TOTAL_LABEL + "|^(?:min|max|minimum|maximum|median|count)$")
+_SPREAD_WORDS = r"min|max|minimum|maximum|median|count|sd|std?\.? ?dev\.?|std|standard deviation"
+_STATISTIC = regex(rf"{TOTAL_LABEL}|^(?:{_SPREAD_WORDS}):?$")
+_BARE_STATISTIC = regex(rf"(?:(?P<sum>(?:grand )?(?:{_SUM_WORDS}))|{MEAN_WORDS}|{_SPREAD_WORDS}):?")
 _SLIDES = (1, -1, 2, -2, 3, -3)  # A row seldom loses or gains more cells than this.
 
 
@@ -42,6 +44,7 @@ class RowFit:
         # Remarks among these rows must not pass for what the columns hold.
         self.are_sparse = 2 * sum(map(_is_lone, rows)) >= len(rows)
         rows = rows if self.are_sparse else list(itertools.filterfalse(_is_lone, rows))
+        # Where most rows have two figures or more, a row with none is a heading or a footnote.
         amounts = [len(list(itertools.islice(filter(is_amount, row), 2))) for row in rows]
         if 2 * amounts.count(2) > len(rows):
             rows = list(itertools.compress(rows, amounts))
@@ -96,10 +99,26 @@ class RowFit:
                 return "remark"
             # A label where the first figure belongs needs no sum to prove it.
             first = row[filled[0]]
-            is_label = _STATISTIC.search(first) and word_count(first) < 3
+            is_label = _STATISTIC.search(first) and word_count(first) <= 2  # as in Grand Total
             if is_label and self._is_word_among_figures(row, filled[0]):
                 return "total"
         return "slid" if not is_ragged and self._has_slid(row) else otherwise
+
+    def count_statistics(self, last_rows: Iterable[Row]) -> int:
+        """How many rows, given from the table's end upwards, are a block such as Mean, Min, Max.
+
+        One such word may be a name or a grade. So it takes two, or a total with one below it.
+        """
+        labels: dict[str, bool] = {}  # whether each is a sum's
+        for row in last_rows:
+            words = [at for at in self._filled(row) if not is_amount(row[at])]
+            label = len(words) == 1 and _BARE_STATISTIC.fullmatch(fold(row[words[0]]))
+            if not label or label[0] in labels or "?" in row or self._is_seen(row, *words * 2):
+                break
+            labels[label[0]] = bool(label["sum"])
+        are_sums = list(labels.values())
+        is_block = are_sums.count(False) > 1 or are_sums[:2] == [False, True]
+        return len(labels) if is_block and not self.header.is_declared else 0
 
     def may_head(self, row: Row, below: Verdict) -> bool:
         """Whether a row that would pass alone belongs with the remark or the header below it."""
@@ -111,7 +130,7 @@ class RowFit:
         return _is_lone(row) and self._count > 3
 
     def is_sentence(self, cells: Sequence[str | None]) -> bool:
-        """Whether cells, as typed, are the clauses of a sentence with as many commas as a row."""
+        """Whether a line is a sentence that happens to have as many commas as a row."""
         row = [(cell or "").strip() for cell in cells]
         is_spaced = len(row) > 2 and all(cell and cell[0] == " " for cell in cells[1:])
         phrases = (self[at].repeats and word_count(cell) > 1 for at, cell in enumerate(row))
@@ -124,7 +143,10 @@ class RowFit:
         )
 
     def only_ends_in_delimiters(self, row: Row) -> bool:
-        """For a row whose extra cells are empty: whether no cell of it can have been cut in two."""
+        """Whether a row's extra cells, which are empty, are only stray delimiters at its end.
+
+        They are not, if an unquoted 80,000 may have been cut in two and pushed a blank out.
+        """
         for position, (cell, following) in enumerate(itertools.pairwise(row)):
             if re.fullmatch(r"\D?\d{1,3},\d{3}(\.\d+)?", f"{cell},{following}"):
                 digits = (re.sub(r"\D|[.]\d*$", "", value) for value in self[position].values)
@@ -242,7 +264,10 @@ class RowFit:
         return bool(clashes) and (is_ragged or is_sparse) and not self._has_moved_data(row)
 
     def _is_heading(self, row: Row, under_header: bool) -> bool:
-        """Whether a full row has a different new word for each column, as a second header has."""
+        """Whether a full row has a different new word for each column, as a second header has.
+
+        One word among figures is a slip. Away from the header, so are two with no other sign.
+        """
         filled = self._filled(row)
         if len({row[at] for at in filled}) < self._count or self._has_data(row):
             return False
@@ -256,7 +281,7 @@ class RowFit:
         longest = max(map(len, column.values), default=len(cell))
         if self._count > 2 and (position > self._first or is_ragged):
             return words > column.most_words and (is_ragged or len(cell) > 2 * longest)
-        least = 3 if self._count > 2 or is_ragged else 6
+        least = 3 if self._count > 2 or is_ragged else 6  # of two columns, a lone cell is usual
         return len(cell) > longest and words >= max(least, column.most_words + 2)
 
 

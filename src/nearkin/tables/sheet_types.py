@@ -6,9 +6,10 @@ from typing import Literal
 import polars as pl
 
 from nearkin.tables.clock import clock_durations
+from nearkin.tables.sheet_cells import LONGEST_EXACT
+from nearkin.tables.table import LIKE_THOUSANDS
 
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$"
-_LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _DECIMAL_COMMA = r"^\W*[0-9][0-9. ]*,([0-9]{1,2}|[0-9]{4,})\W*$"
 _COMMA = "[0-9],[0-9]"
 _MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
@@ -31,7 +32,7 @@ def restore_types(
             columns.append(clock)
             continue
         is_number = column.str.contains(_PLAIN_NUMBER)
-        is_doubtful = column.str.contains(_LIKE_THOUSANDS)
+        is_doubtful = column.str.contains(LIKE_THOUSANDS)
         if is_doubtful.any() and (has_commas or (is_doubtful == _has_point(column)).all()):
             # The text 1.234 need not be the number 1.234. Only a number has a date.
             dates = cells_as("datetime") if dates is None else dates
@@ -61,9 +62,9 @@ def _typed(
     if text.null_count() == len(text):
         return text
     # Longer whole numbers are text, such as account numbers, which a float would round.
-    is_number &= (number.abs() < 1e15) | text.str.ends_with("000")
+    is_number &= (number.abs() < LONGEST_EXACT) | text.str.ends_with("000")
     if is_number.all():
-        is_whole = ((number == number.round()) & (number.abs() < 1e15)).all()
+        is_whole = ((number == number.round()) & (number.abs() < LONGEST_EXACT)).all()
         return number.cast(pl.Int64) if is_whole else number
     if text.is_in(["true", "false"]).all() and number.null_count() == text.null_count():
         return number.cast(pl.Boolean)
@@ -79,7 +80,7 @@ def _typed(
     exact = number.cast(pl.String).str.strip_suffix(".0")
     # Numbers that share a column with text are spelled so that they agree with it.
     if has_commas:
-        exact = exact.str.replace(_LIKE_THOUSANDS, "${0}0")
+        exact = exact.str.replace(LIKE_THOUSANDS, "${0}0")
     shows_point = (_has_point(text) & ~is_number).any()
     follows_sheet = are_decimal and text.str.contains(_COMMA).any() and not shows_point
     if follows_sheet or text.str.contains(_DECIMAL_COMMA).any():

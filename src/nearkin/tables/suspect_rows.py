@@ -48,13 +48,17 @@ class Screen:
         self._probes = sorted({*figures[:1], *left[-1:], *right[-1:]})
 
     def suspects(self, cells: pl.DataFrame, is_last: bool) -> set[int]:
-        """Text is compared before it is searched, since a comparison is ten times as quick."""
+        """Text is compared before it is searched, since a comparison is ten times as quick.
+
+        In ASCII, # and - come before the point, and figures begin between $ and the colon.
+        """
         fit, last, first = self._fit, self._fit.header.least - 1, cells.to_series(0)
         rows = set(_rows_where(first, first < ".", lambda c: c.str.contains(r"^\s*(?:#|---)")))
         for at in self._probes:
             column = cells.to_series(at)
             may_be_word = (column >= ":") | (column < "$")
             rows.update(_rows_where(column, may_be_word, partial(self._are_words, at)))
+        # A repeated header shows as words among figures, if any such column is named by a word.
         if fit.last_name and all(is_amount(fit.header.names[at] or "0") for at in self._probes):
             names = "|".join(map(pl.escape_regex, filter(None, fit.header.names[-_END_COLUMNS:])))
             rows.update(cells.to_series(last).str.contains(rf"(?i)^\s*(?:{names})\s*$").arg_true())
@@ -66,7 +70,7 @@ class Screen:
         # Of two columns, each row to predict fills only one.
         if cells.width > 2 and not fit.are_sparse:
             rows.update(rows_with_few_cells(cells, np.arange(cells.height), 1).tolist())
-        if is_last:
+        if is_last:  # Footnotes are mostly blank, or else sentences that commas have cut up.
             tail = cells[-END_ROWS:, :_END_COLUMNS].rows()
             for index, row in enumerate(tail, start=cells.height - len(tail)):
                 is_prose = ": " in (row[0] or "") or (row[-1] or "").startswith(" ")

@@ -1,5 +1,6 @@
 """A table's cells as typed, and where each came from."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,13 +13,12 @@ import numpy.typing as npt
 import polars as pl
 
 from nearkin.core.errors import InputError
-from nearkin.core.patterns import regex
 from nearkin.core.text import fold, name_key, quote, quote_some
 from nearkin.tables.clock import clock_text
 
 GIVEN_ROW = "the given row"
 _WIDE_INTEGERS = (pl.UInt64, pl.Int128, pl.UInt128)
-_LIKE_THOUSANDS = regex(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
 def column_of(frame: pl.DataFrame, header: str) -> pl.Series:
@@ -37,7 +37,7 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def unmistakable(number: str) -> str:
     """A stored number's text, with a zero more if its point might be taken to mark thousands."""
-    return number + "0" if _LIKE_THOUSANDS.fullmatch(number) else number
+    return number + "0" if re.match(LIKE_THOUSANDS, number) else number
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -203,9 +203,8 @@ def joined(tables: Sequence[Table], name: str) -> Table:
 
 def _with_numbers_spelt(frame: pl.DataFrame, schema: Mapping[str, Any]) -> pl.DataFrame:
     """Stored fractions that have to join a column of text must not be misread there."""
-    columns = {column.name: column for column in frame}
+    columns = {name: column_of(frame, name) for name in frame.columns}
     for name, column in columns.items():
         if schema[name] == pl.String and (column.dtype.is_float() or column.dtype.is_decimal()):
-            texts = column.alias("cell").cast(pl.String)
-            columns[name] = pl.Series(name, [t and unmistakable(t) for t in texts], pl.String)
+            columns[name] = column.cast(pl.String).str.replace(LIKE_THOUSANDS, "${0}0")
     return pl.DataFrame(columns)

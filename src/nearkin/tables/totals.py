@@ -12,6 +12,7 @@ import polars as pl
 
 from nearkin.core.patterns import regex
 from nearkin.core.text import fold
+from nearkin.tables.cell_shapes import word_count
 from nearkin.tables.row_fit import LABEL_STEMS, MEAN_WORDS, TOTAL_LABEL, RowFit
 
 _MOST_COLUMNS = 24  # of figures; more would add time and no proof
@@ -20,6 +21,10 @@ _MOST_FAILURES = 100  # A label that fails so often, and never adds up, is an or
 _ROUNDING = 0.005  # A labelled total may be off by this share, as the sum of rounded figures is.
 _FEW_CELLS = 256  # Python searches so many sooner than Polars can be called.
 _PROOF = 8  # No real row is, by chance, the sum of so many cells.
+_MOST_LABEL_WORDS = 6  # a longer cell is a sentence that happens to have such a word
+_EXACT = 1e-7  # a sum's share that a spreadsheet's own rounding can lose
+_STALE = 0.2  # a typed total's share by which rows added since may have left it behind
+_LONG_FIGURE = 100  # with three digits or more, chance gives an exact sum under one time in 100
 _TRIAL_ROWS = 16  # enough to tell whether rows that lack a cell are large
 _NUMBER = regex(r"\s*[-−(]?[^\d\s.,]{0,3}\s?([\d.,'’\s]{0,40}\d)\D{0,9}")
 
@@ -27,7 +32,7 @@ _NUMBER = regex(r"\s*[-−(]?[^\d\s.,]{0,3}\s?([\d.,'’\s]{0,40}\d)\D{0,9}")
 @dataclass(frozen=True)
 class _Suspect:
     line: int
-    label: str  # empty if it has none
+    label: str  # after its column's position; empty if it has none
     # By column: the figures, their sizes, whether each is there and whether it is not zero.
     own: np.ndarray
     above: np.ndarray  # the same, summed over all the rows above
@@ -64,7 +69,8 @@ class Totals:
                 is_labelled = column.str.contains(TOTAL_LABEL)
                 labels = map(fold, column.filter(is_labelled))
                 for row, label in zip(is_labelled.arg_true(), labels, strict=True):
-                    found |= {row: label} if label.count(" ") < 6 else {}  # or else a sentence
+                    if word_count(label) <= _MOST_LABEL_WORDS:
+                        found[row] = f"{at} {label}"  # Average may be a grade in another column.
         return found
 
     @np.errstate(over="ignore", invalid="ignore")  # a sum that overflows proves no total
@@ -133,7 +139,7 @@ def _decimal_mark(cells: Iterable[str]) -> str:
 
 
 def _number(cell: str, mark: str) -> float:
-    """Roughly, but alike for a total and its rows. NaN if it is no figure."""
+    """A figure's value: rough, but alike for a total and its rows. NaN if it is no figure."""
     if not (number := _NUMBER.fullmatch(cell)):
         return math.nan
     whole, _, decimals = number[1].rpartition(mark) if mark in number[1] else (number[1], "", "")
@@ -169,7 +175,10 @@ def _proven(suspects: list[_Suspect], known: set[int]) -> set[int]:
 
 
 def _proof(one: _Suspect, runs: np.ndarray) -> float:
-    """How many cells the suspect sums in the run that suits it best. A copy of one row gives 1."""
+    """How many cells the suspect sums in the run that suits it best.
+
+    A copy of one row gives 1, and a mean or a stale total 2, so that neither is proof alone.
+    """
     stated, _, _, is_stated = one.own
     sums, sizes, counts, nonzero = (runs[:, part][:, is_stated > 0] for part in range(4))
     if not (stated := stated[is_stated > 0]).size:
@@ -180,7 +189,7 @@ def _proof(one: _Suspect, runs: np.ndarray) -> float:
         # Figures that cancel out prove little, so the sum is counted in cells of the usual size.
         worth = np.nan_to_num(np.minimum(np.abs(stated) * nonzero / sizes, nonzero)).round(1)
         is_mean = (counts > 1) & np.any([means.round(d) == stated for d in range(7)], axis=0)
-    is_exact, rows = miss < 1e-7, counts.max(axis=1)
+    is_exact, rows = miss < _EXACT, counts.max(axis=1)
     is_sum = miss < _ROUNDING if one.label else is_exact
     is_most = 2 * (is_sum | is_mean | (counts == stated)).sum(axis=1) > len(stated)
     cells = (worth * is_sum).sum(axis=1)
@@ -192,7 +201,7 @@ def _proof(one: _Suspect, runs: np.ndarray) -> float:
         is_precise = (stated % 1 != 0).any() or len(stated) > 1
         return float(2 * np.any(is_precise & is_mean.all(axis=1) & (counts.sum(axis=1) > 3)))
     # One long figure is proof enough, and so is a total that has gone a little out of date.
-    is_most |= (is_exact & (np.abs(stated) >= 100) & (worth > 1)).any(axis=1)
-    is_stale = ((miss < 0.2) & (worth >= _PROOF * 0.8)).all(axis=1)
+    is_most |= (is_exact & (np.abs(stated) >= _LONG_FIGURE) & (worth > 1)).any(axis=1)
+    is_stale = ((miss < _STALE) & (worth >= _PROOF * (1 - _STALE))).all(axis=1)
     proof = np.where(rows > 1, cells * is_most, is_exact.all(axis=1))
     return float(max(proof.max(), 2 * is_stale.any()))

@@ -18,9 +18,10 @@ from nearkin.tables.table import Table, column_of
 MOST_ROWS = 1_048_575  # under the header
 MOST_COLUMNS = 16_384
 LONGEST_CELL = 32_767
-FEWEST_ADDED_COLUMNS = 4
-NARROWEST, WIDEST = 8, 70
-MEASURED_ROWS = 1000
+FEWEST_ADDED_COLUMNS = 4  # as any prediction adds
+NARROWEST, WIDEST = 8, 70  # characters: a sheet's usual column, and half of a screen
+MEASURED_ROWS = 1000  # more than anyone scrolls through before widening a column
+_CELLS_AT_ONCE = 200_000  # about 10 MB as Python's objects
 _OTHER_FORMAT = "write a .csv or .parquet file instead."
 _OPTIONS = {"constant_memory": True, "use_zip64": True}
 _HEADER = {"bold": True, "bg_color": "#E1EEF8", "bottom": 1}
@@ -99,7 +100,7 @@ class _Sheet:
             if name in coloured
         }
         text, number, truth = self._text, self.cells.write_number, self.cells.write_boolean
-        for start in range(0, frame.height, step := 1 + 200_000 // frame.width):
+        for start in range(0, frame.height, step := 1 + _CELLS_AT_ONCE // frame.width):
             values = zip(*(column.values(start, step) for column in columns), strict=True)
             styles: list[Iterable[tuple[Any, Any]]] = [repeat(pair) for pair in plain]
             for index, (chosen, pair) in marked.items():
@@ -129,7 +130,7 @@ class _Sheet:
             # A header needs room for bold letters and the filter's button.
             width = max(width + 2, min(len(name) + 4, WIDEST // 2), NARROWEST)
             self.cells.set_column(index, index, min(width, WIDEST))
-            self.wraps.append(WIDEST < width < 4 * WIDEST)
+            self.wraps.append(WIDEST < width < 4 * WIDEST)  # more lines would make rows too tall
             self._text(0, index, name, self.header)
 
     def _text(self, row: int, column: int, text: str, style: Any) -> None:

@@ -149,7 +149,7 @@ def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> In
             chosen = closest(model.predict(rows.take(is_gap).conformed(model.schema)).answers)
         else:
             losses = None
-    _note_error(column, len(chosen), losses, plain)
+    _note_error(column, len(chosen), losses, plain, cells.text[int(known[sources[average[0]]])])
     return known[sources[chosen]]
 
 
@@ -184,8 +184,10 @@ def _copiable(text: pl.Series, target: Target) -> tuple[np.ndarray, Integers]:
     return values, ordered["index"].to_numpy()[firsts].astype(np.int64)
 
 
-def _note_error(column: Column, count: int, losses: Floats | None, plain: Floats) -> None:
-    """`losses` are None if the gaps got the average, whose losses are `plain`."""
+def _note_error(
+    column: Column, count: int, losses: Floats | None, plain: Floats, usual: str
+) -> None:
+    """`losses` are None if the gaps got the `usual` cell, whose losses are `plain`."""
 
     def shown(losses: Floats) -> str:
         if column.is_category:
@@ -198,8 +200,8 @@ def _note_error(column: Column, count: int, losses: Floats | None, plain: Floats
     text = f"Filled {count_of(count, 'gap')} in {quote(column.name)}"
     if losses is None:
         text += (
-            f" with {average}, since it cannot be predicted better than that. "
-            f"The held-out {measure} is {shown(plain)}."
+            f" with {average}, {quote(usual.strip())}, since it cannot be predicted better than "
+            f"that. The held-out {measure} is {shown(plain)}."
         )
     else:
         text += f". The held-out {measure} is {shown(losses)}, against {shown(plain)} for {average}"

@@ -23,7 +23,8 @@ from nearkin.tasks.answers import Answer, TypedRows, nearest_known, row_names
 from nearkin.tasks.ranking import Ranking
 from nearkin.tasks.reasons import EVIDENCE_WIDTH, SIMILAR_ROWS, gather_evidence, support_sentences
 from nearkin.tasks.results import Result
-from nearkin.tasks.two_lists import joint_rows, same_people, with_gaps_of
+from nearkin.tasks.same_people import same_people
+from nearkin.tasks.two_lists import joint_rows, with_gaps_of
 from nearkin.tasks.two_tables import Input
 
 CLASSES, CUSTOMER = ("customer", "prospect"), 0
