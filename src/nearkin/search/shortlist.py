@@ -23,6 +23,7 @@ from nearkin.jit.vectors import (
     DOUBLES,
     convert,
     count_bits,
+    exchanged,
     lane_at,
     lane_minima,
     largest,
@@ -34,13 +35,14 @@ from nearkin.jit.vectors import (
     smallest,
     splat,
     square_root,
+    swapped,
     view,
 )
 from nearkin.search.job import COSINE, Job, is_squared, length_of, measure, measure_one, total_of
-from nearkin.search.sorting import sort_nearest, sorting_room
+from nearkin.search.sorting import MERGE, SORT, sort_nearest, sorting_room
 
 KEYS = 16  # handled at a time
-FEW = 10  # up to this k, the least key of each lane gives a close enough bound
+FEW = KEYS  # Up to this k, one vector holds the least keys that `preview` has seen.
 MOST_OFFERED = 128  # at a time
 GUESSES = 4  # at the k-th key, before halving. Few lists without ties need more
 NO_ROW = 2**31 - 1
@@ -75,7 +77,7 @@ class Workspace(NamedTuple):
     capacity: int
     is_cold: bool  # whether the rows to measure are unlikely to be in the cache
     shortlists: Any
-    keys: Any  # for each shortlist, the least key that each lane has seen, and then its keys
+    keys: Any  # for each shortlist, a vector of the least keys so far, and then its keys
     rows: Any
     sorting: Any
     settled_distances: Any
@@ -125,32 +127,22 @@ def begin(job: Job, space: Workspace, slot: int, query: int, slack: float) -> No
 def preview(job: Job, space: Workspace, shortlist: Shortlist, keys: Any) -> None:
     """For a small k, lower the limit by some keys before they are offered, each only once."""
     if job.k <= FEW:
-        leasts = space.keys + (shortlist.start - KEYS)
-        least = minimum(load(leasts, 0, KEYS), lane_minima(keys, KEYS))
-        store(leasts, 0, least)
-        if job.k > 1:
-            counts = splat(np.int32(0), KEYS)
-            for lane in range(KEYS):
-                counts = select(leasts[lane] <= least, counts + 1, counts)
-            least = select(job.k <= counts, least, np.inf)
-        narrow_to_key(job, space, shortlist, smallest(least))
+        leasts, least = space.keys + (shortlist.start - KEYS), lane_minima(keys, KEYS)
+        if job.k == 1:
+            narrow_to_key(job, space, shortlist, smallest(least))
+            return
+        # Of a rising and a falling vector, the lesser lanes are the least half of both.
+        least = minimum(load(leasts, 0, KEYS), swapped(exchanged(least, SORT), 15))
+        store(leasts, 0, exchanged(least, MERGE))
+        narrow_to_key(job, space, shortlist, leasts[job.k - 1])
 
 
 @inline
 def offer(space: Workspace, shortlist: Shortlist, keys: Any, rows: Any, mask: int) -> None:
     """Add those of the lanes set in `mask` that are within the limit."""
-    start, count = shortlist.start, shortlist.count
     mask &= keys <= shortlist.limit
-    if mask & (mask - 1):
-        append(space.keys + start, count, keys, mask)
-        append(space.rows + start, count, rows, mask)
-    elif mask:
-        lane = lowest_bit(mask)
-        space.keys[start + count], space.rows[start + count] = (
-            lane_at(keys, lane),
-            lane_at(rows, lane),
-        )
-    shortlist.count = count + count_bits(mask)
+    append(space.keys + shortlist.start, shortlist.count, keys, mask)
+    shortlist.count = append(space.rows + shortlist.start, shortlist.count, rows, mask)
 
 
 @routine
@@ -183,7 +175,7 @@ def _keys_at(job: Job, space: Workspace, distances: Any) -> Any:
 @routine
 def tighten(job: Job, space: Workspace, shortlist: Shortlist, patience: int) -> None:
     """Lower the limit and drop the rows past it. It is due again after `patience` more rows."""
-    if FEW < job.k <= shortlist.count:
+    if job.k <= shortlist.count:
         keys = space.keys + shortlist.start
         store(keys, shortlist.count, splat(np.float32(np.inf), KEYS))
         spare = (patience + job.k // 4) // 4  # Only the last limit needs to be close.
@@ -223,7 +215,7 @@ def finish(job: Job, space: Workspace, shortlists: int) -> None:
         shortlist = record_at(space.shortlists, slot)
         if job.k <= FEW and shortlist.count > job.k:
             _drop_far_rows(space, shortlist)
-        elif shortlist.count > job.k + job.k // 8 + 4:
+        if shortlist.count > job.k + job.k // 8 + 6:
             tighten(job, space, shortlist, 0)
     for slot in range(shortlists):
         shortlist = record_at(space.shortlists, slot)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.jit.compiling import inline, kernel
-from nearkin.jit.memory import load, pointer, pointers
+from nearkin.jit.memory import load, pointer, pointers, prefetch_row
 from nearkin.jit.vectors import count_bits, maximum, minimum, splat
 from nearkin.search.eligibility import AXES, Bounds, Rule
 from nearkin.search.sorting import ends
@@ -52,6 +52,7 @@ def _fill(
     """Copy the values, and work out the boxes, children before parents."""
     sieve, width, source = pointers(arrays), arrays.width, pointer(attributes)
     for place in range(len(rows)):
+        prefetch_row(source, rows[minimum(place + 32, len(rows) - 1)], width)
         for attribute in range(width):
             sieve.values[attribute * sieve.stride + place] = source[rows[place] * width + attribute]
     for node in range(len(edges) - 1, -1, -1):

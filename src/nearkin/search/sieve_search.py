@@ -21,7 +21,7 @@ from nearkin.search.splits import split_rows, weighted
 
 SAMPLE = 256  # rows from which to guess each query's share, and queries for the usual rule
 # A cell's greatest width, in rules. Narrower cells mean more of them for a query to enter.
-CELL = 2
+CELL = 1.4
 NARROWEST = 1e-9  # of an attribute's extent: the width of a rule that asks for one value
 MISFIT = 8  # Rules so many times wider or narrower than the first are worth new cells.
 ROWS_PER_QUERY = 100  # Building for so many rows takes about as long as one ill-suited query.
