@@ -26,7 +26,7 @@ from llvmlite import binding
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 from numba.core.serialize import dumps
 
 from nearkin.core import notices
@@ -98,6 +98,14 @@ class _KernelLibrary(JITCodeLibrary):
             for callee in library._linking_libraries * isinstance(library, _InnerLibrary):
                 self.add_linking_library(callee)
 
+    def _optimize_functions(self, module: Any) -> None:
+        """As Numba's does, which also sets up its passes for every function that is only named."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
     def finalize(self) -> None:
         self._own = {each.name for each in self.get_defined_functions()}
         super().finalize()
@@ -151,9 +159,7 @@ class _Cache(NullCache):
         with suppress(OSError):
             checksum, _, code = self._path(signature, context).read_bytes().partition(b"\n")
             if checksum == self._checksum(code):
-                # Numba would first import all that it can compile, which takes a third of a
-                # second. Compiled code needs only the runtime.
-                rtsys.initialize(context)
+                _link_runtime()
                 return CompileResult._rebuild(context, *pickle.loads(code))
         _announce_compiling(self.folder is not None)
         return None
@@ -182,6 +188,16 @@ class _Cache(NullCache):
         processor = context.codegen().magic_tuple()
         target = repr((signature, processor, numba.__version__, sys.version))
         return self.folder / f"{self.name}.{hashlib.sha256(target.encode()).hexdigest()[:16]}.nbc"
+
+
+@cache
+def _link_runtime() -> None:
+    """Tell the linker where Numba's C helpers are, which is all that cached code needs.
+
+    Numba would first import all that it can compile and compile its runtime: a third of a second.
+    """
+    for name, address in _nrt_python.c_helpers.items():
+        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 @cache
