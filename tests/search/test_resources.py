@@ -32,7 +32,8 @@ def searcher_of(points, metric="euclidean"):
 
 def share_of_tree_walked(points, queries, metric="euclidean"):
     searcher = searcher_of(points, metric)
-    job, tree = searcher._job(queries, 5), searcher._built_tree()
+    job = searcher._job(queries, 5)
+    tree = searcher._built_tree(job)
     cycles = sum(walk.search(tree, job, 0, len(queries))) / len(queries)
     return cycles / walk.cycles_of_full_walk(tree, job)
 
@@ -79,13 +80,10 @@ def test_one_wide_column_lets_the_pruned_scan_skip_most_rows():
 def test_the_pruned_scan_leaves_tight_clumps_to_the_tree():
     points = with_one_wide_column(30_000) * 1e-12 + np.arange(30_000)[:, None] % 3
     searcher, caps = searcher_of(points), np.full(16, np.inf)
-    searcher._built_pruned(searcher._job(points, 1))
-    job = searcher._job(points[:1000], 50)
-    searcher._run_pruned(job, 1e4)
-    assert searcher._tree is not None
-    assert_same(
-        (job.distances[:9], job.rows[:9]), plain.nearest(points, points[:9], 50, "euclidean", caps)
-    )
+    answer = searcher.nearest(points[:3000], 50)
+    assert searcher._is_coarse
+    expected = plain.nearest(points, points[:9], 50, "euclidean", caps)
+    assert_same([part[:9] for part in answer], expected)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="Processes are not forked here.")
@@ -117,9 +115,10 @@ def test_a_rule_makes_a_walk_little_longer(kind, share):
     rule = {"same": Rule(own, own), "before": Rule(high=1), "within": Rule(own - 1, own)}[kind]
     free, bounds = searcher_of(points), rule.bounds(100, 1)
     ruled = SieveSearcher(points, "euclidean", free.caps, 1, attributes, bounds)
-    job, sieve = free._job(rng.random((100, 3)), 10), ruled._tree_sieve._replace(bounds=bounds)
-    cycles = sum(walk.search(ruled._built_tree(), job, 0, 100, sieve))
-    assert cycles < 2.5 * sum(walk.search(free._built_tree(), job, 0, 100))
+    job = free._job(rng.random((100, 3)), 10)
+    sieve = ruled._tree_sieve(job, bounds)
+    cycles = sum(walk.search(ruled._built_tree(job), job, 0, 100, sieve))
+    assert cycles < 2.5 * sum(walk.search(free._built_tree(job), job, 0, 100))
 
 
 def test_cells_are_kept_until_a_large_batch_has_quite_other_rules(monkeypatch):
@@ -179,7 +178,9 @@ def test_a_long_search_pauses_often(search):
     searcher = searcher_of(points)
     job = searcher._job(points[:1000] + 0.1, 1)
     pruned = searcher._built_pruned(job)
-    built = searcher._built_tree() if search is walk else pruned.scan if search is scan else pruned
+    built = (
+        searcher._built_tree(job) if search is walk else pruned.scan if search is scan else pruned
+    )
     assert len(list(search.search(built, job, 0, 1000))) >= 3
 
 

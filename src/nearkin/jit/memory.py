@@ -316,7 +316,7 @@ def prefetch(_: Any, source: Any, at: Any) -> Any:
 
 @inline
 def prefetch_row(table: Any, row: int, width: int) -> None:
-    """Start fetching a row of float64 values."""
+    """Start fetching a row of 64-bit values."""
     for column in range(0, width + 7, 8):
         prefetch(table, row * width + column)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.jit.compiling import inline
-from nearkin.jit.memory import load, load_gaps
+from nearkin.jit.memory import load, load_column, load_gaps
 from nearkin.jit.vectors import DOUBLES, absolute, lane_at, maximum, minimum, splat, square_root
 
 # Cosine arrives as rows of length 1, and its distance here is the plain sum of squares.
@@ -78,11 +78,15 @@ def total_of(length: float, metric: int) -> float:
 @inline
 def measure(job: Job, query: Any, rows: Any) -> Any:
     """The float64 distances to the next `DOUBLES` of `rows`."""
-    totals = splat(0.0, DOUBLES)
-    for first in range(0, job.width, DOUBLES):
+    # Up to two last columns are quicker to take one by one than as a block.
+    totals, in_blocks = splat(0.0, DOUBLES), (job.width + DOUBLES - 3) & -DOUBLES
+    for first in range(0, in_blocks, DOUBLES):
         gaps = load_gaps(job.points, rows, job.width, query, first)
         for at in range(DOUBLES):
             totals = add_gaps(totals, gaps[at], job.metric, job.caps, first + at)
+    for column in range(in_blocks, job.width):
+        last_gaps = load_column(job.points + column, rows, job.width) - query[column]
+        totals = add_gaps(totals, last_gaps, job.metric, job.caps, column)
     return square_root(totals) if job.metric == EUCLIDEAN else totals
 
 

@@ -140,9 +140,15 @@ def preview(job: Job, space: Workspace, shortlist: Shortlist, keys: Any) -> None
 @inline
 def offer(space: Workspace, shortlist: Shortlist, keys: Any, rows: Any, mask: int) -> None:
     """Add those of the lanes set in `mask` that are within the limit."""
+    end = shortlist.start + shortlist.count
     mask &= keys <= shortlist.limit
-    append(space.keys + shortlist.start, shortlist.count, keys, mask)
-    shortlist.count = append(space.rows + shortlist.start, shortlist.count, rows, mask)
+    if mask & (mask - 1):
+        append(space.keys, end, keys, mask)
+        append(space.rows, end, rows, mask)
+    elif mask:
+        lane = lowest_bit(mask)
+        space.keys[end], space.rows[end] = lane_at(keys, lane), lane_at(rows, lane)
+    shortlist.count += count_bits(mask)
 
 
 @routine
@@ -220,6 +226,8 @@ def finish(job: Job, space: Workspace, shortlists: int) -> None:
     for slot in range(shortlists):
         shortlist = record_at(space.shortlists, slot)
         first = shortlist.query * job.k
+        prefetch_row(job.distances, shortlist.query, job.k)
+        prefetch_row(job.rows, shortlist.query, job.k)
         if shortlist.count == 1:
             row, query = space.rows[shortlist.start], job.queries + shortlist.query * job.width
             job.distances[first], job.rows[first] = measure_one(job, query, row), row

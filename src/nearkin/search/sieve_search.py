@@ -7,20 +7,25 @@ share of rows that they keep, and each group takes the cheaper way.
 """
 
 import math
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from nearkin.search import sieve_scan, walk
-from nearkin.search.compiled import PROBES, SCAN_CALL_CYCLES, THINNING, Searcher, evenly
+from nearkin.search.compiled import PROBES, SCAN_CALL_CYCLES, THINNING, Searcher
 from nearkin.search.eligibility import Bounds
 from nearkin.search.job import Job, cycles_to_measure
+from nearkin.search.methods import evenly
 from nearkin.search.scan import QUERIES, SPAN
 from nearkin.search.sieve import Sieve, count_eligible, sieve_of
 from nearkin.search.splits import split_rows, weighted
+from nearkin.search.tree import LEAF
 
-SAMPLE = 256  # rows from which to guess each query's share, and queries for the usual rule
-# A cell's greatest width, in rules. Narrower cells mean more of them for a query to enter.
+# Rows from which to guess each query's share, and queries for the usual rule. Every query is tested
+# against them all, at about a twentieth of its cost.
+SAMPLE = 256
+# A cell's greatest width, in rules. A query enters more of narrower cells, and finds fewer eligible
+# rows in wider ones. The time is least from 1 to 2.
 CELL = 1.4
 NARROWEST = 1e-9  # of an attribute's extent: the width of a rule that asks for one value
 MISFIT = 8  # Rules so many times wider or narrower than the first are worth new cells.
@@ -45,6 +50,7 @@ class SieveSearcher(Searcher):
             points, attributes, self._rows = points[rows], attributes[rows], np.append(rows, -1)
         super().__init__(points, metric, caps, threads)
         self.attributes = attributes
+        self._sieve: Sieve | None = None  # in the tree's order
         self._sieved_scan: sieve_scan.SievedScan | None = None
         if len(points):
             # At random, since attributes such as a weekday repeat at even steps.
@@ -93,15 +99,14 @@ class SieveSearcher(Searcher):
             part = job._replace(order=some[self._by_attributes(guide.values[some], 2 * QUERIES)])
             search = partial(sieve_scan.search, self._built_sieved_scan(job), part, bounds)
             cycles = by_scan[first - 1]
-            # However fine the grid, finding the k nearest measures a few times k rows.
-            patience = cycles + 4 * (job.k + 16) * cycles_to_measure(job.width)
+            patience = self._patience(job, cycles)
             if not self._in_batches(search, part, cycles, math.inf if is_patient else patience):
                 self._is_coarse = True
                 return self._run_groups(job, bounds, groups, None)
         if first < len(by_scan):
             order = self._walking_order(job, guide)
             part = job._replace(order=order[groups[order] >= first])
-            self._walk(part, by_scan[first], self._tree_sieve._replace(bounds=bounds))
+            self._walk(part, by_scan[first], self._tree_sieve(job, bounds))
         return None
 
     def _first_to_walk(
@@ -112,7 +117,7 @@ class SieveSearcher(Searcher):
         building = self._building_cycles * len(job.queries) / self._expected_queries(job)
         # Ordering the rows for the scan and rounding them costs about as much as a tree does.
         to_order = 0 if self._sieved_scan else building
-        if self._tree is None and len(self.points) > 256 * THINNING:
+        if self._tree is None and len(self.points) > 4 * LEAF * THINNING:
             # A rule seldom makes a walk much shorter than it is with none.
             saved = sizes @ np.maximum(by_scan - self._tree_cycles(job, thinned=True), 0)
             if saved + to_order * (saved > 0) < building:
@@ -137,13 +142,13 @@ class SieveSearcher(Searcher):
         key = job.k.bit_length(), group
         if key not in self._guesses or len(members) >= 100 * PROBES:
             probes = job._replace(order=evenly(members, PROBES).astype(np.int32))
-            sieve = self._tree_sieve._replace(bounds=bounds)
-            cycles = sum(walk.search(self._built_tree(), probes, 0, len(probes.order), sieve))
+            sieve = self._tree_sieve(job, bounds)
+            cycles = sum(walk.search(self._built_tree(job), probes, 0, len(probes.order), sieve))
             self._guesses[key] = cycles / len(probes.order) * self._slowness
         return self._guesses[key]
 
     def _sieved_cycles(self, job: Job, group: int) -> float:
-        """What the scan spends on a query of a group."""
+        """What the scan spends on a query of a group, whose middle share is 0.7 of its greatest."""
         rows = len(self.points) * min(1, 0.7 * 2**group / SAMPLE)
         # Each attribute adds a test, and rows that share a span with eligible ones.
         cycles = self._scan_cycles(job, rows) + SCAN_CALL_CYCLES / len(job.queries)
@@ -173,7 +178,9 @@ class SieveSearcher(Searcher):
         usual = np.median(widths, axis=0) if len(widths) else most - least
         return np.maximum(usual, NARROWEST * np.where(most > least, most - least, 1))
 
-    @cached_property
-    def _tree_sieve(self) -> Sieve:
-        tree = self._built_tree()
-        return sieve_of(self.attributes, tree.rows[: len(self.points)], tree.edges, tree.nodes)
+    def _tree_sieve(self, job: Job, bounds: Bounds) -> Sieve:
+        if self._sieve is None:
+            tree = self._built_tree(job)
+            rows = tree.rows[: len(self.points)]
+            self._sieve = sieve_of(self.attributes, rows, tree.edges, tree.nodes)
+        return self._sieve._replace(bounds=bounds)

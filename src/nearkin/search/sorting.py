@@ -42,8 +42,8 @@ class Room(NamedTuple):
 
 def sorting_room(size: int) -> Room:
     """For lists that are at least two vectors of codes shorter than `size`."""
-    kinds = np.float64, np.int32, np.float64, np.int32, np.int32
-    return Room(*(aligned_empty(size, kind) for kind in kinds))
+    spare = np.empty(size), np.empty(size, np.int32), np.empty(size, np.int32)
+    return Room(np.empty(size), aligned_empty(size, np.int32), *spare)
 
 
 @inline
