@@ -27,6 +27,7 @@ from threadpoolctl import threadpool_limits
 
 from nearkin.core.threads import usable_threads
 from nearkin.search import Index
+from nearkin.search.compiled import Searcher
 
 BRIEF_SECONDS = 0.01
 CONTENDER = 1.6  # A peer within this factor of the fastest in a trial is timed in full.
@@ -164,10 +165,11 @@ def summarise(timings: list[Timing], threads: int) -> None:
 
 def warm_up() -> None:
     """Load every library and kernel before the clock starts."""
-    points = np.random.default_rng(0).random((20_000, 40))
-    for columns in 40, 2:
-        for rows, k in (20_000, 2), (1000, 1):
-            Index(points[:rows, :columns]).query(points[:, :columns], k)
+    points = np.random.default_rng(0).random((1000, 8))
+    for metric in "euclidean", "manhattan":
+        for method in "tree", "scan", "pruned":
+            Searcher(points, metric, np.full(8, np.inf), 1).nearest(points, 2, method)
+    Index(points).query(points, 1)
     for peer in peers(False):
         some = points[:500].astype(peer.dtype)
         peer.build(some, "euclidean", 1)(some, 1)

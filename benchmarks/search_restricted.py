@@ -18,6 +18,7 @@ from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from nearkin.search import Ball, Index, Rule
+from nearkin.search.compiled import Searcher
 
 POINTS, QUERIES = 200_000, 20_000
 SHARES = 0.5, 0.05, 0.001
@@ -144,6 +145,8 @@ def compare_within(threads: int, columns: list[int] | None) -> None:
 def warm_up() -> None:
     """Load every kernel before the clock starts."""
     points = np.random.default_rng(0).random((20_000, 40))
+    for method in "tree", "scan", "pruned":
+        Searcher(points, "euclidean", np.full(40, np.inf), 1).nearest(points[:9], 2, method)
     for width in 40, 2:
         index = Index(points[:, :width], attributes=points[:, :1])
         for rule in None, Rule(high=points[:, :1]):

@@ -92,9 +92,9 @@ def read_only(array):
 def test_any_array_of_numbers_will_do(form):
     whole = np.random.default_rng(0).integers(200, size=(300, 3)).astype(float)
     expected = Index(whole).query(whole[:20], 4)
-    compiled = walk.answer.signatures, scan._search.signatures
+    compiled = walk.answer.signatures, scan.search_batch.signatures
     np.testing.assert_array_equal(Index(form(whole)).query(form(whole[:20]), 4), expected)
-    assert (walk.answer.signatures, scan._search.signatures) == compiled, "compiled again"
+    assert (walk.answer.signatures, scan.search_batch.signatures) == compiled, "compiled again"
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -11,7 +11,7 @@ import pytest
 from searching import assert_same
 
 from nearkin.core.threads import share
-from nearkin.search import Index, Rule, plain, pruned_scan, scan, walk
+from nearkin.search import Index, Rule, compiled, plain, pruned_scan, scan, walk
 from nearkin.search.compiled import Searcher
 from nearkin.search.sieve_search import SieveSearcher
 
@@ -24,6 +24,11 @@ AWKWARD = {
     "identical": np.ones_like,
     "past float32": lambda x: x * 1e80,
 }
+
+
+@pytest.fixture(autouse=True)
+def _choose_by_cost(monkeypatch):
+    monkeypatch.setattr(Searcher, "spare_cycles", 0)
 
 
 def searcher_of(points, metric="euclidean"):
@@ -75,6 +80,16 @@ def test_one_wide_column_lets_the_pruned_scan_skip_most_rows():
     searcher.nearest(points[:3000] + 0.1, 50)
     assert searcher._tree is None
     assert pruned_scan.share_needed(searcher._pruned, searcher._job(points[:8] + 0.1, 50)) < 0.2
+
+
+def test_small_jobs_share_a_method_until_they_add_up(monkeypatch):
+    points = np.random.default_rng(0).random((5000, 2))
+    monkeypatch.setattr(compiled, "is_compiled", lambda kernel: False)
+    monkeypatch.setattr(Searcher, "spare_cycles", 1e8)
+    searchers = [searcher_of(points) for _ in range(8)]
+    for searcher in searchers:
+        searcher.nearest(points, 3)
+    assert (searchers[0]._tree, searchers[-1]._pruned) == (None, None)
 
 
 def test_the_pruned_scan_leaves_tight_clumps_to_the_tree():

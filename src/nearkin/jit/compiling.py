@@ -16,7 +16,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -37,6 +37,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     compiled = _njit(function, nogil=True)
     compiled._cache = _Cache(function)
     return compiled
+
+
+def is_compiled(compiled: Any) -> bool:
+    """Whether a kernel is loaded or in the cache, for any types. A stale file counts too."""
+    return bool(compiled.signatures) or compiled._cache.has_files
 
 
 def routine(function: Callable[..., Any]) -> Any:
@@ -154,6 +159,10 @@ class _Cache(NullCache):
         self.stamp = _digest(Path(__file__).parent) + _digest(
             Path(inspect.getfile(function)).parent
         )
+
+    @cached_property
+    def has_files(self) -> bool:
+        return self.folder is not None and any(self.folder.glob(f"{self.name}.*.nbc"))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):

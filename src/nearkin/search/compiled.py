@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from nearkin.jit.compiling import is_compiled
 from nearkin.jit.vectors import LANES
 from nearkin.search import pruned_scan, scan, sweep, tree, walk
 from nearkin.search.job import FAR_CACHE_CELLS, NEAR_CACHE_CELLS, Job, cycles_to_measure
@@ -21,6 +22,7 @@ WORTH_BUILDING = 0.75  # of the scan's cost, at most, since its rival's is only 
 OFTEN = 10_000  # queries that are expected of an index that is asked a second time
 SCAN_CALL_CYCLES = 1e5  # spent in Python on one batch of the plain scan
 PRUNING_CYCLES = 2e6  # spent in Python on building and probing the pruned scan
+SMALL_CYCLES = 3e8  # a job that may take so much longer is not worth seconds of compiling
 # The pruned scan reads a thousand rows for any query, and the walk can do with a hundred. So the
 # walk wins in `FEW_COLUMNS`. It loses in `MANY_COLUMNS`, for `MANY_NEIGHBOURS`, or if it is long.
 FEW_COLUMNS, MANY_COLUMNS, MANY_NEIGHBOURS, LONG_WALK_CYCLES = 4, 10, 32, 1e4
@@ -28,6 +30,8 @@ FEW_COLUMNS, MANY_COLUMNS, MANY_NEIGHBOURS, LONG_WALK_CYCLES = 4, 10, 32, 1e4
 
 class Searcher(Methods):
     """The compiled search of some points. It builds its tree and its scan when they pay."""
+
+    spare_cycles = 6 * SMALL_CYCLES  # for all of a process's small jobs together
 
     def __init__(self, points: np.ndarray, metric: str, caps: np.ndarray, threads: int) -> None:
         super().__init__(points, metric, caps, threads)
@@ -46,15 +50,36 @@ class Searcher(Methods):
                 idle.append(lone)
                 return answer
         job = self._job(queries, k, radius)
-        if method == "sweep" or (not method and sweep.suits(job) and self._sweep_is_cheapest(job)):
-            if len(unclear := self._run_sweep(job)):
-                rest = self._job(queries.take(unclear, axis=0), 1)
-                self._run_cheapest(rest)
-                job.distances[unclear], job.rows[unclear] = rest.distances, rest.rows
-        else:
-            getattr(self, f"_run_{method or 'cheapest'}")(job)
+        if method:
+            getattr(self, f"_run_{method}")(job)
+        elif not self._run_if_small(job):
+            is_sweep = sweep.suits(job) and self._sweep_is_cheapest(job)
+            (self._run_sweep if is_sweep else self._run_cheapest)(job)
         self._asked += len(queries)
         return job.distances, job.rows
+
+    def _run_if_small(self, job: Job) -> bool:
+        """While some methods are yet to be compiled, small jobs make do with one."""
+        can_walk = is_compiled(walk.answer)
+        if can_walk and is_compiled(scan.search_batch):
+            return False
+        # The most that a query can lose: reading every row, and setting out to.
+        loss = self._scan_cycles(job, len(self.points), offered=0) + 2000
+        building = 0 if self._pruned or self._tree else self._building_cycles + PRUNING_CYCLES
+        if (total := building + loss * len(job.queries)) > min(SMALL_CYCLES, Searcher.spare_cycles):
+            return False
+        Searcher.spare_cycles -= total
+        if can_walk and (job.width <= FEW_COLUMNS or not is_compiled(pruned_scan.answer)):
+            self._run_tree(job, loss)
+            return True
+        patience = self._patience(job, loss) + SMALL_CYCLES / self._expected_queries(job)
+        return not self._is_coarse and self._run_pruned(job, loss, patience)
+
+    def _run_sweep(self, job: Job) -> None:
+        if len(unclear := self._sweep(job)):
+            rest = self._job(job.queries.take(unclear, axis=0), 1)
+            self._run_cheapest(rest)
+            job.distances[unclear], job.rows[unclear] = rest.distances, rest.rows
 
     def _run_cheapest(self, job: Job) -> None:
         """Compare a query's cost by the plain scan and by its rival: the walk or the pruned scan.

@@ -94,8 +94,8 @@ class Methods:
             self._keep_for_lone_queries(pruned_scan, built, job)
         return is_done
 
-    def _run_sweep(self, job: Job) -> np.ndarray:
-        """Give the numbers of the queries that it leaves to another method."""
+    def _sweep(self, job: Job) -> np.ndarray:
+        """Give the numbers of the queries that are left to another method."""
         # No point may be off the grid. A query may, so a fine grid counts for more than their room.
         furthest = self._lengths(self.points)[-1]
         radius = min(max(1.01 * furthest, 0.7 * self._radius(job.queries)), MOST_RADIUS)

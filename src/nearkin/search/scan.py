@@ -106,11 +106,11 @@ def search(scan: Scan, job: Job, start: int, stop: int) -> Iterator[int]:
     block = max(1, min(BLOCK_ROWS, BLOCK_BYTES // (2 * job.width)) // ROWS)
     step = block * (1 + PAUSE_CELLS // (size * block * ROWS * (job.width + 32)))
     for first in range(0, scan.tiles, step):
-        yield _search(arrays, size, first, min(first + step, scan.tiles), block)
+        yield search_batch(arrays, size, first, min(first + step, scan.tiles), block)
 
 
 @kernel
-def _search(arrays: tuple, size: int, first_tile: int, stop_tile: int, block: int) -> int:
+def search_batch(arrays: tuple, size: int, first_tile: int, stop_tile: int, block: int) -> int:
     scan, job, space, batch = pointers(arrays)
     for slot in range(size if first_tile == 0 else 0):
         begin_query(scan, job, space, batch, slot, job.order[slot])
