@@ -95,9 +95,9 @@ class Encoder(Part):
         return ""
 
     @property
-    def blank_code(self) -> int | None:
-        """The code that stands for a blank, if the values are codes and one does."""
-        return None
+    def blank_code(self) -> int:
+        """The code that stands for a blank, or −1 if none does."""
+        return -1
 
     @property
     def ends(self) -> tuple[float, float] | None:

@@ -148,8 +148,8 @@ class CategoryEncoder(Encoder, tag="category"):
         return "a new value" if value < 0 else self.levels[int(value)] or "blank"
 
     @property
-    def blank_code(self) -> int | None:
-        return 0 if self.levels[0] == "" else None  # it sorts before every other value
+    def blank_code(self) -> int:
+        return 0 if self.levels[0] == "" else -1  # it sorts before every other value
 
     def extent(self) -> str:
         shown = [level or "blank" for level in self.levels[:LEVELS_LISTED]]
