@@ -14,7 +14,8 @@ MOST_COLUMNS = 3  # each costs a prediction of those rows
 PERIODS, LATER = 12, 4  # of equal numbers of rows; the later ones test the earlier ones' line
 FEWEST_ROWS = 5 * PERIODS
 BORNE_OUT = 0.6  # the line's squared error on the later periods, as a share of a level line's
-SIGNIFICANT = 4.0  # standard errors of the slope
+SUGGESTIVE, SIGNIFICANT = 2.0, 4.0  # standard errors of the slope
+SLOPE_DOUBT = 0.3  # of a trend, since none goes on just as it has
 
 
 def find_trends(model: NeighbourModel) -> tuple[Trend, ...]:
@@ -50,14 +51,17 @@ def _trend(model: NeighbourModel, name: str) -> Trend | None:
     times, then, now = (_by_period(a) for a in ((known[picked] - latest) / span, truths, today))
     multiplies = bool(np.quantile(truths, 0.01) >= 0 and min(then.min(), now.min()) > 0)
     levels = np.log(then / now) if multiplies else then - now
-    slope = np.polyfit(times, levels, 1)[0] if _is_borne_out(times, levels) else 0
+    line, evidence = np.polyfit(times, levels, 1)[0], _evidence(times, levels)
+    slope = line if evidence > SIGNIFICANT and _is_borne_out(times, levels) else 0
+    # A line that is not borne out may still go on.
+    doubt = abs(line) * (SLOPE_DOUBT if slope else evidence > SUGGESTIVE)
     # Neighbouring rows differ by noise alone. That shows in the steps too, but does not add up.
     noise = np.mean(np.diff(truths - today) ** 2) * PERIODS / len(truths)
     noise /= np.mean(now**2) if multiplies else 1
     wander = np.sqrt(max(np.sum(np.diff(levels - slope * times) ** 2 - noise), 0))
     # The last periods say more of today's level than the line does.
     offset = np.mean((levels - slope * times)[-LATER // 2 :]) if slope else 0
-    return Trend(name, latest, span, multiplies, float(offset), float(slope), float(wander))
+    return Trend(name, latest, span, multiplies, *map(float, (offset, slope, wander, doubt)))
 
 
 def _by_period(values: Floats) -> Floats:
@@ -65,15 +69,17 @@ def _by_period(values: Floats) -> Floats:
 
 
 def _is_borne_out(times: Floats, levels: Floats) -> bool:
-    """Whether the earlier periods' line foretold the later ones, and is no fluke."""
+    """Whether the earlier periods' line foretold the later ones."""
     early, late = np.s_[:-LATER], np.s_[-LATER:]
     if np.ptp(times[early]) < 0.1:
         return False
     slope = np.polyfit(times[early], levels[early], 1)[0]
     last = np.s_[-LATER - 2 : -LATER]
     changes, ahead = levels[late] - levels[last].mean(), times[late] - times[last].mean()
-    is_foretold = np.sum((changes - slope * ahead) ** 2) < BORNE_OUT * np.sum(changes**2)
-    if not is_foretold:
-        return False
-    likeness = np.corrcoef(times, levels)[0, 1] ** 2
-    return bool(likeness * (PERIODS - 2) > SIGNIFICANT**2 * (1 - likeness))
+    return bool(np.sum((changes - slope * ahead) ** 2) < BORNE_OUT * np.sum(changes**2))
+
+
+def _evidence(times: Floats, levels: Floats) -> float:
+    """By how many standard errors the line through all periods rises or falls."""
+    likeness = np.corrcoef(times, levels)[0, 1] ** 2 if np.ptp(levels) else 0
+    return float(np.sqrt(likeness * (PERIODS - 2) / max(1 - likeness, 1e-12)))

@@ -10,8 +10,6 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.tallies import Predictions
 from nearkin.neighbours.interval import DEVIATIONS
 
-SLOPE_DOUBT = 0.3  # of a trend: none goes on just as it has
-
 
 @dataclass(frozen=True)
 class Trend(Part, tag="trend"):
@@ -24,6 +22,7 @@ class Trend(Part, tag="trend"):
     offset: float  # of the level at the latest date from the voters', who lag behind it
     slope: float  # 0 unless the later known rows bore it out
     wander: float  # the deviation that the level gains in one span, as a random walk
+    slope_doubt: float  # the deviation of the true slope from `slope`
 
     def carry(self, rows: Dataset, outcome: Predictions, lowest: float) -> Floats:
         """Move the numbers and their intervals, in place. Return what was added to the numbers."""
@@ -31,7 +30,7 @@ class Trend(Part, tag="trend"):
         ahead = np.clip(np.nan_to_num((dates - self.latest) / self.span), 0, 100)
         # Past as long again as was seen, the trend only widens the interval.
         change = (ahead > 0) * self.offset + self.slope * np.minimum(ahead, 1)
-        doubt = np.hypot(self.wander * np.sqrt(ahead), SLOPE_DOUBT * self.slope * ahead)
+        doubt = np.hypot(self.wander * np.sqrt(ahead), self.slope_doubt * ahead)
         before = np.array([outcome.low, outcome.answers, outcome.high])
         low, numbers, high = before * np.exp(change) if self.multiplies else before + change
         doubt *= DEVIATIONS * (np.abs(numbers) if self.multiplies else 1)
@@ -44,7 +43,7 @@ class Trend(Part, tag="trend"):
         return after[1] - before[1]
 
     def check(self) -> None:
-        require_within([self.latest, self.wander], "trend's settings")
+        require_within([self.latest, self.wander, self.slope_doubt], "trend's settings")
         require_within(self.span, "trend's settings", low=np.finfo(float).tiny)
         limit = 50 if self.multiplies else 1e150
         require_within([self.offset, self.slope], "trend's settings", -limit, limit)

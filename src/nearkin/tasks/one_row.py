@@ -1,6 +1,7 @@
 """One row at a time, for a server: the answer and the checks of a list, with little overhead."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 from nearkin.data.given_row import GivenRow
@@ -18,6 +19,8 @@ class OneRow:
     def __init__(self, model: NeighbourModel) -> None:
         self.model, self.reference = model, DriftReference(model.rows, allowed=())
         self.leaks = leaks_by_gaps(model.rows, model.target, model.schema.order)
+        # Loaded now, so that no later row waits for it, and forked workers share it.
+        import_module("nearkin.search.compiled")
         register_of(model.rows)  # so that no row has to look through all the known ones
 
     def predict(self, row: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Boosted oblivious trees, for what features do together."""
 
+import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,10 +14,7 @@ from nearkin.core.parts import require, require_array
 from nearkin.space.grids import Gridded, Tables
 from nearkin.space.score import Member
 
-# Trees × rows. NumPy takes a few hundredths of a second for so many.
-FEW_DROPS, DROPS_FOR_A_CALL = 400_000, 4000
-
-_drops = 0
+FEW_DROPS = 400_000  # trees × rows, which take NumPy less time than Numba takes to load
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +85,8 @@ class Trees(Member, tag="trees"):
         """`count` sums for each row: the `amounts` of its leaves, gathered by destination."""
         bins = self._bins.at_places(rows)
         totals = np.zeros((count, bins.shape[1]))
-        if _is_not_worth_compiled_code(len(amounts), bins.shape[1]):  # the same sums, in order
+        if len(amounts) * bins.shape[1] <= FEW_DROPS and "nearkin.jit.compiling" not in sys.modules:
+            # The same sums, in the same order.
             answers = bins[self.columns] > self.thresholds[:, :, None]
             leaves = 2 ** np.arange(answers.shape[1])[::-1] @ answers
             np.add.at(totals, destinations, np.take_along_axis(amounts, leaves[:, None], axis=2))
@@ -105,13 +104,6 @@ class Trees(Member, tag="trees"):
         require_array(self.thresholds, "trees", (count, depth), 0, 127)
         require_array(self.leaves, "leaves", (count, outputs, 2**depth))
         require_array(self.leaf_rows, "leaves", (count, 2**depth), low=0)
-
-
-def _is_not_worth_compiled_code(trees: int, rows: int) -> bool:
-    """Until the drops of this process add up to the time that it takes to load."""
-    global _drops
-    _drops += trees * rows + DROPS_FOR_A_CALL
-    return _drops < FEW_DROPS
 
 
 @cache
