@@ -129,6 +129,8 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
 def _from_values(name: str, values: list[Any]) -> pl.Series:
     """A column of the values' own type if they share one, and otherwise of their text."""
     types = set(map(type, values)) - {type(None)}
+    if types == {float}:
+        return pl.Series(name, np.array(values, float), nan_to_null=True)
     if types - {str, int, bool}:
         values = list(map(plain_value, values))
         types = set(map(type, values)) - {type(None)}

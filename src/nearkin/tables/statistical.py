@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
@@ -13,8 +14,7 @@ from nearkin.core.notices import note
 from nearkin.core.text import quote
 from nearkin.tables import limits
 from nearkin.tables.files import File
-from nearkin.tables.frames import from_mapping
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, column_of
 
 _READERS = {
     "SPSS": "read_sav",
@@ -33,7 +33,7 @@ def read_statistical(file: File, format: str) -> Table:
             about = read(path, metadataonly=True, output_format="dict")[1]
             limits.check_columns(about.number_columns, file.name)
             limits.check_memory(about.number_rows or 0, about.number_columns, file.size, file.name)
-            columns, about = read(path, output_format="dict")
+            stored, about = read(path, output_format="polars")
         labels = about.variable_value_labels
         if format == "SAS" and (catalog := _catalog_beside(file)):
             formats = pyreadstat.read_sas7bcat(catalog, output_format="dict")[1].value_labels
@@ -42,16 +42,13 @@ def read_statistical(file: File, format: str) -> Table:
         raise
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as why:
         raise InputError(f"{file.name} cannot be read as {format} data: {why}.") from None
-    if not columns:
+    if not stored.width:
         raise InputError(f"{file.name} is empty: it has no columns.")
-    for header, stored in about.readstat_variable_types.items():
-        if stored == "float":  # Stata's usual type, whose 5.1 would be shown as 5.099999904632568
-            columns[header] = np.array(columns[header], np.float32).astype(str).astype(float)
-    labelled = {
-        h: _labelled(cells, labels.get(h, {}), file.name, h) for h, cells in columns.items()
-    }
-    cells = from_mapping(labelled, file.name)
-    return Table(file.name, cells, np.arange(1, cells.height + 1))
+    columns = {}
+    for header in stored.columns:
+        cells = _plain(column_of(stored, header), about.readstat_variable_types[header])
+        columns[header] = _labelled(cells, labels.get(header, {}), file.name, header)
+    return Table(file.name, pl.DataFrame(columns), np.arange(1, stored.height + 1))
 
 
 def _catalog_beside(file: File) -> Path | None:
@@ -62,17 +59,26 @@ def _catalog_beside(file: File) -> Path | None:
     return next((catalog for catalog in catalogs if catalog.is_file()), None)
 
 
-def _labelled(stored: Any, labels: Mapping[Any, str], name: str, header: str) -> list[Any]:
-    """Labels on most of the values make a category. On a few, they only remark on a scale."""
-    cells = [None if cell == "" or cell != cell else cell for cell in list(stored)]
-    values = {cell for cell in cells if cell is not None}
+def _plain(cells: pl.Series, stored_type: str) -> pl.Series:
+    if cells.dtype == pl.String:
+        return cells.replace("", None)
+    if not cells.dtype.is_float():
+        return cells
+    if stored_type == "float":  # Stata's usual type, whose 5.1 would be shown as 5.099999904632568
+        cells = cells.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
     # These formats store whole numbers as floats too, and customer 1001.0 reads badly.
-    if all(isinstance(value, float) and value.is_integer() for value in values):
-        values = set(map(int, values))
-        cells = [cell if cell is None else int(cell) for cell in cells]
+    cells = cells.fill_nan(None)
+    whole = cells.cast(pl.Int64, strict=False)
+    return whole if whole.eq_missing(cells).all() else cells
+
+
+def _labelled(cells: pl.Series, labels: Mapping[Any, str], name: str, header: str) -> pl.Series:
+    """Labels on most of the values make a category. On a few, they only remark on a scale."""
+    values = set(cells.drop_nulls().unique()) if labels else set()
     used = sorted(values & labels.keys())
     if 2 * len(used) > len(values) or any(isinstance(value, str) for value in used):
-        return [labels.get(cell, cell) for cell in cells]
+        texts = {value: labels.get(value, str(value)) for value in values}
+        return cells.replace_strict(texts, default=None, return_dtype=pl.String)
     if used:
         note(
             "few labels",
