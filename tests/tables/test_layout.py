@@ -164,6 +164,15 @@ def test_a_block_of_statistics_below_the_rows_is_left_out(labels, count, read):
     assert f"{len(labels)} totals" in notes
 
 
+@pytest.mark.parametrize("align", [str.ljust, str.rjust])
+@pytest.mark.parametrize("columns", [[0, 2, 3], [0, 1, 2, 3, 4]])
+def test_a_title_and_a_count_do_not_upset_aligned_columns(align, columns, read):
+    rows = [[str(row[at]) for at in columns] for row in [HEADER.split(","), *shops(20)]]
+    lines = ["  ".join(align(cell, 6) for cell in row) for row in rows]
+    found, _ = read(["Sales by shop and region", "", *lines, "", "20 rows selected."])
+    assert found == list(map(line_of, rows[1:]))
+
+
 def test_a_person_called_max_is_a_row_even_above_a_total(read):
     rows = [f"P{n},{20 + n},{3 * n}" for n in range(12)] + ["Max,50,70"]
     assert read(["name,age,score", *rows, "Total,356,268"])[0] == rows

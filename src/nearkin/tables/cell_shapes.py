@@ -19,11 +19,13 @@ _UNIT = regex(
 _RULE = regex(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 FIGURE_START = r"^\s*[-+−(<>$€£¥₹ ]*[.,]?[0-9]"
 _FIGURE_START = regex(FIGURE_START)
-# How a comment, a footnote, a count of rows or a page number begins. #7 and #N/A are cells.
+# How a comment or a footnote begins. #7 and #N/A are cells.
 REMARK_START = regex(
     r"#(?!\d|[a-z/0]+[!?]$|n/a$)|[*†‡©]|\[?\d[)\]] \w"
-    r"|\(?\d[\d,]* (?:rows?|records?|row\(s\)) ?(?:\)|[a-z]{2,}ed\b|found|in set)|page \d+ of \d+$"
     r"|(?P<label>(?:data )?(?:sources?|notes?|footnotes?|quelle|n\.?b\.?) ?:)"
+)
+_FOOTER = regex(
+    r"\(?\d[\d,]* (?:rows?|records?|row\(s\)) ?(?:\)|[a-z]{2,}ed\b|found|in set)|page \d+ of \d+$"
 )
 _NAME_WORDS = 4  # A name or a label seldom has more.
 _TELLING_CELLS = 30  # enough to tell a column of figures from one of words
@@ -51,6 +53,11 @@ def is_unit(cell: str) -> bool:
 def is_rule(row: Row) -> bool:
     """Whether a row is a drawn line, such as Markdown's under the header."""
     return all(_RULE.fullmatch(cell) for cell in row if cell)
+
+
+def is_footer(row: Row) -> bool:
+    """Whether a line is a database's count of rows or a page number, however it was cut up."""
+    return _FOOTER.match(fold(" ".join(row))) is not None
 
 
 @lru_cache(maxsize=1 << 12)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.patterns import regex
-from nearkin.core.text import fold, quote
-from nearkin.tables.cell_shapes import REMARK_START, Row, is_figure
+from nearkin.core.text import quote
+from nearkin.tables.cell_shapes import Row, is_figure, is_footer, is_rule
 from nearkin.tables.header import SAMPLE_ROWS
 from nearkin.tables.header_signs import usual_width
 from nearkin.tables.records import sample_rows, unwrapped
@@ -104,7 +104,8 @@ def _cut_at(starts: list[int], text: str) -> str:
 def _spaced_dialects(head: str) -> list[Dialect]:
     rewrites = [partial(_gaps_as_tabs, gap) for gap in (_ANY_GAP, _WIDE_GAP)]
     # Only its place in the line shows which cell of an aligned table is blank.
-    lines = head.split("\n", SAMPLE_ROWS)[:-1] if "  " in head else []
+    # A line with no wide gap is a title or a footnote, which keeps to no columns.
+    lines = (line for line in head.split("\n", SAMPLE_ROWS)[:-1] if "  " in line.strip())
     stacks = itertools.zip_longest(*(line for line in lines if line[:1] != "#"), fillvalue=" ")
     # An x marks each position at which some line has a character.
     ink = "".join("x" if "".join(stack).strip() else " " for stack in stacks)
@@ -122,7 +123,9 @@ def _is_one_number(text: str) -> bool:
 
 
 def _share_that_fits(rows: list[list[str]]) -> float:
-    rows = [row for row in rows if not REMARK_START.match(fold(" ".join(row)))] or rows
+    rows = [
+        row for row in rows if not (row[0].startswith("#") or is_footer(row) or is_rule(row))
+    ] or rows
     width = usual_width(rows)
     return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0
 

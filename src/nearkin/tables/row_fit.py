@@ -15,6 +15,7 @@ from nearkin.tables.cell_shapes import (
     Row,
     is_amount,
     is_figure,
+    is_footer,
     is_rule,
     is_unit,
     word_count,
@@ -87,6 +88,8 @@ class RowFit:
             return otherwise
         if (is_rule(row) and max(map(len, row)) > 2) or row[0] == "```":
             return "rule"
+        if is_footer(row) and (is_ragged or not self._has_data(row, skipped=1)):
+            return "remark"
         names = [fold(cell.strip('"')) for cell in row if cell]
         if sorted(names) == sorted(self._names) and not all(map(is_figure, names)):
             return "header" if names == self._names else "reordered"
@@ -165,10 +168,11 @@ class RowFit:
     def _filled(self, row: Row) -> list[int]:
         return [at for at, cell in enumerate(row) if cell and cell.casefold() not in self.gap_words]
 
-    def _has_data(self, row: Row) -> bool:
+    def _has_data(self, row: Row, skipped: int = 0) -> bool:
+        """Whether a cell fits its column, leaving aside so many filled cells at the start."""
         return any(
             (is_amount(row[at]) and not self[at].holds_words) or self._is_seen(row, at, at)
-            for at in self._filled(row)
+            for at in self._filled(row)[skipped:]
         )
 
     def _has_moved_data(self, row: Row) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from nearkin.tables.cell_shapes import FIGURE_START, is_amount, is_figure
+from nearkin.tables.cell_shapes import FIGURE_START, is_amount, is_figure, is_footer
 from nearkin.tables.row_fit import RowFit
 
 END_ROWS = 30  # as many as footnotes take
@@ -76,6 +76,8 @@ class Screen:
                 is_prose = ": " in (row[0] or "") or (row[-1] or "").startswith(" ")
                 if 2 * sum(map(bool, row)) <= len(row) + 1 or (is_prose and not self._probes):
                     rows.add(index)
+            if tail and is_footer([cell or "" for cell in tail[-1]]):
+                rows.add(cells.height - 1)
         return rows
 
     def may_be_units(self, cells: pl.DataFrame) -> bool:
