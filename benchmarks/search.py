@@ -43,6 +43,7 @@ class Timing:
     peer: str
     peer_seconds: float
     ratio: float
+    ratio_without_copy: float | None  # with `copy=False`, for a shape that is under 2
     excused: str  # why the shape is not held to the target, if it is not
 
 
@@ -121,8 +122,8 @@ def compare(shape: Shape, thread_counts: list[int]) -> list[Timing]:
     label = f"{shape.data}, {len(points):,} × {points.shape[1]}, {asked}, k={shape.k}"
     label += "" if shape.metric == "euclidean" else f", {shape.metric}"
 
-    def search(threads: int) -> None:
-        Index(points, shape.metric, threads).query(queries, shape.k)
+    def search(threads: int, copy: bool = True) -> None:
+        Index(points, shape.metric, threads, copy=copy).query(queries, shape.k)
 
     timings = []
     for threads in thread_counts:
@@ -134,8 +135,12 @@ def compare(shape: Shape, thread_counts: list[int]) -> list[Timing]:
             excused = "brief"
         elif seconds_of(partial(Index, points, shape.metric, threads)) > ours / 2:
             excused = "copying"
-        ratio = times[peer] / ours
-        timings.append(Timing(shape.group, label, threads, ours, peer, times[peer], ratio, excused))
+        ratio, without = times[peer] / ours, None
+        if ratio < 2:
+            without = times[peer] / seconds_of(partial(search, threads, False), threads)
+        timings.append(
+            Timing(shape.group, label, threads, ours, peer, times[peer], ratio, without, excused)
+        )
     return timings
 
 
@@ -151,6 +156,12 @@ def compare_single_queries() -> None:
         )
         times = " | ".join(f"{1e6 * seconds / len(queries):.0f}" for seconds in (ours, theirs))
         print(f"| {rows:,} × {columns} | {times} | {theirs / ours:.1f} |")
+
+
+def cells_of(timing: Timing) -> str:
+    cells = f"{timing.seconds * 1e3:.1f} | {timing.peer} | {timing.ratio:.1f} {timing.excused}"
+    without = timing.ratio_without_copy
+    return cells if without is None else f"{cells} ({without:.1f} without the copy)"
 
 
 def summarise(timings: list[Timing], threads: int) -> None:
@@ -198,7 +209,7 @@ def main() -> None:
     for shape in shapes:
         if options.only in ("", shape.group, shape.data):
             timings += (found := compare(shape, thread_counts))
-            cells = (f"{t.seconds * 1e3:.1f} | {t.peer} | {t.ratio:.1f} {t.excused}" for t in found)
+            cells = map(cells_of, found)
             print(f"| {shape.group} | {found[0].label} | {' | '.join(cells)} |", flush=True)
     compare_single_queries()
     print()

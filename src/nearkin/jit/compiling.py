@@ -100,11 +100,12 @@ class _KernelLibrary(JITCodeLibrary):
     def add_linking_library(self, library: Any) -> None:
         if library not in self._linking_libraries:
             super().add_linking_library(library)
-            for callee in library._linking_libraries * isinstance(library, _InnerLibrary):
-                self.add_linking_library(callee)
+            if isinstance(library, _InnerLibrary):
+                for callee in library._linking_libraries:
+                    self.add_linking_library(callee)
 
     def _optimize_functions(self, module: Any) -> None:
-        """As Numba's does, which also sets up its passes for every function that is only named."""
+        """Numba would also set up its passes for each function that is only declared."""
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
             if not function.is_declaration:
@@ -203,7 +204,7 @@ class _Cache(NullCache):
 def _link_runtime() -> None:
     """Tell the linker where Numba's C helpers are, which is all that cached code needs.
 
-    Numba would first import all that it can compile and compile its runtime: a third of a second.
+    Numba's own way takes a third of a second, to import its compilers and compile its runtime.
     """
     for name, address in _nrt_python.c_helpers.items():
         binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)

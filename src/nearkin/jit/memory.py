@@ -4,7 +4,6 @@ A `source` or `target` is a C-ordered array, counted as flat, or a pointer into 
 be indexed and added to. Unlike arrays they fit a register and carry no reference count.
 """
 
-import hashlib
 import operator
 from typing import Any
 
@@ -12,17 +11,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
-    infer_getattr,
     lower_builtin,
-    lower_getattr_generic,
     models,
     register_model,
     type_callable,
 )
 
 from nearkin.jit.compiling import inline
+from nearkin.jit.structs import Struct
 from nearkin.jit.vectors import (
     DOUBLES,
     HAS_AVX2,
@@ -46,34 +43,6 @@ class Pointer(types.CPointer):
 
 
 register_model(Pointer)(models.PointerModel)
-
-
-class Struct(types.Type):
-    """A named tuple as one value. Numba's own is taken apart at every use, and compiles slowly."""
-
-    def __init__(self, members: dict[str, Any]) -> None:
-        self.members = members
-        super().__init__(f"Struct{hashlib.sha256(repr(members).encode()).hexdigest()[:16]}")
-
-
-@register_model(Struct)
-class _StructModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, struct: Struct) -> None:
-        members = [manager.lookup(member).get_value_type() for member in struct.members.values()]
-        super().__init__(manager, struct, ir.LiteralStructType(members))
-
-
-@infer_getattr
-class _StructMembers(AttributeTemplate):
-    key = Struct
-
-    def generic_resolve(self, struct: Struct, name: str) -> Any:
-        return struct.members.get(name)
-
-
-@lower_getattr_generic(Struct)
-def _member(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> Any:
-    return builder.extract_value(value, list(struct.members).index(name))
 
 
 def aligned_empty(size: int, dtype: Any) -> np.ndarray:
@@ -317,7 +286,7 @@ def prefetch(_: Any, source: Any, at: Any) -> Any:
 @inline
 def prefetch_row(table: Any, row: int, width: int) -> None:
     """Start fetching a row of 64-bit values."""
-    for column in range(0, width + 7, 8):
+    for column in range(0, width + 7, 8):  # Eight fill a line, and a row may start within one.
         prefetch(table, row * width + column)
 
 

@@ -223,7 +223,7 @@ def swapped(_: Any, vector: Any, bits: Any) -> Any:
 
 @instruction
 def exchanged(_: Any, vector: Any, steps: Any) -> Any:
-    """Steps of a sorting network: for each `bits`, lanes i and `i ^ bits` are put in order."""
+    """Steps of a sorting network: for each number n in the text, order lanes i and `i ^ n`."""
     lanes = range(vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -270,7 +270,7 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
     }[isinstance(vector.dtype, types.Float), isinstance(result.dtype, types.Float)]
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        # llvmlite hands back a value that is of that type already.
+        # A value that already has the type comes back as it is.
         return getattr(builder, name)(values[0], context.get_value_type(result))
 
     return result(vector, dtype), emit
@@ -341,6 +341,5 @@ def count_bits(_: Any, mask: Any) -> Any:
 
 @instruction
 def lane_at(_: Any, vector: Any, lane: Any) -> Any:
-    return vector.dtype(
-        vector, types.int64
-    ), lambda _, builder, __, values: builder.extract_element(*values)
+    signature = vector.dtype(vector, types.int64)
+    return signature, lambda _, builder, __, values: builder.extract_element(*values)

@@ -12,6 +12,8 @@ from nearkin.core.threads import share
 CELLS_AT_ONCE = 2**15  # few enough to stay in the cache between copying and checking
 STEPS_PER_TASK = 32  # enough that threads seldom wait for the same fresh page of memory
 
+Answer = tuple[np.ndarray, np.ndarray]  # the distances and the rows, each [query, place]
+
 
 def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
     """A 2-D array of real numbers of any type, or a refusal."""
@@ -67,7 +69,7 @@ def _prepare(target: np.ndarray, source: np.ndarray, copy: bool, unit_rows: bool
         return 0.0
     if copy:
         target[:] = source
-    if len(target) == 1:  # The second way takes twice as long to start.
+    if len(target) == 1:  # For a single query's few values, `max` takes three times as long.
         peak = max(target.item(target.argmax()), -target.item(target.argmin()))
     else:
         peak = max(target.max(), -target.min())

@@ -13,8 +13,9 @@ import numpy as np
 from nearkin.jit.compiling import is_compiled
 from nearkin.jit.vectors import LANES
 from nearkin.search import pruned_scan, scan, sweep, tree, walk
+from nearkin.search.arrays import Answer
 from nearkin.search.job import FAR_CACHE_CELLS, NEAR_CACHE_CELLS, Job, cycles_to_measure
-from nearkin.search.methods import Answer, Methods, evenly
+from nearkin.search.methods import Methods, evenly
 
 PROBES = 8  # queries that show the cost of pruning to within a half or so
 THINNING = 16  # A trial takes one row in so many, and so a few hundredths of the time of building.

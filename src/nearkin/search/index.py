@@ -11,7 +11,7 @@ from nearkin.core.errors import InputError
 from nearkin.core.settings import METRICS
 from nearkin.core.threads import usable_threads
 from nearkin.search import plain
-from nearkin.search.arrays import as_float64, as_matrix
+from nearkin.search.arrays import Answer, as_float64, as_matrix
 from nearkin.search.eligibility import Bounds, Rule, checked_attributes
 from nearkin.search.within import all_within
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 MOST_ROWS = 2**31 - 2**10  # Kernels number rows in int32.
 # Squares overflow float64 past 2**512, and lose digits under 2**-511.
 TINY, HUGE, RESCALE = 2.0**-400, 2.0**480, 2.0**600
-
-Answer = tuple[np.ndarray, np.ndarray]
 
 
 class Index:
@@ -156,12 +154,8 @@ class Index:
     def _nearest_eligible(self, queries: np.ndarray, k: int, bounds: Bounds) -> Answer:
         searcher = self._sieve_searcher
         if searcher is None or not searcher.suits(bounds):
-            points, metric, caps, attributes = (
-                self._points,
-                self.metric,
-                self._caps,
-                self._attributes,
-            )
+            points, metric, caps = self._points, self.metric, self._caps
+            attributes = self._attributes
             if len(self._blank_rows):
                 attributes = attributes[self._other_rows]
             if self._is_small(queries, k):
@@ -229,7 +223,7 @@ class Index:
         if not some.any():
             return
         points, caps = self._points * factor, self._caps * factor
-        index = Index(points, threads=self.threads, caps=caps)
+        index = Index(points, threads=self.threads, caps=caps, copy=False)
         index._attributes = self._attributes
         scaled, their_rows = index._nearest(
             queries[some] * factor, rows.shape[1], np.inf, bounds and bounds.take(some)

@@ -44,7 +44,7 @@ def job_caps(metric: str, caps: np.ndarray) -> np.ndarray | None:
 
 
 def cycles_to_measure(width: int) -> int:
-    """Roughly what it costs to measure one row and sort it among the others."""
+    """Roughly what it costs to measure one row and rank it among the others."""
     return 40 + width
 
 

@@ -11,11 +11,12 @@ import numpy as np
 
 from nearkin.core.threads import share
 from nearkin.search import pruned_scan, scan, sweep, tree, walk
+from nearkin.search.arrays import Answer
 from nearkin.search.job import METRIC_CODES, NEAR_CACHE_CELLS, Job, cycles_to_measure, job_caps
 from nearkin.search.sieve import Sieve
 from nearkin.search.splits import NO_GUIDE, Columns, split_rows
 
-SAMPLE = 128  # rows that show the points' centre and extent, in a few microseconds
+SAMPLE = 128  # rows that show the points' centre and extent well enough, at little cost
 LARGE_SAMPLE = 2048  # for a scan in order, which is costlier to build and gains by a finer grid
 MOST_RADIUS = 1e140  # so that its square and its inverse are ordinary numbers
 TASK_CYCLES = 1e6  # the least that is worth a thread
@@ -25,7 +26,6 @@ NEAR_QUERIES = 64  # that walk the tree in any order, as they share their leaves
 # Single queries keep their memory, about 100 bytes a neighbour, for a few values of k.
 LONE_KINDS, MOST_LONE_K = 8, 4096
 
-Answer = tuple[np.ndarray, np.ndarray]
 Scanning = Callable[[int, int], Iterator[int]]  # as `scan.search`, for one scan and job
 
 
@@ -51,8 +51,10 @@ class Lone:
 
 
 class Methods:
-    """Each `_run` fills in a job's answer. `cycles` is a guess at what a query will cost, and a
-    scan gives up if measuring near-ties takes over `patience` cycles a query.
+    """The compiled methods for some points. Each `_run` fills in a job's answer.
+
+    `cycles` is a guess at a query's cost. A scan gives up, and returns False, if measuring
+    near-ties takes over `patience` cycles a query.
     """
 
     def __init__(self, points: np.ndarray, metric: str, caps: np.ndarray, threads: int) -> None:
@@ -96,7 +98,7 @@ class Methods:
 
     def _sweep(self, job: Job) -> np.ndarray:
         """Give the numbers of the queries that are left to another method."""
-        # No point may be off the grid. A query may, so a fine grid counts for more than their room.
+        # Every point must be on the grid. A few queries may miss it, so that it can be finer.
         furthest = self._lengths(self.points)[-1]
         radius = min(max(1.01 * furthest, 0.7 * self._radius(job.queries)), MOST_RADIUS)
         return sweep.search(job, self._centre, radius, self.threads)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-PAIRS = 2**15  # measured at a time
+PAIRS = 2**15  # measured at a time: few enough to stay in the cache
 # Loading the compiled search takes about a sixth of a second.
 PATIENCE_SECONDS = 0.1
 
@@ -17,13 +17,16 @@ _seconds_spent = 0.0
 
 
 def is_worth_it(points: np.ndarray, queries: np.ndarray, k: int, calls: int) -> bool:
-    """Whether to search plainly: until the jobs of this process add up to a noticeable wait, or
-    the `calls` to one sizeable index suggest that they will.
+    """Whether to search plainly, without loading the compiled search.
+
+    That ends once the process's jobs add up to a noticeable wait, or once the `calls` to one
+    sizeable index suggest that they will.
     """
     global _seconds_spent
     if calls > 4 and len(points) >= 1000:
         return False
     pairs, width = len(points) * len(queries), points.shape[1]
+    # Fitted to timings: measuring the pairs, ranking the answers, and calling NumPy.
     _seconds_spent += 1.5e-9 * pairs * (width + 4) + 2e-7 * len(queries) * k + 5e-6 * (width + 10)
     return _seconds_spent < PATIENCE_SECONDS and "nearkin.search.compiled" not in sys.modules
 

@@ -40,7 +40,8 @@ from nearkin.search.scan import (
     next_run,
     search_tiles,
 )
-from nearkin.search.shortlist import Workspace, finish, keep_within, offer_unkeyed, workspace
+from nearkin.search.selection import keep_within
+from nearkin.search.shortlist import Workspace, finish, offer_unkeyed, workspace
 
 PAUSE_CYCLES = 3e7  # between chances for Ctrl-C, and for giving up on a grid that is too coarse
 

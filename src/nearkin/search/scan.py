@@ -29,15 +29,14 @@ from nearkin.search.grid import (
     tiles_of,
 )
 from nearkin.search.job import CHEBYSHEV, NEAR_CACHE_CELLS, Job
+from nearkin.search.selection import KEYS, kth_key
 from nearkin.search.shortlist import (
     FEW,
-    KEYS,
     Shortlist,
     Workspace,
     begin,
     capacity_for,
     finish,
-    kth_key,
     narrow_to_key,
     offer,
     offer_unkeyed,
@@ -46,13 +45,14 @@ from nearkin.search.shortlist import (
     workspace,
 )
 
-QUERIES = 4  # at a time
+QUERIES = 4  # at a time: their totals for a tile fill half of the registers
 # A block of rows stays in the second-level cache while a batch of queries passes over it.
 BLOCK_ROWS, BLOCK_BYTES = 1024, 2**18
-SPANS = 16  # of a block: the parts that a search may skip
+# So do a batch's queries, and the ends of their shortlists.
+BATCH_CANDIDATES, BATCH_BYTES = 2**18, 2**17
+SPANS = 16  # the parts of a block that a search may skip: one for each lane of a vector
 SPAN = BLOCK_ROWS // SPANS  # rows
 SPAN_TILES = SPAN // ROWS
-BATCH_CANDIDATES, BATCH_BYTES = 2**18, 2**17
 PAUSE_CELLS = 2**29  # between chances for Ctrl-C: a short wait, even if every row is measured
 
 

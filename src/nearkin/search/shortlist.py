@@ -1,6 +1,6 @@
 """The rows that may yet be among one query's k nearest.
 
-The tree and the scan offer rows with a *key*: the total of the metric, worked out cheaply from
+The tree and the scans offer rows with a *key*: the total of the metric, worked out cheaply from
 coordinates that were multiplied by `scale` and rounded. Each promises, of the key's length L and
 the float64 length D of the same pair, that
 
@@ -26,25 +26,20 @@ from nearkin.jit.vectors import (
     exchanged,
     lane_at,
     lane_minima,
-    largest,
     lowest_bit,
-    maximum,
     minimum,
     ramp,
-    select,
     smallest,
     splat,
     square_root,
     swapped,
-    view,
 )
 from nearkin.search.job import COSINE, Job, is_squared, length_of, measure, measure_one, total_of
+from nearkin.search.selection import KEYS, keep_within, kth_key
 from nearkin.search.sorting import MERGE, SORT, sort_nearest, sorting_room
 
-KEYS = 16  # handled at a time
 FEW = KEYS  # Up to this k, one vector holds the least keys that `preview` has seen.
-MOST_OFFERED = 128  # at a time
-GUESSES = 4  # at the k-th key, before halving. Few lists without ties need more
+MOST_OFFERED = 128  # rows between two chances to tighten: the largest leaf
 NO_ROW = 2**31 - 1
 UNDERFLOW = 1e-150  # float64 lengths below this have lost digits in squaring
 KEY_UNDERFLOW = 1e-18  # the most length that a float32 square loses by underflow
@@ -125,7 +120,10 @@ def begin(job: Job, space: Workspace, slot: int, query: int, slack: float) -> No
 
 @inline
 def preview(job: Job, space: Workspace, shortlist: Shortlist, keys: Any) -> None:
-    """For a small k, lower the limit by some keys before they are offered, each only once."""
+    """For a small k, lower the limit by some keys before they are offered, each only once.
+
+    It keeps only the least key of each lane, which makes the limit a little looser.
+    """
     if job.k <= FEW:
         leasts, least = space.keys + (shortlist.start - KEYS), lane_minima(keys, KEYS)
         if job.k == 1:
@@ -187,7 +185,7 @@ def tighten(job: Job, space: Workspace, shortlist: Shortlist, patience: int) -> 
         spare = (patience + job.k // 4) // 4  # Only the last limit needs to be close.
         narrow_to_key(job, space, shortlist, kth_key(keys, shortlist.count, job.k, spare))
     _drop_far_rows(space, shortlist)
-    if shortlist.count > 2 * (job.k + KEYS):
+    if shortlist.count > 2 * (job.k + KEYS):  # The keys cannot tell so many rows apart.
         settle(job, space, shortlist)
     shortlist.due = shortlist.count + (patience if job.k > FEW else 2 * KEYS)
 
@@ -221,13 +219,14 @@ def finish(job: Job, space: Workspace, shortlists: int) -> None:
         shortlist = record_at(space.shortlists, slot)
         if job.k <= FEW and shortlist.count > job.k:
             _drop_far_rows(space, shortlist)
-        if shortlist.count > job.k + job.k // 8 + 6:
+        if shortlist.count > job.k + job.k // 8 + 6:  # Fewer are quicker to measure than to drop.
             tighten(job, space, shortlist, 0)
     for slot in range(shortlists):
         shortlist = record_at(space.shortlists, slot)
         first = shortlist.query * job.k
-        prefetch_row(job.distances, shortlist.query, job.k)
-        prefetch_row(job.rows, shortlist.query, job.k)
+        if job.k > FEW:
+            prefetch_row(job.distances, shortlist.query, job.k)
+            prefetch_row(job.rows, shortlist.query, job.k)
         if shortlist.count == 1:
             row, query = space.rows[shortlist.start], job.queries + shortlist.query * job.width
             job.distances[first], job.rows[first] = measure_one(job, query, row), row
@@ -235,39 +234,6 @@ def finish(job: Job, space: Workspace, shortlists: int) -> None:
             _rank(job, space, shortlist, job.distances + first, job.rows + first)
         for at in range(first + shortlist.count, first + job.k):
             job.distances[at], job.rows[at] = np.inf, -1
-
-
-@inline
-def kth_key(keys: Any, count: int, k: int, spare: int) -> Any:
-    """A key that k keys, and about `spare` more at most, are within.
-
-    The keys must be padded with greater ones. Positive floats are in the order of their bits, so
-    the search is among whole numbers, and always ends.
-    """
-    lows, highs = splat(np.float32(np.inf), KEYS), splat(np.float32(0), KEYS)
-    for at in range(0, count, KEYS):
-        some = load(keys, at, KEYS)
-        lows = minimum(lows, some)
-        highs = select(ramp(KEYS) < count - at, maximum(highs, some), highs)
-    low, high = smallest(view(lows, np.int32)) - 1, np.int64(largest(view(highs, np.int32)))
-    below, above, steps = 1, count, 0  # how many keys are within the two ends
-    while above - k > spare + 1 and high - low > 1:
-        # Counts grow as a power of the key, so a guess on logarithms is close. Ties foil guesses.
-        share = (_log(k + spare // 2 + 1) - _log(below)) / (_log(above) - _log(below))
-        step = (high - low - 1) * (share if steps < GUESSES else 0.5)
-        middle, within, steps = low + maximum(np.int64(step), 1), 0, steps + 1
-        for at in range(0, count, KEYS):
-            within += count_bits(view(load(keys, at, KEYS), np.int32) <= middle)
-        enough = within >= k
-        low, high = low if enough else middle, middle if enough else high
-        below, above = below if enough else within, within if enough else above
-    return lane_at(view(splat(np.int32(high), 1), np.float32), 0)
-
-
-@inline
-def _log(count: int) -> int:
-    """A float's bits rise about evenly with its logarithm."""
-    return lane_at(view(splat(np.float32(count + 1), 1), np.int32), 0)
 
 
 @inline
@@ -291,19 +257,6 @@ def _drop_far_rows(space: Workspace, shortlist: Shortlist) -> None:
     shortlist.count = keep_within(keys, rows, shortlist.count, shortlist.limit, NO_ROW)
 
 
-@inline
-def keep_within(values: Any, rows: Any, count: int, limit: float, last_row: int) -> int:
-    """Keep the values under the limit, and those on it up to some row. Give their number."""
-    kept = 0
-    for at in range(0, count, KEYS):
-        some, their_rows = load(values, at, KEYS), load(rows, at, KEYS)
-        within = (some < limit) | ((some == limit) & (their_rows <= last_row))
-        within &= ramp(KEYS) < count - at
-        append(values, kept, some, within)
-        kept = append(rows, kept, their_rows, within)
-    return kept
-
-
 @routine
 def _rank(job: Job, space: Workspace, shortlist: Shortlist, distances: Any, nearest: Any) -> None:
     """Write the float64 distances and the rows of the k nearest, in order."""
@@ -311,6 +264,7 @@ def _rank(job: Job, space: Workspace, shortlist: Shortlist, distances: Any, near
     query = job.queries + shortlist.query * job.width
     shortlist.measured += count
     store(rows, count, splat(rows[0], DOUBLES))
+    # Fetching three vectors of rows ahead hides the wait for memory, but slows down cached rows.
     fetched = 0 if space.is_cold else count
     for at in range(0, count, DOUBLES):
         while fetched < minimum(at + 3 * DOUBLES, count):

@@ -11,7 +11,8 @@ from nearkin.search.eligibility import AXES, Bounds, Rule
 from nearkin.search.sorting import ends
 from nearkin.search.splits import CHILDREN
 
-STEP = 16  # rows tested at a time
+STEP = 16  # rows tested at a time: the shortest tile or leaf vector
+AHEAD = 32  # rows that are fetched before they are copied, to hide the wait for memory
 MASK_ROWS = 64  # that fit in a mask
 
 
@@ -52,7 +53,7 @@ def _fill(
     """Copy the values, and work out the boxes, children before parents."""
     sieve, width, source = pointers(arrays), arrays.width, pointer(attributes)
     for place in range(len(rows)):
-        prefetch_row(source, rows[minimum(place + 32, len(rows) - 1)], width)
+        prefetch_row(source, rows[minimum(place + AHEAD, len(rows) - 1)], width)
         for attribute in range(width):
             sieve.values[attribute * sieve.stride + place] = source[rows[place] * width + attribute]
     for node in range(len(edges) - 1, -1, -1):

@@ -32,7 +32,8 @@ from nearkin.search.scan import (
     offer_tiles,
     pause,
 )
-from nearkin.search.shortlist import KEYS, Workspace, offer_unkeyed, preview, workspace
+from nearkin.search.selection import KEYS
+from nearkin.search.shortlist import Workspace, offer_unkeyed, preview, workspace
 from nearkin.search.sieve import STEP, Sieve, admits, overlaps, sieve_of
 
 

@@ -21,8 +21,8 @@ from nearkin.search.sieve import Sieve, count_eligible, sieve_of
 from nearkin.search.splits import split_rows, weighted
 from nearkin.search.tree import LEAF
 
-# Rows from which to guess each query's share, and queries for the usual rule. Every query is tested
-# against them all, at about a twentieth of its cost.
+# Rows from which to guess each query's share, and queries from which to guess the usual rule.
+# Testing a query against so many rows takes about a twentieth of its search.
 SAMPLE = 256
 # A cell's greatest width, in rules. A query enters more of narrower cells, and finds fewer eligible
 # rows in wider ones. The time is least from 1 to 2.
@@ -67,9 +67,8 @@ class SieveSearcher(Searcher):
         if not 0 < len(self.points) < ROWS_PER_QUERY * len(bounds.low):
             return True
         widths = self._usual_widths(bounds)
-        return not (
-            np.maximum(widths, self._widths) / MISFIT > np.minimum(widths, self._widths)
-        ).any()
+        wider, narrower = np.maximum(widths, self._widths), np.minimum(widths, self._widths)
+        return not (wider / MISFIT > narrower).any()
 
     def nearest_eligible(
         self, queries: np.ndarray, k: int, bounds: Bounds, method: str | None = None
@@ -102,12 +101,12 @@ class SieveSearcher(Searcher):
             patience = self._patience(job, cycles)
             if not self._in_batches(search, part, cycles, math.inf if is_patient else patience):
                 self._is_coarse = True
-                return self._run_groups(job, bounds, groups, None)
+                self._run_groups(job, bounds, groups, None)
+                return
         if first < len(by_scan):
             order = self._walking_order(job, guide)
             part = job._replace(order=order[groups[order] >= first])
             self._walk(part, by_scan[first], self._tree_sieve(job, bounds))
-        return None
 
     def _first_to_walk(
         self, job: Job, bounds: Bounds, groups: np.ndarray, by_scan: np.ndarray
@@ -148,7 +147,8 @@ class SieveSearcher(Searcher):
         return self._guesses[key]
 
     def _sieved_cycles(self, job: Job, group: int) -> float:
-        """What the scan spends on a query of a group, whose middle share is 0.7 of its greatest."""
+        """What the scan spends on a query of a group."""
+        # A group's shares span a factor of 2, so their middle is 0.7 of the greatest.
         rows = len(self.points) * min(1, 0.7 * 2**group / SAMPLE)
         # Each attribute adds a test, and rows that share a span with eligible ones.
         cycles = self._scan_cycles(job, rows) + SCAN_CALL_CYCLES / len(job.queries)

@@ -25,12 +25,14 @@ from nearkin.jit.vectors import (
     square_root,
 )
 
-CHILDREN = 16
-# Splitting until no piece is over some size leaves pieces of about 0.7 of that size.
+CHILDREN = 16  # of a node: their boxes are bounded in two vectors of float64
+# Splitting until no piece is over some size leaves pieces of about 0.7 of that size. So a node
+# that fills its children holds this many times the rows of one.
 GROWTH = 11
-SAMPLE = 16
-STEP = 8
-ROWS_PER_TASK = 2**16
+# Rows from which to choose a cut. A large piece's cut matters more, and takes 8 times as many.
+SAMPLE, LARGE_PIECE = 16, 1024
+STEP = 8  # columns or rows at a time
+ROWS_PER_TASK = 2**16  # for a thread to split: about half a millisecond
 
 
 class Columns(NamedTuple):
@@ -131,7 +133,7 @@ def _split(splitting: _Splitting, start: int, size: int) -> int:
     both halves of a discrete column would have to be searched.
     """
     rows, spare = splitting.order + start, splitting.spare + start
-    stride = maximum(1, size // (SAMPLE if size < 1024 else 8 * SAMPLE))
+    stride = maximum(1, size // (SAMPLE if size < LARGE_PIECE else 8 * SAMPLE))
     is_guided = splitting.guide.width > 0
     while True:
         by = splitting.guide if is_guided else splitting.points

@@ -35,12 +35,11 @@ from nearkin.search.grid import (
     tile_totals,
     tiles_of,
 )
-from nearkin.search.job import EUCLIDEAN, Job, measure
+from nearkin.search.job import EUCLIDEAN, NEAR_CACHE_CELLS, Job, measure
 
-MOST_CELLS = 2**18  # of the points, which must stay in the cache
-LEAST_QUERIES = 8 * ROWS
-BATCH_CELLS = 2**16
-GROUP = DOUBLES
+LEAST_QUERIES = 8 * ROWS  # Fewer do not repay rounding the points.
+BATCH_CELLS = 2**16  # of queries, which stay in the cache between being rounded and searched
+GROUP = DOUBLES  # rows, which are measured as one vector
 
 
 class _Room(NamedTuple):
@@ -52,7 +51,7 @@ class _Room(NamedTuple):
 
 
 def suits(job: Job) -> bool:
-    few_rows = job.points.size <= MOST_CELLS
+    few_rows = job.points.size <= NEAR_CACHE_CELLS
     return job.k == 1 and job.caps is None and few_rows and len(job.queries) >= LEAST_QUERIES
 
 

@@ -35,10 +35,10 @@ from nearkin.jit.vectors import (
 from nearkin.search.shortlist import MOST_OFFERED, NO_ROW
 from nearkin.search.splits import CHILDREN, NO_GUIDE, Columns, Splits, split_rows
 
-LEAF = MOST_OFFERED // 2
-ROWS = 4 * LANES  # of a leaf, that a search reads at a time
-PART_CELLS = 2**20
-LEAST_SHARED_ROWS = 2**15
+LEAF = MOST_OFFERED // 2  # rows. Smaller leaves mean more visits, which cost more than their rows.
+ROWS = 4 * LANES  # of a leaf, that a search reads at a time: four sums that overlap their waits
+PART_CELLS = 2**20  # 8 MB, which stay in the last cache while a branch is grown on them
+LEAST_SHARED_ROWS = 2**15  # A smaller tree is built before a second thread would be of use.
 
 
 class Tree(NamedTuple):

@@ -1,4 +1,4 @@
-"""Searching a tree."""
+"""Searching a tree: each query visits the boxes within its reach, nearest first."""
 
 import math
 from collections.abc import Iterator
@@ -44,8 +44,8 @@ from nearkin.search.sieve import Sieve, admits, coverage, overlaps
 from nearkin.search.splits import CHILDREN
 from nearkin.search.tree import ROWS, Tree
 
-GROUP = 16  # queries that walk the tree together
-PAUSE_CYCLES = 1e8  # between chances for Ctrl-C
+GROUP = 16  # queries that walk together: enough to overlap their waits, and few enough to be cached
+PAUSE_CYCLES = 1e8  # between chances for Ctrl-C: a thirtieth of a second
 # If all of a query's first leaf is within so many slacks of it, the query is in a tight clump.
 # Rounded keys would tell too few rows apart there, so it takes exact ones.
 BLUR = 64
@@ -106,6 +106,7 @@ def cycles_of_full_walk(tree: Tree, job: Job) -> float:
 
 
 def _cycles_to_visit(width: int, k: int) -> int:
+    """Fitted to timings: choosing the child, reading its columns, and offering its rows."""
     return 55 + 8 * (width + min(k, 12))
 
 

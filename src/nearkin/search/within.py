@@ -16,7 +16,7 @@ import numpy as np
 from nearkin.core.errors import InputError
 from nearkin.core.threads import CGROUPS
 
-PILOTS = 64  # queries from which to guess k and the size of the answer
+PILOTS = 64  # queries from which to guess k and the size of the answer, to within about a quarter
 FIRST_K, GROWTH = 32, 4  # All the tries before a query's last cost about as much as that one.
 PLACES = 2**20  # queries × k at a time: 16 MB
 PAIR_BYTES = 16  # a distance and a row
@@ -58,7 +58,7 @@ class _Search(NamedTuple):
             if (counts.mean() - 4 * counts.std() / math.sqrt(PILOTS)) * len(queries) > room:
                 raise MemoryError
             if (high := np.quantile(counts, 0.9)) < k:
-                return FIRST_K // 2 + int(1.5 * high)
+                return FIRST_K // 2 + int(1.5 * high)  # Spare places cost less than asking again.
             k *= GROWTH
 
     def gather(self, queries: np.ndarray, k: int, room: float) -> Found:
