@@ -25,8 +25,10 @@ SCAN_CALL_CYCLES = 1e5  # spent in Python on one batch of the plain scan
 PRUNING_CYCLES = 2e6  # spent in Python on building and probing the pruned scan
 SMALL_CYCLES = 3e8  # a job that may take so much longer is not worth seconds of compiling
 # The pruned scan reads a thousand rows for any query, and the walk can do with a hundred. So the
-# walk wins in `FEW_COLUMNS`. It loses in `MANY_COLUMNS`, for `MANY_NEIGHBOURS`, or if it is long.
-FEW_COLUMNS, MANY_COLUMNS, MANY_NEIGHBOURS, LONG_WALK_CYCLES = 4, 10, 32, 1e4
+# walk wins in `FEW_COLUMNS`, or if it takes fewer cycles than `SHORT_WALK`. Otherwise it loses in
+# `MANY_COLUMNS`, for `MANY_NEIGHBOURS`, or if it takes more than `LONG_WALK`.
+FEW_COLUMNS, MANY_COLUMNS, MANY_NEIGHBOURS = 4, 10, 32
+SHORT_WALK, LONG_WALK = 3200, 10_000
 
 
 class Searcher(Methods):
@@ -90,10 +92,9 @@ class Searcher(Methods):
         rows, expected = len(self.points), self._expected_queries(job)
         scanning = self._scan_cycles(job, rows) + SCAN_CALL_CYCLES / len(job.queries)
         by_scan = scanning + (0 if self._scan else rows * (5 + 2 * job.width) / expected)
-        prunes = self._may_prune(job) and (
-            job.width >= MANY_COLUMNS or job.k >= MANY_NEIGHBOURS or bool(self._pruned)
-        )
-        building = (self._building_cycles + prunes * PRUNING_CYCLES) / expected
+        building = self._building_cycles / expected
+        prunes = self._tries_pruning(job, may_build=building < by_scan * WORTH_BUILDING)
+        building += prunes * PRUNING_CYCLES / expected
         by_rival = 0 if (self._pruned if prunes else self._tree) else building
         # Where needless building would be a noticeable waste, try on a few of the rows first.
         if by_scan / 30 < by_rival < by_scan * WORTH_BUILDING:
@@ -119,6 +120,19 @@ class Searcher(Methods):
 
     def _may_prune(self, job: Job) -> bool:
         return job.width > FEW_COLUMNS and not self._is_coarse
+
+    def _tries_pruning(self, job: Job, *, may_build: bool) -> bool:
+        """Whether the pruned scan is likelier to win than the walk."""
+        if not self._may_prune(job):
+            return False
+        if self._pruned or job.k >= 4 * MANY_NEIGHBOURS:
+            return True
+        if job.width < MANY_COLUMNS and job.k < MANY_NEIGHBOURS:
+            return False
+        if may_build and is_compiled(walk.answer) and len(self.points) > THINNING * scan.BLOCK_ROWS:
+            cycles = self._tree_cycles(job, thinned=not self._tree) / self._slowness
+            return cycles + 20 * job.k > SHORT_WALK  # A trial has too small a k to show its cost.
+        return True
 
     def _patience(self, job: Job, cycles: float) -> float:
         """However fine the grid, finding the k nearest measures a few times k rows."""
@@ -153,7 +167,7 @@ class Searcher(Methods):
         """The same for the walk or for the pruned scan, and whether it is the second."""
         if not prunes:
             cycles = self._tree_cycles(job, thinned=thinned)
-            if cycles < LONG_WALK_CYCLES or not self._may_prune(job):
+            if cycles < LONG_WALK or not self._may_prune(job):
                 return cycles, False
         return self._pruned_cycles(job, thinned=thinned), True
 
