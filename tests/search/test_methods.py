@@ -128,3 +128,15 @@ def test_categories_of_many_levels(method, metric):
     points, queries = values[:5000], values[5000:]
     answer = Searcher(points, metric, caps, 1).nearest(queries, 20, method)
     assert_same(answer, plain.nearest(points, queries, 20, metric, caps))
+
+
+@pytest.mark.parametrize("method", ["tree", "scan", "pruned"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_long_answers_are_sorted_across_the_whole_range_of_float64(method, metric):
+    """The rough distances of the sort are mostly equal here, so it goes many levels deep."""
+    rng, caps = np.random.default_rng(6), np.full(2, np.inf)
+    sizes = np.r_[2.0 ** rng.integers(-1074, 1024, 3000), np.full(200, 1.7e308), np.zeros(200)]
+    points = rng.permutation(np.c_[sizes, sizes * rng.integers(2, size=len(sizes))])
+    for k in 25, 300, len(points):
+        answer = Searcher(points, metric, caps, 1).nearest(np.zeros((1, 2)), k, method)
+        assert_same(answer, plain.nearest(points, np.zeros((1, 2)), k, metric, caps))

@@ -41,6 +41,7 @@ class Searcher(Methods):
         self._is_coarse = False  # whether a scan in order had to measure many rows
         self._asked = 0
         self._guesses: dict[tuple, float] = {}
+        self._guessed_at: dict[tuple, int] = {}  # the value of `_asked`, which tells jobs apart
 
     def nearest(
         self, queries: np.ndarray, k: int, method: str | None = None, radius: float = math.inf
@@ -194,15 +195,21 @@ class Searcher(Methods):
         is_even = self.points.size <= 2 * NEAR_CACHE_CELLS and job.k >= MANY_NEIGHBOURS
         return self._scan_cycles(job, len(self.points)) * (1 if is_even else 1.3)
 
+    def _needs_guess(self, key: tuple, queries: int) -> bool:
+        """A job that dwarfs the probes has its own guess, once. Others reuse an earlier one."""
+        is_new = self._guessed_at.get(key) != self._asked
+        self._guessed_at[key] = self._asked
+        return key not in self._guesses or (is_new and queries >= 100 * PROBES)
+
     def _guess(
         self, job: Job, probe: Callable[[Methods, Job], tuple[float, float]], thinned: bool
     ) -> float:
-        """Probe with a few queries, on all rows or on some. Small jobs reuse an earlier guess.
+        """Probe with a few queries, on all rows or on some.
 
         A probe gives its cost, and that as a share of the cost with nothing ruled out.
         """
         key = probe.__name__, job.k.bit_length(), thinned, f"{job.radius:.0e}"
-        if key not in self._guesses or len(job.queries) >= 100 * PROBES:
+        if self._needs_guess(key, len(job.queries)):
             methods: Methods = self
             k = job.k
             if thinned:

@@ -139,7 +139,7 @@ class SieveSearcher(Searcher):
 
     def _walking_cycles(self, job: Job, bounds: Bounds, members: np.ndarray, group: int) -> float:
         key = job.k.bit_length(), group
-        if key not in self._guesses or len(members) >= 100 * PROBES:
+        if self._needs_guess(key, len(members)):
             probes = job._replace(order=evenly(members, PROBES).astype(np.int32))
             sieve = self._tree_sieve(job, bounds)
             cycles = sum(walk.search(self._built_tree(job), probes, 0, len(probes.order), sieve))
