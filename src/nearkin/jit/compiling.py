@@ -28,6 +28,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime import _nrt_python
 from numba.core.serialize import dumps
+from numba.core.types import unliteral
 
 from nearkin.core import notices
 
@@ -46,12 +47,20 @@ def is_compiled(compiled: Any) -> bool:
 
 def routine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return _njit(function, no_cpython_wrapper=True, forceinline=False)
+    return _inner(function, forceinline=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a function into each kernel that calls it."""
-    return _njit(function, no_cpython_wrapper=True, forceinline=True)
+    return _inner(function, forceinline=True)
+
+
+def _inner(function: Callable[..., Any], *, forceinline: bool) -> Any:
+    compiled = _njit(function, no_cpython_wrapper=True, forceinline=forceinline)
+    # Numba would compile it again for each constant that it is given. LLVM folds those anyway.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: resolve(tuple(map(unliteral, given)), named)
+    return compiled
 
 
 def _njit(function: Callable[..., Any], **options: bool) -> Any:
