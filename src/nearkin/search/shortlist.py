@@ -129,9 +129,11 @@ def preview(job: Job, space: Workspace, shortlist: Shortlist, keys: Any) -> None
         if job.k == 1:
             narrow_to_key(job, space, shortlist, smallest(least))
             return
-        # Of a rising and a falling vector, the lesser lanes are the least half of both.
-        least = minimum(load(leasts, 0, KEYS), swapped(exchanged(least, SORT), 15))
-        store(leasts, 0, exchanged(least, MERGE))
+        least = exchanged(least, SORT)
+        if shortlist.count:
+            # Of a rising and a falling vector, the lesser lanes are the least half of both.
+            least = exchanged(minimum(load(leasts, 0, KEYS), swapped(least, 15)), MERGE)
+        store(leasts, 0, least)
         narrow_to_key(job, space, shortlist, leasts[job.k - 1])
 
 
