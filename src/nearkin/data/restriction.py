@@ -42,9 +42,8 @@ class Limit(NamedTuple):
     def attributes(self, values: list[Floats], rows: Dataset, source: str) -> Floats:
         """Rows × attributes, from the main values. A blank is NaN, and so meets nothing."""
         if not self.is_place:
-            encoder = self.columns[0].encoder
-            if isinstance(encoder, CategoryEncoder) and "" in encoder.levels:
-                return np.where(values[0] == encoder.levels.index(""), np.nan, values[0])[:, None]
+            if (blank := self.columns[0].encoder.blank_code) >= 0:
+                return np.where(values[0] == blank, np.nan, values[0])[:, None]
             return values[0][:, None]
         for column, degrees, most in zip(self.columns, values, MOST_DEGREES, strict=True):
             if len(wrong := np.flatnonzero(np.abs(degrees) > most)):

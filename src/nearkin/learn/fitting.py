@@ -85,7 +85,7 @@ def fit_arranged(
             if is_long:
                 held_out = HeldOut.by_folds(index, target, metric)
                 if vote.weighing == "kernel":
-                    vote = tune_kernel(held_out, len(rows), k)
+                    vote = tune_kernel(held_out, rows, k)
                 elif k is None:
                     vote = best_k(held_out, vote, [k for k in KERNEL_KS if k <= len(rows) / 2])
     else:

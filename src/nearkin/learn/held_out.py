@@ -111,6 +111,13 @@ class HeldOut:
         """Log loss for classes, which needs a vote that rules none out, or else squared error."""
         return -np.log(self.true_chances(vote)) if self.classes else self.squared_errors(vote)
 
+    def loss_of_guessing(self) -> float:
+        """The mean loss of predicting the average for every row."""
+        if not self.classes:
+            return self.truths.variance()
+        shares = self.truths.average(1).probabilities[0]
+        return float(-np.log(shares[self.truths.values]).mean())
+
     def divergence(self, estimates: Floats, others: Floats) -> float:
         """How much the mean loss of the `others` would be higher, if the `estimates` were true."""
         if self.classes:

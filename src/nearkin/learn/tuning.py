@@ -7,20 +7,21 @@ from functools import cache
 import numpy as np
 
 from nearkin.core.numeric import Floats
+from nearkin.data.dataset import Dataset
 from nearkin.learn.held_out import HeldOut
 from nearkin.neighbours.vote import Vote
 
 # The small ones that a textbook tries, then odd ones that grow by about √2.
 CANDIDATE_KS = (1, 2, 3, 4, 5, 7, 9, 11, 15, 21, 31, 45, 63, 91, 127)
 # Time goes by k, so the steps are finer than doubling.
-KERNEL_KS = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+KERNEL_KS = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 WIDTHS = tuple(2 ** (step / 2) for step in range(-10, 7))  # the metric is learned for 1
 SPAN_SHARE = 0.03  # for each unit of width: the kernel widens a little where rows lie thin
 REST_SHARES = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02)  # more would blur a sure vote
 LONG_TABLE = 100_000  # from here, the time that voters take matters more than the last gain
-# The most voters, and the share of the loss that is given up for fewer. Their own noise adds 1 ÷ k
-# to the error. Classes need more, since that noise upsets a ranking by a rare class.
-FOR_CLASSES, FOR_NUMBERS, FOR_LONG_TABLES = (512, 0.001), (256, 0.003), (256, 0.008)
+# The most voters, and the share of the loss of guessing that is given up for fewer. Their own noise
+# adds 1 ÷ k to the error. Where rows have text, reading it takes longer than many voters do.
+USUAL, FOR_TEXT, FOR_LONG_TABLES = (512, 0.0004), (1024, 0.0001), (256, 0.004)
 USUAL_REST_SHARE = 0.002  # while the rest is tuned, so that no log loss is infinite
 # A wider kernel ranks rows more smoothly, so a narrower one must lead by this many standard errors.
 LEAD = 1.0
@@ -34,12 +35,12 @@ def best_k(held_out: HeldOut, start: Vote, ks: Sequence[int]) -> Vote:
     return votes[np.argmax(losses <= losses.min() * (1 + 1e-9) + 1e-12 * losses.max())]
 
 
-def tune_kernel(held_out: HeldOut, rows: int, k: int | None) -> Vote:
+def tune_kernel(held_out: HeldOut, rows: Dataset, k: int | None) -> Vote:
     """The width is tuned with many voters. Unless k is given, the ones that add nothing then go."""
-    usual = FOR_CLASSES if held_out.classes else FOR_NUMBERS
-    most, tolerance = usual if rows < LONG_TABLE else FOR_LONG_TABLES
+    usual = FOR_TEXT if rows.texts else USUAL
+    most, tolerance = usual if len(rows) < LONG_TABLE else FOR_LONG_TABLES
     rest_share = USUAL_REST_SHARE * bool(held_out.classes)
-    vote = _best_width(held_out, Vote(k or min(rows, most), "kernel", rest_share=rest_share))
+    vote = _best_width(held_out, Vote(k or min(len(rows), most), "kernel", rest_share=rest_share))
     if k is None:
         vote = _fewest_voters(held_out, vote, tolerance)
     return _best_rest_share(held_out, vote) if held_out.classes else vote
@@ -69,11 +70,11 @@ def _best_width(held_out: HeldOut, start: Vote) -> Vote:
 
 
 def _fewest_voters(held_out: HeldOut, vote: Vote, tolerance: float) -> Vote:
-    """Lower k while the predictions stay within `tolerance` of the loss of those with all voters.
+    """Lower k while the predictions stay within `tolerance` of those with all voters.
 
     Comparing predictions, and not their errors, keeps the held-out rows' luck out of the choice.
     """
-    full, allowed = held_out.estimates(vote), tolerance * held_out.losses(vote).mean()
+    full, allowed = held_out.estimates(vote), tolerance * held_out.loss_of_guessing()
     for k in reversed([k for k in KERNEL_KS if k < vote.k]):
         fewer = replace(vote, k=k)
         if held_out.divergence(full, held_out.estimates(fewer)) > allowed:

@@ -25,7 +25,7 @@ from nearkin.neighbours.restricted import restricted_model
 from nearkin.tasks.evaluation.holdouts import Split
 
 BASELINE_SCALES = {"unscaled neighbours": "none", "min-max neighbours": "minmax"}
-CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)  # up to the most that the defaults choose
+CURVE_KS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)  # more voters seldom change the error
 TEXTBOOK_KS = range(1, 16)  # a small table tries each of these too, as a student would
 SMALL_TABLE = 1000  # the tables of textbooks and courses have no more rows
 CURVE_ROWS = 3000  # enough for a smooth curve
