@@ -22,6 +22,7 @@ LONG_TABLE = 100_000  # from here, the time that voters take matters more than t
 # The most voters, and the share of the loss of guessing that is given up for fewer. Their own noise
 # adds 1 ÷ k to the error. Where rows have text, reading it takes longer than many voters do.
 USUAL, FOR_TEXT, FOR_LONG_TABLES = (512, 0.0004), (1024, 0.0001), (256, 0.004)
+FOR_MANY_CLASSES = (1024, 0.0004)  # the voters of a row's less likely classes lie far off
 USUAL_REST_SHARE = 0.002  # while the rest is tuned, so that no log loss is infinite
 # A wider kernel ranks rows more smoothly, so a narrower one must lead by this many standard errors.
 LEAD = 1.0
@@ -37,7 +38,7 @@ def best_k(held_out: HeldOut, start: Vote, ks: Sequence[int]) -> Vote:
 
 def tune_kernel(held_out: HeldOut, rows: Dataset, k: int | None) -> Vote:
     """The width is tuned with many voters. Unless k is given, the ones that add nothing then go."""
-    usual = FOR_TEXT if rows.texts else USUAL
+    usual = FOR_TEXT if rows.texts else FOR_MANY_CLASSES if held_out.classes > 2 else USUAL
     most, tolerance = usual if len(rows) < LONG_TABLE else FOR_LONG_TABLES
     rest_share = USUAL_REST_SHARE * bool(held_out.classes)
     vote = _best_width(held_out, Vote(k or min(len(rows), most), "kernel", rest_share=rest_share))
