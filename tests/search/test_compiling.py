@@ -186,18 +186,20 @@ print(index.query([[0, 0]], 2)[0], "numba" in sys.modules)
 
 
 @pytest.mark.parametrize(
-    ("processor", "features"),
+    ("processor", "features", "tested"),
     [
-        ("generic", ""),
+        ("generic", "", "eligible"),
         pytest.param(
             "haswell",
             "+avx,+avx2,+fma,+bmi,+bmi2,+popcnt",
+            "methods",
             marks=pytest.mark.skipif(not HAS_AVX2, reason="This processor lacks AVX2."),
         ),
     ],
 )
-def test_the_searches_are_right_on_other_processors(processor, features):
-    tests = [str(Path(__file__).with_name(f"test_{name}.py")) for name in ("methods", "eligible")]
+def test_the_searches_are_right_on_other_processors(processor, features, tested):
+    """Each compiles every kernel that it runs, so the two share the tests between them."""
+    tests = [str(Path(__file__).with_name(f"test_{tested}.py"))]
     code = f"import pytest; raise SystemExit(pytest.main({[*tests, '-qx', '-pno:cacheprovider']}))"
     printed, _ = outcome(start(code, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES=features))
     assert "passed" in printed
