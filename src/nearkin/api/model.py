@@ -151,7 +151,7 @@ class Model:
         refuse_unknown(options, PredictOptions)
         columns = [columns] if isinstance(columns, str) else columns
         if rows is None and self.unknown is None:
-            job = self._job(options)
+            job = self._job(checked(Listing, options))
             return draw_plot(job.model, None, columns, job.positive, self.inputs)
         preview, inputs = self._preview(rows, options)
         return draw_plot(preview.model, preview.first_rows, columns, preview.positive, inputs)
@@ -182,13 +182,12 @@ class Model:
                 state["unknown_pandas"] = frame.loc[:, [str(name) in kept for name in frame]].copy()
         return state
 
-    def _job(self, options: Mapping[str, Any]) -> Prediction:
-        listing = checked(Listing, options)
+    def _job(self, listing: Listing) -> Prediction:
         return Prediction(restricted_core(self, listing), listing)
 
     def _job_on(self, rows: Any, options: Mapping[str, Any]) -> tuple[Prediction, Source]:
         listing, source = checked(Listing, options), self._source(rows, options)
-        return Prediction(restricted_core(suited_to(self, source), listing), listing), source
+        return suited_to(self, source)._job(listing), source
 
     def _source(self, rows: Any, options: Mapping[str, Any]) -> Source:
         if rows is not None:

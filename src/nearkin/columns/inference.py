@@ -40,9 +40,8 @@ _ENCODER_OF_KIND = {encoder.kind: encoder for encoder in ENCODERS}
 class Inferred(NamedTuple):
     schema: Schema
     values: Floats
-    identifier: (
-        str | None
-    )  # the column whose repeats mark the rows of one case, even if never shown
+    # The column whose repeats mark the rows of one case, even if never shown.
+    identifier: str | None
 
 
 def learns_space(count: int, settings: Settings) -> bool:

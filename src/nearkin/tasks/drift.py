@@ -88,9 +88,8 @@ class DriftReference:
     def outlying(self, model: NeighbourModel, rows: Dataset, distances: Floats) -> Mask:
         """Rows that lie farther from the known rows than those lie from each other."""
         found = distances > (model.reach or 0) * (1 + 1e-9)
-        if np.count_nonzero(
-            found
-        ):  # a row with unknown cells lies between its donors, and so near to none
+        # A row with unknown cells lies between its donors, and so near to none.
+        if np.count_nonzero(found):
             found &= ~model.index.unknown(rows).any(axis=1)
         # Ranks and clipping hide how far out a number is, so being well past the range counts too.
         values, (low, high) = rows.main_values, self.wide_ends
