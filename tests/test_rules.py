@@ -114,15 +114,17 @@ def test_units_change_nothing_but_rounding(job, unit):
     )
 
 
-@pytest.mark.parametrize("metric", METRICS)
-def test_large_tables_of_ties_agree_with_a_full_count(metric):
+@pytest.mark.parametrize(
+    ("metric", "k"), [*((metric, 9) for metric in METRICS), ("euclidean", 150)]
+)
+def test_large_tables_of_ties_agree_with_a_full_count(metric, k):
     """Large enough for the compiled search, and with ties that outrun the first ask."""
     rng = np.random.default_rng(0)
     points, queries = rng.integers(0, 4, (30_000, 7)), rng.integers(0, 9, (12_000, 7)) / 2
     targets = rng.normal(size=len(points))
     names = list("abcdefg")
     known = pl.DataFrame(points.astype(float), names).with_columns(y=targets)
-    result = predicted(known, pl.DataFrame(queries, names), k=9, scale="none", metric=metric)
+    result = predicted(known, pl.DataFrame(queries, names), k=k, scale="none", metric=metric)
     for index in range(0, len(queries), 300):
         gaps = np.abs(points - queries[index])
         if metric == "cosine":
@@ -131,7 +133,7 @@ def test_large_tables_of_ties_agree_with_a_full_count(metric):
         else:
             order = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}[metric]
             distances = np.linalg.norm(gaps, order, axis=1)
-        kth = np.sort(distances)[8]
+        kth = np.sort(distances)[k - 1]
         closer, tied = distances < kth - 1e-12, np.abs(distances - kth) <= 1e-12
-        total = targets[closer].sum() + (9 - closer.sum()) * targets[tied].mean()
-        assert result["prediction"][index] == pytest.approx(total / 9)
+        total = targets[closer].sum() + (k - closer.sum()) * targets[tied].mean()
+        assert result["prediction"][index] == pytest.approx(total / k)

@@ -8,6 +8,8 @@ import numpy as np
 # Spelt out, since `store` reads these annotations and NDArray is opaque from NumPy 2.5.
 Floats = np.ndarray[Any, np.dtype[np.float64]]
 Integers = np.ndarray[Any, np.dtype[np.int64]]
+Int32s = np.ndarray[Any, np.dtype[np.int32]]
+Int16s = np.ndarray[Any, np.dtype[np.int16]]
 Bytes = np.ndarray[Any, np.dtype[np.uint8]]
 Mask = np.ndarray[Any, np.dtype[np.bool_]]
 # Learning uses float32, which is twice as fast. It meets float64 too often to be typed.
@@ -16,7 +18,7 @@ Float32s = np.ndarray[Any, Any]
 EPSILON = float(np.finfo(np.float64).eps)
 BLOCK_ROWS = 8192  # a block of this many rows stays in the processor's cache
 CACHED_CELLS = 1 << 15  # a few arrays of this many numbers do so together
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ ÷ the golden ratio, as in Fibonacci hashing
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ ÷ the golden ratio, as in Fibonacci hashing
 _HALF = np.uint64(32)  # of the bits
 
 
@@ -39,7 +41,7 @@ def hash_rows(values: Floats) -> np.ndarray:
         for column in values[some].T:
             block ^= column.view(np.uint64)
             block ^= block >> _HALF
-            block *= _GOLDEN
+            block *= GOLDEN
     return hashes
 
 
@@ -61,7 +63,17 @@ def hash_cells(values: Floats) -> np.ndarray:
 @cache
 def _odd_factors(count: int) -> np.ndarray:
     """As a column. They are powers of one number, so that no two have a small ratio."""
-    return np.full((count, 1), _GOLDEN).cumprod(axis=0)
+    return np.full((count, 1), GOLDEN).cumprod(axis=0)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Call it before a loop that makes and frees arrays of megabytes.
+
+    glibc hands freed memory back, and then has it zeroed again page by page, which takes a fifth
+    of such a loop's time. It keeps twice the size of the largest block, up to 32 MB, freed so far.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def sum_in_order(parts: Floats) -> Floats:

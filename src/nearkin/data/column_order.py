@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.core.numeric import Floats
+from nearkin.core.numeric import GOLDEN, Floats
 from nearkin.data.dataset import Dataset
 
 QUANTILES = 16  # enough to tell columns apart by how they go with the target
@@ -42,5 +42,5 @@ def _bins(values: Floats, is_code: bool) -> np.ndarray:
 
 
 def _scrambled(marks: np.ndarray) -> np.ndarray:
-    marks = (marks ^ marks >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
+    marks = (marks ^ marks >> np.uint64(31)) * GOLDEN
     return marks ^ marks >> np.uint64(29)

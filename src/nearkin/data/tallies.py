@@ -53,10 +53,10 @@ class Voters(NamedTuple):
     """The points that vote on some rows. The first three arrays are rows × points."""
 
     points: Integers
-    shares: Floats  # of the vote, for each unit of weight at the point
+    says: Floats  # of each unit of weight at the point, in any unit
     distances: Floats
     slack: Floats  # each row's bound on the rounding in its distances
-    # A known row that lies at one of the points but must not vote, and the share that it would get.
+    # A known row that lies at one of the points but must not vote, and the say that it would get.
     left_out: tuple[Integers, Floats] | None
     rest_share: float  # of the vote, that the rows beyond keep, each class alike
 
@@ -70,7 +70,7 @@ class _FewClasses:
 
     def add_up(self, points: Integers, amounts: Floats) -> Floats:
         """Rows × classes: each point's amount times the class's weight there."""
-        return np.einsum("cij,ij->ic", self.table.take(points, axis=1), amounts)
+        return np.einsum("cij,ij->ic", self.table.take(points, axis=1, mode="wrap"), amounts)
 
 
 class _ManyClasses:
@@ -118,13 +118,16 @@ class ClassTally:
             pairs // classes, pairs % classes, sizes.astype(float), classes
         ).add_up
 
-    def count(self, voters: Voters, into: Predictions) -> None:
+    def count(self, voters: Voters, into: Predictions) -> Floats:
+        """Give the say of all of each row's voters together."""
         probabilities = into.probabilities
-        probabilities[:] = self._add_up(voters.points, voters.shares)
+        probabilities[:] = self._add_up(voters.points, voters.says)
         if voters.left_out is not None:
-            (own, share), rows = voters.left_out, np.arange(len(probabilities))
-            remaining = probabilities[rows, self.values[own]] - share
+            (own, say), rows = voters.left_out, np.arange(len(probabilities))
+            remaining = probabilities[rows, self.values[own]] - say
             probabilities[rows, self.values[own]] = np.maximum(remaining, 0)
+        wholes = _never_zero(probabilities.sum(axis=1))
+        probabilities /= (wholes / (1 - voters.rest_share))[:, None]
         probabilities += voters.rest_share / self.classes
         np.minimum(probabilities, 1, out=probabilities)
         into.answers[:] = probabilities.argmax(axis=1)
@@ -132,12 +135,13 @@ class ClassTally:
         if np.count_nonzero(top) > len(top):
             level = np.flatnonzero(top.sum(axis=1) > 1)
             self._break_ties(voters, into, level, top[level])
+        return wholes
 
     def _break_ties(
         self, voters: Voters, into: Predictions, rows: Integers, top: np.ndarray
     ) -> None:
         """The nearer voters win, then the commoner class, then the first in alphabetical order."""
-        points, voted = voters.points[rows], (voters.shares[rows] > 0).astype(float)
+        points, voted = voters.points[rows], (voters.says[rows] > 0).astype(float)
         common = into.probabilities[rows].mean(axis=1, where=top, keepdims=True)
         into.probabilities[rows] = np.where(top, common, into.probabilities[rows])
         total = self._add_up(points, voted * voters.distances[rows])
@@ -162,20 +166,43 @@ class NumberTally:
         self.means = np.bincount(point_of_row, each * self.numbers) / self.sizes
         deviations = self.numbers - self.means[point_of_row]
         self.variances = np.bincount(point_of_row, each * deviations**2) / self.sizes
+        self._are_single = weights is None and len(self.sizes) == len(values)
 
-    def count(self, voters: Voters, into: Predictions) -> None:
-        points = voters.points
-        shares, means = voters.shares * self.sizes.take(points), self.means.take(points)
+    def count(self, voters: Voters, into: Predictions) -> Floats:
+        """Give the say of all of each row's voters together."""
+        points, says = voters.points, voters.says
+        if not self._are_single:
+            says = says * self.sizes.take(points, mode="wrap")
         # Measured from the chief voter, so that voters who agree give exactly their number.
-        chief = means[np.arange(len(points)), shares.argmax(axis=1)]
+        means = self.means.take(points, mode="wrap")
+        chief = means[np.arange(len(points)), says.argmax(axis=1)]
         means -= chief[:, None]
-        mean = np.einsum("ij,ij->i", shares, means)
-        square = np.einsum("ij,ij->i", shares, means**2 + self.variances.take(points))
+        weighted = says * means
+        whole, total, square = (
+            np.einsum("ij->i", says),
+            np.einsum("ij->i", weighted),
+            _dots(weighted, means),
+        )
+        if not self._are_single:
+            square += _dots(says, self.variances.take(points, mode="wrap"))
         if voters.left_out is not None:
-            own, share = voters.left_out
-            mean -= share * (self.numbers[own] - chief)
-            square -= share * (self.numbers[own] - chief) ** 2
-        into.answers[:], into.spreads[:] = chief + mean, np.sqrt(np.maximum(square - mean**2, 0))
+            own, say = voters.left_out
+            whole -= say
+            total -= say * (self.numbers[own] - chief)
+            square -= say * (self.numbers[own] - chief) ** 2
+        mean = total / (whole := _never_zero(whole))
+        into.answers[:] = chief + mean
+        into.spreads[:] = np.sqrt(np.maximum(square / whole - mean**2, 0))
+        return whole
+
+
+def _dots(first: Floats, second: Floats) -> Floats:
+    return np.einsum("ij,ij->i", first, second)
+
+
+def _never_zero(wholes: Floats) -> Floats:
+    """Under a restriction, a row may have no voter at all."""
+    return np.maximum(wholes, 1e-300)
 
 
 Tally = ClassTally | NumberTally

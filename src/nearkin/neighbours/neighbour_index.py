@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nearkin.core.caching import cached_property
-from nearkin.core.numeric import CACHED_CELLS, Floats, Integers, Mask, sample_rows, slices
+from nearkin.core.numeric import Floats, Integers, Mask, keep_freed_memory, sample_rows, slices
 from nearkin.core.parts import Part, not_stored, require
 from nearkin.core.threads import share, usable_threads
 from nearkin.data.dataset import Dataset
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from nearkin.space.donors import Donors
 
 BLOCK_ENTRIES = 1 << 20  # neighbours held at once, whatever the number of rows asked about
+SLICE_ENTRIES = 1 << 18  # in one NumPy call: fewer are mostly overhead, and more leave the cache
 MOST_LEFT_OUT = 256  # rows of one group; searching past a larger group would be slow
 
 
@@ -91,6 +92,7 @@ class NeighbourIndex(Part, tag="index"):
     def _nearest(
         self, rows: Dataset, pending: Integers, k: int, block_rows: int
     ) -> Iterator[Neighbours]:
+        keep_freed_memory()
         points = len(self.placement.points)
         # Where rows repeat, most have ties, and a few spare neighbours save searching twice.
         asked = k + (4 if points < 0.99 * len(self.rows) else 1) + (rows.known_as is not None)
@@ -125,7 +127,7 @@ class NeighbourIndex(Part, tag="index"):
     def in_slices(self, task: Callable[[slice, Neighbours], None], found: Neighbours) -> None:
         """Run a task on threads, on a few of the rows at a time."""
         count, width = found.points.shape
-        span = range(0, count, max(1, CACHED_CELLS // width))
+        span = range(0, count, max(1, SLICE_ENTRIES // width))
         if len(span) == 1:
             task(slice(None), found)
             return
@@ -147,10 +149,10 @@ class NeighbourIndex(Part, tag="index"):
     def _search(self, rows: Dataset, positions: Integers, k: int, asked: int) -> Neighbours:
         queries, baselines, doubts = self.place(rows)
         distances, points = self._query(rows, queries, asked)
-        counts, slack, kth = np.empty_like(points), np.empty(len(rows)), np.empty(len(rows))
+        counts, (slack, kth, part) = np.empty(points.shape, np.int32), np.empty((3, len(rows)))
         weights = counts if self._weights is None else self._weights.take(points)
-        by_point = points, distances, counts, weights
-        found = Neighbours(positions, *by_point, slack, baselines, doubts, rows.known_as, k, kth)
+        by_point, cut = (points, distances, counts, weights), (kth, part, np.empty_like(positions))
+        found = Neighbours(positions, *by_point, slack, baselines, doubts, rows.known_as, *cut)
 
         def complete(some: slice, near: Neighbours) -> None:
             rounding = self.space.rounding(rows.take(some))
@@ -158,12 +160,12 @@ class NeighbourIndex(Part, tag="index"):
             if len(self.placement.points) == len(self.rows):
                 near.counts.fill(1)
             else:
-                self.placement.counts.take(near.points, out=near.counts, mode="wrap")
+                self._counts.take(near.points, out=near.counts, mode="wrap")
             if self.restriction:
                 near.counts[near.points < 0] = near.weights[near.points < 0] = 0
             if near.left_out is not None:
                 self._leave_out(near, near.left_out[:, None])
-            near.kth[:] = near.count_to(k)
+            near.kth[:], near.kth_part[:], near.kth_start[:] = near.cut_at(k)
 
         self.in_slices(complete, found)
         return found
@@ -178,6 +180,10 @@ class NeighbourIndex(Part, tag="index"):
         counts -= at_home & (counts > 0)
         if self.rows.weights is not None:
             found.weights[:] = (found.weights - at_home * self.rows.weights[own]) * (counts > 0)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self.placement.counts.astype(np.int32)  # a block then moves less memory
 
     @cached_property
     def _weights(self) -> np.ndarray | None:

@@ -29,11 +29,17 @@ class VoteResult:
     """The vote for a block of rows: who voted, with what share, and the outcome."""
 
     neighbours: Neighbours
-    shares: Floats
+    says: Floats  # as `Vote.weigh` gives them
+    wholes: Floats  # the say of all of a row's voters together
     rest_share: float  # what the shares leave to the rows beyond the voters
     predictions: Predictions
     baselines: Floats | None  # a voter's number is moved by this less the voter's own baseline
     carried: dict[str, Floats]  # the part of those baselines that each date column's trend adds
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The share of the whole vote that each unit of weight at a point holds."""
+        return self.says / (self.wholes / (1 - self.rest_share))[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +98,16 @@ class NeighbourModel(Part, tag="neighbour model"):
 
     def count(self, neighbours: Neighbours, vote: Vote, rows: Dataset) -> VoteResult:
         """`rows` are all those that were asked about."""
-        tally, shares = self.tally, np.empty_like(neighbours.distances)
-        outcome = Predictions.empty(len(shares), len(self.target.classes))
-        outcome.distances[:] = neighbours.kth_distance(1)
+        tally, says = self.tally, np.empty(neighbours.distances.shape)
+        wholes, outcome = (
+            np.empty(len(says)),
+            Predictions.empty(len(says), len(self.target.classes)),
+        )
+        outcome.distances[:] = neighbours.nearest
 
         def count_some(some: slice, near: Neighbours) -> None:
-            shares[some] = own = self._shares(near, vote)
-            tally.count(self._voters(near, own, vote), into=outcome.take(some))
+            vote.weigh(near, own := says[some])
+            wholes[some] = tally.count(self._voters(near, own, vote), into=outcome.take(some))
 
         self.index.in_slices(count_some, neighbours)
         baselines = neighbours.baselines
@@ -123,25 +132,19 @@ class NeighbourModel(Part, tag="neighbour model"):
             baselines = baselines + sum(carried.values())
         if self.index.restriction:
             outcome.clear(neighbours.counts.sum(axis=1) == 0)
-        return VoteResult(neighbours, shares, vote.rest_share, outcome, baselines, carried)
+        return VoteResult(neighbours, says, wholes, vote.rest_share, outcome, baselines, carried)
 
     def _block(self, rows: Dataset, neighbours: Neighbours) -> Dataset:
         is_all = len(neighbours.rows) == len(rows)
         return (rows if is_all else rows.take(neighbours.rows)).conformed(self.schema)
 
-    def _shares(self, near: Neighbours, vote: Vote) -> Floats:
-        if not self.index.restriction:
-            return vote.shares(near)
-        with np.errstate(divide="ignore", invalid="ignore"):  # a row may have no voter at all
-            return np.where(near.counts > 0, vote.shares(near), 0)
-
-    def _voters(self, near: Neighbours, shares: Floats, vote: Vote) -> Voters:
+    def _voters(self, near: Neighbours, says: Floats, vote: Vote) -> Voters:
         left_out = None
         if (own := near.left_out) is not None:
             at_home = near.points == self.index.placement.point_of_row[own, None]
-            share = shares.sum(axis=1, where=at_home)
-            left_out = own, share if self.rows.weights is None else share * self.rows.weights[own]
-        return Voters(near.points, shares, near.distances, near.slack, left_out, vote.rest_share)
+            say = says.sum(axis=1, where=at_home)
+            left_out = own, say if self.rows.weights is None else say * self.rows.weights[own]
+        return Voters(near.points, says, near.distances, near.slack, left_out, vote.rest_share)
 
     @cached_property
     def tally(self) -> Tally:

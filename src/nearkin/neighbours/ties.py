@@ -8,6 +8,8 @@ import numpy as np
 from nearkin.core.numeric import EPSILON, Floats, Integers
 from nearkin.space.base import Rounding, Space
 
+LAST_PLACES = 4  # before the k-th, which a tie for it seldom runs past
+
 
 @dataclass(frozen=True)
 class Neighbours:
@@ -17,40 +19,60 @@ class Neighbours:
     # This and the next three are rows × neighbours. Past the last eligible point it is −1.
     points: Integers
     distances: Floats
-    counts: Integers  # how many known rows may vote at the point
+    counts: np.ndarray  # how many known rows may vote at the point
     weights: np.ndarray  # how many rows those stand for
     slack: Floats  # each row's bound on the rounding in its distances
     baselines: Floats | None  # the rows' own
     doubts: Floats | None  # of those baselines
     left_out: Integers | None  # the known row that each row is, if these are known rows
-    k: int
-    kth: Floats  # `kth_distance(k)`
+    kth: Floats  # the distance of each row's k-th nearest known row, or its last if it has fewer
+    kth_part: Floats  # of a vote, for each row at that distance: they share the places left over
+    kth_start: Integers  # a place before which every row has a whole vote
 
     def take(self, rows: slice | np.ndarray) -> "Neighbours":
-        taken: Any = (a[rows] if isinstance(a, np.ndarray) else a for a in vars(self).values())
+        taken: Any = [None if array is None else array[rows] for array in vars(self).values()]
         return Neighbours(*taken)
 
     def narrowed(self, k: int) -> "Neighbours":
-        """Without the points that lie past every row's k-th."""
-        kth = self.kth_distance(k)
-        near = np.s_[:, : np.count_nonzero((self.distances <= kth[:, None]).any(axis=0))]
+        """For a lower k, without the points that lie past every row's k-th."""
+        cut = self.with_k(k)
+        near = np.s_[:, : np.count_nonzero((self.distances <= cut.kth[:, None]).any(axis=0))]
         wide = ("points", "distances", "counts", "weights")
-        return replace(self, k=k, kth=kth, **{name: getattr(self, name)[near] for name in wide})
+        return replace(cut, **{name: getattr(self, name)[near] for name in wide})
 
-    def kth_distance(self, k: int) -> Floats:
-        """The distance of each row's k-th nearest known row, or of its last if it has fewer."""
-        if k == 1 and self.left_out is None:
+    def with_k(self, k: int) -> "Neighbours":
+        """The same points, for a lower k."""
+        kth, part, start = self.cut_at(k)
+        parts, starts = np.full(len(kth), part), np.full(len(kth), start)
+        return replace(self, kth=kth, kth_part=parts, kth_start=starts)
+
+    @property
+    def nearest(self) -> Floats:
+        """The distance of each row's nearest known row."""
+        if self.left_out is None:
             return self.distances[:, 0]
-        return self.kth if k == self.k else self.count_to(k)
+        return self.distances[np.arange(len(self.rows)), (self.counts > 0).argmax(axis=1)]
 
-    def count_to(self, k: int) -> Floats:
-        counts, width = self.counts, min(k, self.counts.shape[1])
-        if not np.count_nonzero(counts[:, :width] != 1):
-            return self.distances[:, width - 1]
-        if self.left_out is None:  # only the last points can be empty, so k of them are enough
-            counts = counts[:, :width]
-        places = (counts[:, :-1].cumsum(axis=1) < k).sum(axis=1)
-        return self.distances[np.arange(len(places)), places]
+    def cut_at(self, k: int) -> tuple[Floats, Floats | float, int]:
+        """`kth`, `kth_part` and one `kth_start` for all rows."""
+        width = min(k, self.counts.shape[1])
+        kth, following = self.distances[:, width - 1], self.distances[:, width : width + 1]
+        are_single = not np.count_nonzero(self.counts[:, :width] != 1)
+        if are_single and not np.count_nonzero(following == kth[:, None]):
+            return kth, 1.0, width
+        held = np.add.reduce(self.counts[:, :width], axis=1, dtype=np.int32)
+        # With hundreds of voters, the last few places nearly always settle it.
+        for start in max(width - LAST_PLACES - max(int(held.max()) - k, 0), 0), 0:
+            distances, counts = self.distances[:, start:], self.counts[:, start:]
+            reached = counts.cumsum(axis=1)
+            reached += (held - reached[:, width - start - 1])[:, None]
+            places = (reached >= np.minimum(reached[:, -1:], k)).argmax(axis=1)
+            kth = distances[np.arange(len(places)), places]
+            if not start or not np.count_nonzero(distances[:, 0] == kth):
+                break
+        tied = (counts * (distances == kth[:, None])).sum(axis=1)
+        surplus = (reached * (distances <= kth[:, None])).max(axis=1, initial=k) - k
+        return kth, (tied - surplus) / np.maximum(tied, 1), start
 
 
 def level_ties(
@@ -65,10 +87,12 @@ def level_ties(
         slack[:] = 2 * (turn + rounding.relative.max()) + summing
     else:
         slack[:] = rounding.whole_absolute + (rounding.whole_relative + summing) * distances[:, -1]
-    gaps = distances.copy()
-    gaps[:, 1:] -= distances[:, :-1]
-    is_slight = gaps <= 2 * slack[:, None]
-    is_slight &= gaps > 0
+    gaps, flat = np.empty(distances.shape), distances.ravel()
+    np.subtract(flat[1:], flat[:-1], out=gaps.ravel()[1:])  # three times as fast as row by row
+    gaps[:, 0] = distances[:, 0]
+    is_slight = gaps <= 2 * slack.max()
+    if np.count_nonzero(is_slight):
+        is_slight &= (gaps > 0) & (gaps <= 2 * slack[:, None])
     if not np.count_nonzero(is_slight):
         return
     row, place = np.nonzero(is_slight)

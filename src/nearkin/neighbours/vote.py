@@ -19,37 +19,30 @@ class Vote(Part, tag="vote"):
     # The share that the rows beyond the voters keep, each class alike, so that none is impossible.
     rest_share: float = 0.0
 
-    def shares(self, neighbours: Neighbours) -> Floats:
-        """The share of the whole vote that each unit of weight at a point holds."""
-        distances, counts = neighbours.distances, neighbours.counts
-        kth = neighbours.kth_distance(self.k)[:, None]
-        shares = self._by_distance(neighbours, kth)
+    def weigh(self, neighbours: Neighbours, says: Floats) -> None:
+        """Write the say of each unit of weight at a point, beside that of the nearest known row."""
+        kth, last = neighbours.kth[:, None], np.s_[:, neighbours.kth_start.min() :]
+        self._by_distance(neighbours, says)
         # One vote for each row closer than the k-th distance; those at it share the rest.
-        shares *= (within := distances <= kth)
-        surplus = (counts * within).sum(axis=1) - self.k
-        if len(rows := (surplus > 0).nonzero()[0]):
-            tied = distances[rows] == kth[rows]
-            tied_rows = (counts[rows] * tied).sum(axis=1)
-            shares[rows] *= np.where(tied, ((tied_rows - surplus[rows]) / tied_rows)[:, None], 1)
+        distances = neighbours.distances[last]
+        is_tied = (distances == kth) & (neighbours.counts[last] > 0)
+        says[last] *= np.where(is_tied, neighbours.kth_part[:, None], distances < kth)
         if neighbours.left_out is not None:
-            shares *= counts > 0
-        shares /= (shares * neighbours.weights).sum(axis=1, keepdims=True) / (1 - self.rest_share)
-        return shares
+            says *= neighbours.counts > 0
 
-    def _by_distance(self, neighbours: Neighbours, kth: Floats) -> Floats:
-        """Each point's say beside that of the nearest known row."""
-        distances, nearest = neighbours.distances, neighbours.kth_distance(1)[:, None]
-        if self.weighing == "equal":
-            return np.ones_like(distances)
-        if self.weighing == "distance":  # a row at distance 0 leaves nothing for the others
-            farther = distances > nearest
-            return np.divide(nearest, distances, out=np.ones_like(distances), where=farther)
-        width = self.width + self.span_share * (kth - nearest)
-        exponents = nearest - distances
+    def _by_distance(self, neighbours: Neighbours, says: Floats) -> None:
+        distances, nearest = neighbours.distances, neighbours.nearest[:, None]
+        if self.weighing != "kernel":
+            says.fill(1)
+            if self.weighing == "distance":  # a row at distance 0 leaves nothing for the others
+                np.divide(nearest, distances, out=says, where=distances > nearest)
+            return
+        width = self.width + self.span_share * (neighbours.kth[:, None] - nearest)
+        np.subtract(nearest, distances, out=says)
         if neighbours.left_out is not None:  # an empty point may be nearer still
-            np.minimum(exponents, 0, out=exponents)
-        exponents /= width if self.width else np.where(width > 0, width, 1)
-        return np.exp(exponents, out=exponents)
+            np.minimum(says, 0, out=says)
+        says /= width if self.width else np.where(width > 0, width, 1)
+        np.exp(says, out=says)
 
     def check(self) -> None:
         require(self.weighing in ("equal", "distance", "kernel"), "its vote is of no known kind")

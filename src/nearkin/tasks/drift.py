@@ -58,8 +58,8 @@ class DriftReference:
         self.wide_ends = tuple(np.transpose([_wide_ends(one, len(known)) for one in self.columns]))
         self.known = self.count(sample)
 
-    def count(self, rows: Dataset) -> DriftCounts:
-        values = rows.main_values
+    def count(self, rows: Dataset, far: Mask | None = None) -> DriftCounts:
+        values, far = rows.main_values, self.far(rows) if far is None else far
         bins = np.zeros((len(self.columns), BINS + 1), np.int64)
         sized = np.zeros(len(self.columns), np.int64)
         smaller, larger = np.zeros((2, len(self.columns), 1 + len(UNIT_SIGNS)), np.int64)
@@ -78,22 +78,22 @@ class DriftReference:
                 sized[index] = len(sizes)
                 smaller[index] = [np.count_nonzero(sizes < size) for size in lows]
                 larger[index] = [np.count_nonzero(sizes > size) for size in highs]
-        return DriftCounts(len(values), bins, sized, smaller, larger, self.far(rows).sum(axis=0))
+        return DriftCounts(len(values), bins, sized, smaller, larger, far.sum(axis=0))
 
     def far(self, rows: Dataset) -> Mask:
         """Rows × columns: numbers many times smaller or larger than the known ones."""
         sizes, (least, most) = np.abs(rows.main_values), self.near_sizes
         return (sizes > most) | ((sizes < least) & (sizes > 0))
 
-    def outlying(self, model: NeighbourModel, rows: Dataset, distances: Floats) -> Mask:
-        """Rows that lie farther from the known rows than those lie from each other."""
+    def unusual(self, model: NeighbourModel, rows: Dataset, distances: Floats, far: Mask) -> Mask:
+        """Rows with a `far` cell, or farther from the known rows than those are from each other."""
         found = distances > (model.reach or 0) * (1 + 1e-9)
         # A row with unknown cells lies between its donors, and so near to none.
         if np.count_nonzero(found):
             found &= ~model.index.unknown(rows).any(axis=1)
         # Ranks and clipping hide how far out a number is, so being well past the range counts too.
         values, (low, high) = rows.main_values, self.wide_ends
-        return found | ((values < low) | (values > high)).any(axis=1)
+        return found | (far | (values < low) | (values > high)).any(axis=1)
 
     def cautions(self, rows: Dataset) -> pl.Series:
         """For each row, a sentence and a space that name its first far value, or else nothing."""

@@ -84,7 +84,7 @@ def explain_rows(
     votes = model.votes(result.rows)
     if explainer.show > model.vote.k:  # the search has to reach past the voters
         found = model.index.nearest(result.rows, explainer.show)
-        votes = (model.count(neighbours, model.vote, result.rows) for neighbours in found)
+        votes = (model.count(near.with_k(model.vote.k), model.vote, result.rows) for near in found)
     explanations = dict(one for vote in votes for one in explainer.explain(vote))
     return [explanations[row] for row in range(len(result))]
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from nearkin.data.given_row import GivenRow
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.table import GIVEN_ROW
@@ -32,12 +34,10 @@ class OneRow:
         predictions = model.predict(rows)
         answer = model.target.result_row(predictions)
         answer["distance"] = predictions.distances.item()
-        if is_far := any(reference.far(rows).tolist()[0]):
-            reference.judge(reference.count(rows), GIVEN_ROW)
+        if np.count_nonzero(far := reference.far(rows)):
+            reference.judge(reference.count(rows, far), GIVEN_ROW)
         if model.reach is not None:
-            answer["unusual"] = (
-                is_far or reference.outlying(model, rows, predictions.distances).item()
-            )
+            answer["unusual"] = reference.unusual(model, rows, predictions.distances, far).item()
         note_known(count_known(rows), 1)
         prefix = prefix_for(answer, map(str, row))
         return {prefix + name: value for name, value in answer.items()} if prefix else answer

@@ -102,9 +102,9 @@ class Prediction:
                 evidence[vote.neighbours.rows] = self.ranking.evidence(vote)
         merits = model.target.merits(predictions, self.positive).copy()
         result = Result(cells, rows, predictions, merits, evidence)
+        far = self.reference.far(rows)
         if model.reach is not None:
-            unusual = self.reference.outlying(model, rows, predictions.distances)
-            unusual |= self.reference.far(rows).any(axis=1)
+            unusual = self.reference.unusual(model, rows, predictions.distances, far)
             result = result.with_extras(unusual=pl.Series(unusual))
         paying, empty = 0, predictions.is_empty
         if values is not None:
@@ -113,7 +113,7 @@ class Prediction:
         return Batch(
             name,
             self.ranking.shortlist(result) if self.ranking else result,
-            self.reference.count(rows),
+            self.reference.count(rows, far),
             np.bincount(
                 predictions.answers[~empty] if classes else np.zeros(0, int), minlength=classes
             ),

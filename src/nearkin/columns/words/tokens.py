@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.core.numeric import Integers
+from nearkin.core.numeric import GOLDEN, Integers
 from nearkin.core.text import fold
 
 TERM_BITS = 20  # a column's terms seldom collide, and a table over all hashes is a few megabytes
 TERMS = 1 << TERM_BITS  # the lower half is for words and pairs, the upper for runs of letters
 _BLOCK_TEXTS = 1 << (32 - TERM_BITS)  # a text's number and a term then share 32 bits
 _BLOCK_LETTERS = 1 << 16  # the arrays of a block stay in the processor's cache
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ ÷ the golden ratio, as in Fibonacci hashing
 _GAP, _LETTER, _ALONE, _SILENT = range(4)  # what a character is to a word
 _JOINERS = "-‐‑'’\ufe0f\u200c\u200d"  # "X-200" is "X200", and an emoji is one in any style
 
@@ -41,9 +40,9 @@ def _role(point: int) -> tuple[int, int]:
 
 
 def _hashed(numbers: np.ndarray) -> np.ndarray:
-    mixed = numbers * _MIXER
+    mixed = numbers * GOLDEN
     mixed ^= mixed >> np.uint64(29)
-    mixed *= _MIXER
+    mixed *= GOLDEN
     return mixed
 
 
@@ -116,7 +115,7 @@ class Tokens:
         hashes, is_within = self.spaced[:count] + np.uint64(1), np.ones(count, bool)
         for step in range(1, length):
             letters = self.spaced[step : step + count]
-            hashes *= _MIXER
+            hashes *= GOLDEN
             hashes += letters
             if step < length - 1:
                 is_within &= letters != 0
