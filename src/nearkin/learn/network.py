@@ -9,7 +9,7 @@ from nearkin.core.numeric import Float32s, Floats, slices
 from nearkin.learn.bases import Basis
 from nearkin.learn.objective import Objective
 from nearkin.learn.problem import Learned, Problem
-from nearkin.space.members.networks import Networks, stepped
+from nearkin.space.members.networks import Networks, fixed_biases, fixed_weights
 
 UNITS = (128, 64)  # wider layers cost more and gained nothing
 RATE, DECAY = 0.005, 0.1  # of AdamW; a higher rate spoils a precise target
@@ -64,10 +64,10 @@ def learn_networks(problem: Problem) -> Learned | None:
                 break
 
     def member(some: slice) -> Networks:
-        weights, biases = (
-            tuple(stepped(a[some]) for a in each) for each in (kept.weights, kept.biases)
+        weights = tuple(fixed_weights(layer[some]) for layer in kept.weights)
+        return Networks(
+            tuple(functions), weights, tuple(fixed_biases(b[some]) for b in kept.biases)
         )
-        return Networks(tuple(functions), weights, biases)
 
     return Learned(
         [[member(slice(i, i + 1))] for i in range(folds)], [member(slice(None))], kept_scores

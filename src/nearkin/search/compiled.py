@@ -196,10 +196,14 @@ class Searcher(Methods):
         return self._scan_cycles(job, len(self.points)) * (1 if is_even else 1.3)
 
     def _needs_guess(self, key: tuple, queries: int) -> bool:
-        """A job that dwarfs the probes has its own guess, once. Others reuse an earlier one."""
-        is_new = self._guessed_at.get(key) != self._asked
+        """A guess serves until the queries since then dwarf both its probes and those before."""
+        if key in self._guesses:
+            before = self._guessed_at[key]
+            is_stale = self._asked > before and self._asked + queries > 4 * before
+            if not (is_stale and queries >= 100 * PROBES):
+                return False
         self._guessed_at[key] = self._asked
-        return key not in self._guesses or (is_new and queries >= 100 * PROBES)
+        return True
 
     def _guess(
         self, job: Job, probe: Callable[[Methods, Job], tuple[float, float]], thinned: bool

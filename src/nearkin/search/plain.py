@@ -4,16 +4,13 @@ A total is added up column by column, left to right, in float64. The compiled se
 the same way, so they agree with this one to the last bit.
 """
 
-import sys
 from collections.abc import Callable
 
 import numpy as np
 
-PAIRS = 2**15  # measured at a time: few enough to stay in the cache
-# Loading the compiled search takes about a sixth of a second.
-PATIENCE_SECONDS = 0.1
+from nearkin.jit.patience import is_worth_loading
 
-_seconds_spent = 0.0
+PAIRS = 2**15  # measured at a time: few enough to stay in the cache
 
 
 def is_worth_it(points: np.ndarray, queries: np.ndarray, k: int, calls: int) -> bool:
@@ -22,13 +19,12 @@ def is_worth_it(points: np.ndarray, queries: np.ndarray, k: int, calls: int) -> 
     That ends once the process's jobs add up to a noticeable wait, or once the `calls` to one
     sizeable index suggest that they will.
     """
-    global _seconds_spent
     if calls > 4 and len(points) >= 1000:
         return False
     pairs, width = len(points) * len(queries), points.shape[1]
     # Fitted to timings: measuring the pairs, ranking the answers, and calling NumPy.
-    _seconds_spent += 1.5e-9 * pairs * (width + 4) + 2e-7 * len(queries) * k + 5e-6 * (width + 10)
-    return _seconds_spent < PATIENCE_SECONDS and "nearkin.search.compiled" not in sys.modules
+    seconds = 1.5e-9 * pairs * (width + 4) + 2e-7 * len(queries) * k + 5e-6 * (width + 10)
+    return not is_worth_loading(seconds, "nearkin.search.compiled")
 
 
 def nearest(

@@ -111,7 +111,7 @@ class _NumberGrids:
         else:  # a binary search with no branches to mispredict
             below = np.repeat(self.starts, inside.shape[1], axis=1)
             for step in self.width >> np.arange(1, self.width.bit_length()):
-                below += step * (self.knots[step:].take(below) <= inside)
+                below += step * (self.knots[step:].take(below, mode="wrap") <= inside)
         fractions = (inside - self.knots.take(below)) / self.spans.take(below)
         below -= self.starts
         np.copyto(below, self.gap_places, where=np.isnan(numbers))
@@ -175,14 +175,14 @@ class Tables:
 
     def at_places(self, rows: Gridded) -> NDArray[Any]:
         """Lines × rows, not interpolated."""
-        return self._entries.take(self._indices(rows.places))
+        return self._entries.take(self._indices(rows.places), mode="wrap")
 
     def read(self, rows: Gridded, some: slice = slice(None)) -> Floats:
         """Lines × some of the rows."""
         indices = self._indices(rows.places[:, some])
-        found = self._slopes.take(indices)
+        found = self._slopes.take(indices, mode="wrap")
         found *= rows.fractions[:, some].take(self.owners, axis=0)
-        found += self._entries.take(indices)
+        found += self._entries.take(indices, mode="wrap")
         return found
 
     def blocks(self, rows: Gridded) -> list[slice]:

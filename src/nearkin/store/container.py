@@ -22,7 +22,7 @@ SIGNATURE = b"\x89nearkin\r\n\x1a\n"
 # The signature, the version, the document's length and its checksum. No version may change this.
 OPENING = struct.Struct("<12sIQI")
 CHECKSUM = struct.Struct("<I")
-ARRAY_TYPES = {"float64": "<f8", "int64": "<i8", "uint8": "u1"}
+ARRAY_TYPES = {"float64": "<f8", "int64": "<i8", "int32": "<i4", "int16": "<i2", "uint8": "u1"}
 
 
 def is_model(source: Any) -> bool:

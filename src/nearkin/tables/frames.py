@@ -123,6 +123,11 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         return pl.Series(name, column.to_numpy(), nan_to_null=True)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
         return pl.Series(name, column.dt.as_unit("us").to_numpy())
+    if (
+        isinstance(column.dtype, sys.modules["pandas"].StringDtype)
+        and column.dtype.storage == "pyarrow"
+    ):
+        return pl.Series(name, column.array.__arrow_array__(), pl.String)
     return _from_values(name, column.astype(object).where(column.notna(), None).tolist())
 
 

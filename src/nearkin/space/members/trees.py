@@ -1,6 +1,5 @@
 """Boosted oblivious trees, for what features do together."""
 
-import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,10 +10,11 @@ import numpy as np
 from nearkin.core.caching import cached_property
 from nearkin.core.numeric import Bytes, Floats, Integers
 from nearkin.core.parts import require, require_array
+from nearkin.jit.patience import is_worth_loading
 from nearkin.space.grids import Gridded, Tables
 from nearkin.space.score import Member
 
-FEW_DROPS = 400_000  # trees × rows, which take NumPy less time than Numba takes to load
+SECONDS_TO_DROP = 2.5e-7  # a row through a tree, in NumPy
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Trees(Member, tag="trees"):
         """`count` sums for each row: the `amounts` of its leaves, gathered by destination."""
         bins = self._bins.at_places(rows)
         totals = np.zeros((count, bins.shape[1]))
-        if len(amounts) * bins.shape[1] <= FEW_DROPS and "nearkin.jit.compiling" not in sys.modules:
+        if not is_worth_loading(SECONDS_TO_DROP * len(amounts) * bins.shape[1]):
             # The same sums, in the same order.
             answers = bins[self.columns] > self.thresholds[:, :, None]
             leaves = 2 ** np.arange(answers.shape[1])[::-1] @ answers
