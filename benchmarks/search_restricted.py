@@ -1,28 +1,34 @@
 """Time queries under a rule beside queries without, and `Index.within` beside other libraries.
 
-    python benchmarks/search_restricted.py [--only rules|within] [--threads N] [--columns N ...]
+    python benchmarks/search_restricted.py [--only rules|options|within] [--threads N] [--columns N ...]
 
-Every time covers building and asking. With one thread, the default, it is processor time.
+`rules` times `Index.query`, and `options` times `Model.predict` with `same`, `before` and `within`.
+Every time covers building the search and asking it. With one thread, the default, it is processor
+time.
 """
 
 import argparse
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import napf
 import numpy as np
+import polars as pl
 from scipy.spatial import cKDTree
 from search_shapes import table, uniform
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
+import nearkin
+from nearkin.core.notices import collect_notices
 from nearkin.search import Ball, Index, Rule
 from nearkin.search.compiled import Searcher
 
 POINTS, QUERIES = 200_000, 20_000
 SHARES = 0.5, 0.05, 0.001
-REPEAT_SECONDS = 0.2
+REPEAT_SECONDS = 1.0
 RULE_SHAPES = [(table, 2, 10), (table, 4, 100), (table, 8, 10), (table, 16, 10), (uniform, 60, 10)]
 # The data, its points, queries and columns, and about how many points the usual query finds.
 RADIUS_SHAPES = [
@@ -82,6 +88,50 @@ def compare_rules(threads: int, columns: list[int] | None) -> None:
             times = (seconds_of(partial(search, *each), threads) for each in rules(rng, share))
             ratios = " | ".join(f"{seconds / free:.1f}" for seconds in times)
             label = f"{kind.__name__}, {width} columns, k={k}"
+            print(f"| {label} | {free * 1e3:.0f} | {share:g} | {ratios} |", flush=True)
+
+
+def compare_options(threads: int, columns: list[int] | None) -> None:
+    print("\nThe same through a default model's `predict`.\n")
+    print("| data | ms with no rule | share kept | same | before | within | place | all |")
+    print("| --- |" + " --: |" * 7)
+    for width in columns or (2, 4, 8):
+        rng, count = np.random.default_rng(0), POINTS + QUERIES
+        values, (codes, days, north, east) = table(rng, count, width), rng.random((4, count))
+        rows = pl.DataFrame(
+            values
+        ).with_columns(
+            y=np.tanh(values / values.std(axis=0)).sum(axis=1) + rng.normal(0, 0.5, count),
+            day=days,
+            latitude=45 + north,  # about 111 km each way
+            longitude=8 + np.sqrt(2) * east,
+            **{f"town {share}": np.floor(codes / share) for share in SHARES},
+            **{
+                f"early {share}": np.r_[days[:POINTS], 2 * share * days[POINTS:]]
+                for share in SHARES
+            },
+        )
+        model = nearkin.fit(rows[:POINTS], "y", ignore=rows.columns[width + 1 :], threads=threads)
+
+        def predict(rows=rows, model=model, **options) -> None:
+            fresh = replace(model, core=replace(model.core, index=replace(model.core.index)))
+            fresh.predict(rows[POINTS:].drop("y"), **options)
+
+        free = seconds_of(predict, threads)
+        for share in SHARES:
+            near = {"latitude": 111 * np.sqrt(share / np.pi)}
+            half = {"same": "town 0.5", "before": "early 0.5"}
+            wider = {"latitude": 2 * near["latitude"]}
+            options = (
+                {"same": f"town {share}"},
+                {"before": f"early {share}"},
+                {"within": {"day": share / 2}},
+                {"within": near},
+                {**half, "within": wider},
+            )
+            times = (seconds_of(partial(predict, **each), threads) for each in options)
+            ratios = " | ".join(f"{seconds / free:.1f}" for seconds in times)
+            label = f"{width} columns, k={model.core.vote.k}"
             print(f"| {label} | {free * 1e3:.0f} | {share:g} | {ratios} |", flush=True)
 
 
@@ -155,13 +205,14 @@ def warm_up() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", choices=["rules", "within"])
+    parser.add_argument("--only", choices=["rules", "options", "within"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--columns", type=int, nargs="+", help="time only shapes of these widths")
     options = parser.parse_args()
     warm_up()
-    with threadpool_limits(options.threads):
-        for name, compare in ("rules", compare_rules), ("within", compare_within):
+    parts = {"rules": compare_rules, "options": compare_options, "within": compare_within}
+    with threadpool_limits(options.threads), collect_notices(silent=True):
+        for name, compare in parts.items():
             if options.only in (None, name):
                 compare(options.threads, options.columns)
 
