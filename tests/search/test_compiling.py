@@ -64,6 +64,20 @@ def test_a_compile_is_announced_once_and_cached_until_a_callee_changes(package):
     assert outcome(add(1, package)) == ("6", 1)
 
 
+def test_the_kernel_that_is_compiled_ahead_is_the_one_that_a_search_loads(tmp_path):
+    code = """
+import numpy as np
+from nearkin.search import ahead, pruned_scan
+from nearkin.search.compiled import Searcher
+
+ahead.compile_ahead()
+points = np.random.default_rng(0).random((500, 6))
+_, rows = Searcher(points, "euclidean", np.full(6, np.inf), 1).nearest(points[:3], 40, "pruned")
+print(rows[:, 0], len(pruned_scan.answer.stats.cache_hits), len(pruned_scan.answer.signatures))
+"""
+    assert outcome(start(code, NUMBA_CACHE_DIR=str(tmp_path))) == ("[0 1 2] 1 1", 1)
+
+
 def test_a_damaged_cache_is_compiled_again_and_mended(package):
     outcome(add(1, package))
     (cached,) = package.rglob("*.nbc")

@@ -165,6 +165,7 @@ class _Cache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.folder = _cache_folder(function)
+        self.helpers: dict[str, Any] = {}  # processes that compile it, by the code that they run
         self.name = f"{function.__module__}.{function.__name__}"
         self.stamp = _digest(Path(__file__).parent) + _digest(
             Path(inspect.getfile(function)).parent
@@ -175,6 +176,9 @@ class _Cache(NullCache):
         return self.folder is not None and any(self.folder.glob(f"{self.name}.*.nbc"))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        for helper in list(self.helpers.values()):
+            _announce_compiling(True)
+            helper.wait()
         with suppress(OSError):
             checksum, _, code = self._path(signature, context).read_bytes().partition(b"\n")
             if checksum == self._checksum(code):

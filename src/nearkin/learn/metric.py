@@ -51,6 +51,10 @@ class Metric:
 
 
 def learn_metric(rows: Dataset, target: Target, effort: Effort, advance: Advance) -> Metric:
+    if len(rows) >= ROWS_FOR_ALL_LEARNERS and effort.threads > 1:
+        from nearkin.search.ahead import compile_ahead  # fewer rows may do without Numba
+
+        compile_ahead()
     groups = rows.group_of_row
     groups = (
         np.arange(len(rows))

@@ -18,6 +18,7 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.restriction import Restriction
 from nearkin.data.tallies import Predictions
 from nearkin.data.target import Target
+from nearkin.learn.blending import ROWS_FOR_ALL_LEARNERS
 from nearkin.learn.fitting import fit_arranged
 from nearkin.learn.held_out import Trial
 from nearkin.neighbours.neighbour_model import NeighbourModel
@@ -79,6 +80,11 @@ def run_splits(
             "out. Pass a smaller k, or give a table to test on."
         )
     scales = BASELINE_SCALES if baselines else {}
+    threads = usable_threads(settings["threads"])
+    if scales and rows.schema.levels.any() and len(rows) >= ROWS_FOR_ALL_LEARNERS and threads > 1:
+        from nearkin.search.ahead import compile_ahead
+
+        compile_ahead(has_caps=True)  # as the baselines' categories do
     parts: dict[str, list[Outcomes]] = {name: [] for name in ("model", "the average", *scales)}
     models: dict[int, NeighbourModel] = {}
     tried = {*CURVE_KS, *(TEXTBOOK_KS if len(rows) <= SMALL_TABLE else ())}
@@ -97,7 +103,7 @@ def run_splits(
 
         # Held throughout, or the first to finish would lift the limit for the others.
         with threadpool_limits(1, "blas"):
-            share(fit, range(0 if fitted else len(splits)), usable_threads(settings["threads"]))
+            share(fit, range(0 if fitted else len(splits)), threads)
         for place, split in enumerate(splits):
             model = fitted or restricted_model(models.pop(place), restriction)
             for some, truths in _blocks(split):
