@@ -32,20 +32,22 @@ class Trial:
     model: NeighbourModel
     rows: Dataset
     truths: Target
-    searched: int = 0
-    blocks: list[Neighbours] = field(default_factory=list)
-
-    def search(self, k: int) -> None:
-        if k > self.searched:
-            self.searched, self.blocks = k, list(self.model.index.nearest(self.rows, k))
+    _by_k: dict[int, list[Neighbours]] = field(default_factory=dict)  # views of one search
 
     def predictions(self, vote: Vote) -> Predictions:
-        self.search(vote.k)
+        """Try the highest k first: each lower one is then cut from the one before."""
         found = Predictions.empty(len(self.rows), len(self.truths.classes))
-        for block in self.blocks:
-            near = block.narrowed(vote.k) if vote.k < self.searched else block
-            found.put(block.rows, self.model.count(near, vote, self.rows).predictions)
+        for block in self._neighbours(vote.k):
+            found.put(block.rows, self.model.count(block, vote, self.rows).predictions)
         return found
+
+    def _neighbours(self, k: int) -> list[Neighbours]:
+        wider = min((own for own in self._by_k if own >= k), default=None)
+        if wider is None:
+            self._by_k = {k: list(self.model.index.nearest(self.rows, k))}
+        elif wider > k:
+            self._by_k[k] = [block.narrowed(k) for block in self._by_k[wider]]
+        return self._by_k[k]
 
 
 @dataclass(frozen=True)
@@ -78,11 +80,6 @@ class HeldOut:
             model = NeighbourModel(others, target.take(voting), Vote(1, "equal"))
             trials.append(Trial(model, rows.take(asked), target.take(asked)))
         return cls(trials)
-
-    def search(self, k: int) -> None:
-        """Find enough neighbours at once for any vote of up to k."""
-        for trial in self.trials:
-            trial.search(k)
 
     @cached_property
     def truths(self) -> Target:

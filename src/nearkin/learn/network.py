@@ -143,7 +143,7 @@ class _Layers:
         for weights, biases in zip(self.weights, self.biases, strict=True):
             sums = units[-1] @ weights
             sums += biases
-            units.append(sums if weights is self.weights[-1] else np.maximum(sums, 0, out=sums))
+            units.append(sums if weights is self.weights[-1] else sums.clip(0, np.inf, out=sums))
         return units
 
 

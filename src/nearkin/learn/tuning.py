@@ -31,8 +31,7 @@ LEAD = 1.0
 def best_k(held_out: HeldOut, start: Vote, ks: Sequence[int]) -> Vote:
     """The smallest of these with the least squared error."""
     votes = [replace(start, k=k) for k in ks]
-    held_out.search(votes[-1].k)
-    losses = np.array([held_out.squared_errors(vote).mean() for vote in votes])
+    losses = np.array([held_out.squared_errors(vote).mean() for vote in votes[::-1]])[::-1]
     return votes[np.argmax(losses <= losses.min() * (1 + 1e-9) + 1e-12 * losses.max())]
 
 

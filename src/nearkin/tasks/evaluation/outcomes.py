@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -87,6 +89,7 @@ def run_splits(
         compile_ahead(has_caps=True)  # as the baselines' categories do
     parts: dict[str, list[Outcomes]] = {name: [] for name in ("model", "the average", *scales)}
     models: dict[int, NeighbourModel] = {}
+    by_baseline: dict[tuple[str, int], list[Outcomes]] = {}
     tried = {*CURVE_KS, *(TEXTBOOK_KS if len(rows) <= SMALL_TABLE else ())}
     curve_ks = sorted(k for k in tried if k <= fewest)
     predicted, totals = [], np.zeros(len(target.classes) or 1)
@@ -94,16 +97,27 @@ def run_splits(
     steps = len(splits) * ((0 if fitted else LEARNING_STEPS) + 1 + len(scales))
     with progress("Evaluating", steps) as advance:
 
-        def fit(place: int, stop: int) -> None:
+        def fit(place: int) -> None:
             some = splits[place].learned_from
             models[place] = fit_arranged(
                 rows.take(some), target.take(some), settings, whole=len(rows)
             )
             advance(LEARNING_STEPS)
 
+        def try_baseline(name: str, place: int) -> None:
+            some = splits[place].learned_from
+            plain = checked(Settings, {"scale": scales[name], "threads": settings["threads"]})
+            known = _unweighted(rows.take(some)), target.take(some)
+            baseline = restricted_model(fit_arranged(*known, plain, whole=len(rows)), restriction)
+            by_baseline[name, place] = _try(baseline.predict, splits[place], positive)
+            advance(1)
+
+        # The quick baselines come last, to keep every thread busy until the folds are learned.
+        tasks = [partial(fit, place) for place in range(0 if fitted else len(splits))]
+        tasks += [partial(try_baseline, *one) for one in product(scales, range(len(splits)))]
         # Held throughout, or the first to finish would lift the limit for the others.
         with threadpool_limits(1, "blas"):
-            share(fit, range(0 if fitted else len(splits)), threads)
+            share(lambda task, stop: tasks[task](), range(len(tasks)), threads)
         for place, split in enumerate(splits):
             model = fitted or restricted_model(models.pop(place), restriction)
             for some, truths in _blocks(split):
@@ -120,16 +134,8 @@ def run_splits(
             for name, part in model.importance.items():
                 importance[name] += part / len(splits)
             advance(1)
-            unweighted = _unweighted(rows.take(split.learned_from))
-            for name, scale in scales.items():
-                plain = checked(Settings, {"scale": scale, "threads": settings["threads"]})
-                baseline = fit_arranged(
-                    unweighted, target.take(split.learned_from), plain, whole=len(rows)
-                )
-                parts[name] += _try(
-                    restricted_model(baseline, restriction).predict, split, positive
-                )
-                advance(1)
+            for name in scales:
+                parts[name] += by_baseline[name, place]
     curve, weights = (np.concatenate(each, axis=-1) for each in zip(*curves, strict=True))
     errors, wrong = np.average(curve, axis=2, weights=weights).T.tolist()
     return Tested(
@@ -191,8 +197,6 @@ def _errors_by_k(
     """For each k: each row's squared error, and whether its answer is wrong. Then their weights."""
     sample = sample_rows(len(split.tested), most_rows)
     trial = Trial(model, split.tested.take(sample), split.truths.take(sample))
-    trial.search(ks[-1])
-    found, truths = (trial.predictions(replace(model.vote, k=k)) for k in ks), trial.truths
-    return np.array(
-        [[truths.squared_errors(p.estimates), p.answers != truths.values] for p in found]
-    ), weights_of(trial.rows)
+    found, truths = (trial.predictions(replace(model.vote, k=k)) for k in ks[::-1]), trial.truths
+    errors = [[truths.squared_errors(p.estimates), p.answers != truths.values] for p in found]
+    return np.array(errors[::-1]), weights_of(trial.rows)
