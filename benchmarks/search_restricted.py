@@ -1,6 +1,6 @@
 """Time queries under a rule beside queries without, and `Index.within` beside other libraries.
 
-    python benchmarks/search_restricted.py [--only rules|options|within] [--threads N] [--columns N ...]
+    python benchmarks/search_restricted.py [--only PART] [--threads N] [--columns N ...]
 
 `rules` times `Index.query`, and `options` times `Model.predict` with `same`, `before` and `within`.
 Every time covers building the search and asking it. With one thread, the default, it is processor

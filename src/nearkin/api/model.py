@@ -1,9 +1,9 @@
 """The public model, which predicts and explains the rows of tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -44,6 +44,8 @@ if TYPE_CHECKING:  # each method imports what only it needs, so that a short job
     from nearkin.report.plot import Plot
     from nearkin.report.preview import Preview
     from nearkin.tasks.one_row import OneRow
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -209,8 +211,16 @@ class Model:
         return preview, self.inputs + Inputs.of(source.parts)
 
 
-_restricted: WeakKeyDictionary[Model, tuple[str, NeighbourModel]] = WeakKeyDictionary()
-_refitted: WeakKeyDictionary[Model, tuple[list[str], Model]] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Model, dict[str, tuple[object, Any]]] = WeakKeyDictionary()
+
+
+def _kept(model: Model, what: str, key: object, make: Callable[[], T]) -> T:
+    """The latest of each variant of a model is kept, since a program may ask again and again."""
+    variants = _latest.setdefault(model, {})
+    latest = variants.get(what)
+    if latest is None or latest[0] != key:
+        latest = variants[what] = key, make()
+    return latest[1]
 
 
 def suited_to(model: Model, source: Source) -> Model:
@@ -219,11 +229,11 @@ def suited_to(model: Model, source: Source) -> Model:
     if not blank:
         return model
     note_blank(blank)
-    latest, refitted = _refitted.get(model, ([], model))
-    if blank != latest:
-        refitted = replace(model, core=without_columns(model.core, blank, model.settings))
-        _refitted[model] = blank, refitted
-    return refitted
+
+    def refit() -> Model:
+        return replace(model, core=without_columns(model.core, blank, model.settings))
+
+    return _kept(model, "refitted", blank, refit)
 
 
 def restriction_of(model: Model, options: Restricting) -> Restriction | None:
@@ -232,13 +242,11 @@ def restriction_of(model: Model, options: Restricting) -> Restriction | None:
 
 
 def restricted_core(model: Model, options: Restricting) -> NeighbourModel:
-    """The latest is kept, since a program may ask about one row after another."""
+    def restrict() -> NeighbourModel:
+        return restricted_model(model.core, restriction_of(model, options))
+
     key = repr([options["same"], options["before"], options["within"]])
-    latest, core = _restricted.get(model, (None, model.core))
-    if key != latest:
-        core = restricted_model(model.core, restriction_of(model, options))
-        _restricted[model] = key, core
-    return core
+    return _kept(model, "restricted", key, restrict)
 
 
 def _show(options: Mapping[str, Any]) -> int:

@@ -30,6 +30,9 @@ class Feature(NamedTuple):
         return not (self.learned_only or self.is_text or self.in_block)
 
 
+_ONE_NUMBER = (Feature(),)
+
+
 class Encoder(Part):
     """Turns a column's cells into features. The first is its main one, which can be shown."""
 
@@ -52,7 +55,7 @@ class Encoder(Part):
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        return (Feature(),)
+        return _ONE_NUMBER
 
     @property
     def keeps_text(self) -> bool:

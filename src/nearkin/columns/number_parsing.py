@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from nearkin.columns.kinds.number import NumberEncoder
 
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)")
-_SURE_POINT = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")  # and so no thousands mark
+SURE_DECIMALS = r"\.(?:[0-9]{1,2}|[0-9]{4,})"  # three of them may be thousands
+_SURE_POINT = re.compile(f"-?[0-9]+{SURE_DECIMALS}")
 _BARE = re.compile(r"[-+0-9.eE]+")
 _SHAPE = re.compile(r"([^0-9.,]*)[0-9](?:.*[0-9])?([^0-9.,]*)")
 

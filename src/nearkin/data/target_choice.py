@@ -68,9 +68,9 @@ def _marked(
     Marks above the last rows are gaps, unless the job `asks` for rows of this table to predict.
     """
     marks = list({"?", fold(settings["unknown"] or "?")}.difference(map(fold, reading["missing"])))
-    last, final = headers[-1], table.take([len(table) - 1])
+    last, final_cells = headers[-1], table.cells.row(-1)
     ends_marked = any(
-        isinstance(cell, str) and cell.strip().lower() in marks for cell in final.cells.row(0)
+        isinstance(cell, str) and cell.strip().lower() in marks for cell in final_cells
     )
     if not (asks or ends_marked) or _OUTCOME_HEADER.fullmatch(header_words(last)):
         return None
@@ -81,6 +81,7 @@ def _marked(
         return None
     if marked[0].tail(int(marked[0].sum())).all():
         return marked[0].name
+    final = table.take([len(table) - 1])
     last_asks = is_unknown(Cells(final, last, reading), settings["unknown"]).all()
     return marked[0].name if asks and not last_asks and not reading["no_header"] else None
 

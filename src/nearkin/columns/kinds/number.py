@@ -12,7 +12,7 @@ from nearkin.columns.detection import NotNumbers, note_not_numbers, read_values
 from nearkin.columns.encoder import Column, Encoded, OneCell
 from nearkin.columns.identifiers import why_not_compared, why_numbered
 from nearkin.columns.kinds.ordered import OrderedEncoder
-from nearkin.columns.number_parsing import parse_numbers
+from nearkin.columns.number_parsing import SURE_DECIMALS, parse_numbers
 from nearkin.columns.number_spelling import spell
 from nearkin.columns.quantity_parsing import Quantities
 from nearkin.core.numeric import Floats
@@ -20,7 +20,7 @@ from nearkin.tables.sheet_cells import Numbers
 
 # Cells that say more than their number does: codes, telephones and bounds.
 _STAYS_TEXT = r"^\s*(?:0[0-9]+|\+[0-9][0-9 ]{6,}|[0-9]{16,})\s*$|[<>≤≥]|\+\s*$"
-_PLAIN = re.compile(r"-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")  # three decimals may be thousands
+_PLAIN = re.compile(f"-?[0-9]+(?:{SURE_DECIMALS})?")
 
 
 @dataclass(frozen=True)
