@@ -205,3 +205,25 @@ def test_a_closed_pipe_and_a_full_disk_give_no_traceback():
         with open("/dev/full", "w") as full:
             done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
         assert (done.returncode, done.stderr) == (1, "nearkin: No space left on device.\n")
+
+
+def test_an_option_takes_the_next_word_as_its_value_and_needs_one():
+    table = saved("known.csv", "x,y", "1,a", "-999,b", "9,c")
+    found = run_json("predict", table, "--set", "x=-500", "--missing", "-999", "-k", 1)
+    assert found[0]["prediction"] == "a"
+    for option in "--target", "--within", "--same", "-k":
+        assert "requires an argument" in refusal("predict", table, "--set", "x=1", option)
+
+
+def test_bad_rows_and_bad_cells_are_refused_in_one_round():
+    said = refusal(
+        "inspect", saved("known.csv", "x,y", *["1,a", "2,b", "3,a", "4,b", "5,a", "six,b", "7,a,b"])
+    )
+    assert "--skip-bad-rows" in said
+    assert "--kind x=number" in said
+
+
+def test_an_explanation_does_not_give_two_rows_one_name():
+    table = saved("known.csv", "x,z,y", "1,1,a", "5,7,b", "9,3,c")
+    said = flowed(run("predict", table, "--set", "x=2", "z=2", "--explain").stdout)
+    assert "this row row 1" in said

@@ -171,3 +171,11 @@ def test_a_server_may_load_a_model_and_then_fork(uses_polars):
     )
     assert done.stdout, done.stderr.decode()
     assert json.loads(done.stdout) == list(map(nearkin.load(path).predict_one, rows))
+
+
+def test_one_row_takes_the_options_that_its_refusals_advise():
+    known = {"day": [date(2023, month, 1) for month in (1, 4, 8)], "y": ["a", "b", "c"]}
+    model, row = nearkin.fit(known, "y", k=1), {"day": "01/08/2023"}
+    with pytest.raises(nearkin.InputError, match="date_format"):
+        model.predict_one(row)
+    assert model.predict_one(row, date_format="%d/%m/%Y")["prediction"] == "c"

@@ -101,3 +101,10 @@ def test_a_cluster_leaves_known_rows_out_too():
     spread = run(*arguments, "--scheduler", "local", "--threads", 1)
     assert spread.stdout == run(*arguments).stdout
     assert "100 of 100" in spread.stderr
+
+
+@pytest.mark.parametrize("own", "ab")
+def test_a_known_row_does_not_break_its_own_level_vote(own):
+    known = {"id": ["K1", "K2", "K3"], "x": [0, -1, 1], "y": [own, "a", "b"]}
+    model = nearkin.fit(known, "y", id="id", k=2, scale="none")
+    assert model.predict({"id": "K1", "x": 0})["prediction"].item() == "a"

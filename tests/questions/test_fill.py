@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 import polars as pl
+import pytest
 from commands import refusal, run, saved
 from openpyxl import load_workbook
 from people import changed, people
@@ -102,3 +103,27 @@ def test_pandas_keeps_its_index_its_types_and_its_own_cells():
     assert filled.index.equals(frame.index)
     assert filled.dtypes[:3].equals(frame.dtypes)
     assert filled["filled"].fillna("").tolist() == ["", "n", "Town", "", "", "x"]
+
+
+def test_longitudes_are_filled_across_the_date_line():
+    rng = np.random.default_rng(0)
+    island = rng.integers(0, 3, 120)
+    east = (np.array([177, 180, 183])[island] + rng.normal(0, 0.2, 120) + 180) % 360 - 180
+    table = pl.DataFrame(
+        {
+            "Island": np.array(["West", "Mid", "East"])[island],
+            "Lat": rng.normal(size=120),
+            "Lon": east,
+        }
+    )
+    filled = nearkin.fill(table.with_columns(pl.when(pl.int_range(120) >= 12).then("Lon")))
+    assert np.abs((filled["Lon"].to_numpy() - east + 180) % 360 - 180).max() < 1
+
+
+def test_a_column_beside_nothing_but_unhelpful_text_gets_its_average(caplog):
+    rng = np.random.default_rng(0)
+    words = rng.choice(["worn", "valve", "pump", "noisy", "seal", "leaks", "hot"], (80, 8))
+    hours = [None, *rng.integers(1, 30, 79).tolist()]
+    filled = nearkin.fill({"Fault": list(map(" ".join, words)), "Hours": hours})
+    assert filled["Hours"][0] == pytest.approx(np.mean(hours[1:]), abs=1)
+    assert "with its average" in caplog.text

@@ -119,3 +119,18 @@ def test_pandas_for_pandas():
     assert found["Town"].dtype == "category"
     assert found["id"].isna().all()
     assert isinstance(nearkin.similar({"x": [1, 2, 9]}, frame), pd.DataFrame)
+
+
+def test_in_a_learned_space_equal_rows_lie_together():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(rng.normal(size=(80, 2)), ["a", "b"]).with_columns(
+        y=pl.col("a") + rng.normal(0, 0.3, 80)
+    )
+    found = nearkin.similar(pl.concat([table, table[:1]]), target="y", row=["1"], show=1)
+    assert found.select("similar_row", "distance").row(0) == (81, 0)
+
+
+def test_each_line_of_a_tally_stands_once():
+    tally = {"x": [0, 0, 1, 1, 2, 2], "count": [9, 2, 5, 5, 1, 8], "y": ["a", "b"] * 3}
+    found = nearkin.similar(nearkin.fit(tally, "y", row_weight="count"), row=["3"], show=9)
+    assert sorted(found["similar_row"]) == [1, 2, 4, 5, 6]

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from commands import refusal, run, run_json, saved
+from reading import known_rows
 from samples import customers
 
 import nearkin
@@ -132,7 +133,7 @@ def test_a_page_names_no_folder_above_the_parts(tmp_path):
 def test_a_stored_fraction_beside_decimal_commas_is_not_read_as_thousands():
     put("weeks/1.csv", "x;y\n1,5;a\n2,5;b\n")
     put("weeks/2.json", json.dumps([{"x": 1.125, "y": "a"}]))
-    assert "2.json" in refusal("inspect", "weeks")
+    assert known_rows("weeks").values[:, 0].tolist() == [1.5, 2.5, 1.125]
 
 
 def amounts(*parts):
@@ -165,3 +166,12 @@ def test_a_later_part_settles_the_order_of_day_and_month():
     assert run_json("predict", "known.csv", "new")[0]["prediction"] == "February"
     put("new/3.csv", "day,n\n01/25/2024,1\n")
     assert "--date-format" in refusal("predict", "known.csv", "new")
+
+
+@pytest.mark.parametrize(("cells", "options"), [("1,5", ()), ("1,500", ("--decimal", ","))])
+def test_stored_numbers_join_a_part_with_decimal_commas(cells, options):
+    put("weeks/1.csv", f"x;y\n{cells};a\n2;b\n")
+    pl.DataFrame({"x": [7.125, 9.5], "y": ["c", "d"]}).write_parquet("weeks/2.parquet")
+    new = saved("new.csv", "x", "7", "1")
+    found = run_json("predict", "weeks", new, "-k", 1, "--scale", "none", *options)
+    assert [(row["prediction"], row["distance"]) for row in found] == [("c", 0.125), ("a", 0.5)]

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 from commands import run, saved
+from reading import known_rows
 
 import nearkin
 from nearkin import InputError
@@ -190,3 +191,26 @@ def test_equally_long_lists_of_numbers_stay_numbers(lists):
     assert cells.to_list() == [one if one is None else list(one) for one in lists]
     uneven = read_table([{"tags": [1, 2]}, {"tags": [3]}]).cells["tags"]
     assert uneven.to_list() == ["[1, 2]", "[3]"]
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_dta])
+def test_a_code_means_the_same_in_every_file_whichever_codes_each_has(write):
+    def put(name, codes):
+        frame = pd.DataFrame({"score": codes, "y": [f"at {code}" for code in codes]})
+        write(frame, name, variable_value_labels={"score": {1: "low", 3: "mid", 7: "high"}})
+        return name
+
+    Path("parts").mkdir()
+    scale, ends = put("parts/1", [1, 2, 3, 4, 5, 6, 7]), put("parts/2", [1, 7, 4])
+    for known, new in (scale, ends), (ends, put("few", [7, 4, 1, 2, 5])):
+        found = nearkin.fit(known, scale="minmax", k=1).predict(new)[:3]
+        assert found["prediction"].to_list() == found["y"].to_list()
+    assert read_table("parts").cells["score"].to_list() == [1, 2, 3, 4, 5, 6, 7, 1, 7, 4]
+    assert known_rows(ends, kind={"score": "number"}).values[:, 0].tolist() == [1, 7, 4]
+
+
+def test_a_transport_file_that_is_cut_short_is_refused():
+    pyreadstat.write_xport(pd.DataFrame({"x": np.arange(50.0), "y": 1.0}), "whole.xpt")
+    Path("cut.xpt").write_bytes(Path("whole.xpt").read_bytes()[:-200])
+    with pytest.raises(InputError, match="cut short"):
+        read_table("cut.xpt")

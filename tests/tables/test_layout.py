@@ -309,3 +309,46 @@ def test_arff_declares_categories_and_may_be_sparse(tmp_path):
     path.write_text(head)
     with pytest.raises(InputError, match="lacks"):
         read_table(path)
+
+
+def summed(rows, name):
+    staff, sales = (sum(row[at] for row in rows) for at in (2, 3))
+    return rows[0][0], name, staff, sales, "mall"
+
+
+@pytest.mark.parametrize(("count", "size"), [(24, 6), (1200, 80)])
+@pytest.mark.parametrize("whole", ["none", "first", "last"])
+def test_totals_with_no_known_word_and_no_blank_are_told_by_their_sums(read, count, size, whole):
+    rows, lines = shops(count), []
+    for start in range(0, count, size):
+        lines += [*(own := rows[start : start + size]), summed(own, f"Razem {start}")]
+    everything = [summed(rows, "Polska")]
+    lines = everything * (whole == "first") + lines + everything * (whole == "last")
+    assert read([HEADER, *map(line_of, lines)])[0] == list(map(line_of, rows))
+
+
+def test_a_total_above_all_rows_is_left_out(read):
+    lines = list(map(line_of, rows := shops(12)))
+    assert read([HEADER, line_of(summed(rows, "Polska")), *lines])[0] == lines
+
+
+def test_rows_of_skewed_or_equal_figures_are_never_taken_for_totals(read):
+    for seed in range(40):
+        draw = random.Random(seed)
+        sizes = [int(draw.paretovariate(0.7) * draw.choice([1, 100])) for _ in range(80)]
+        sizes = [sizes, sorted(sizes, reverse=True), draw.choices([100, 200, 300], k=80)][seed % 3]
+        lines = [f"S{n},{size},mall" for n, size in enumerate(sizes)]
+        assert read(["shop,sales,kind", *lines], in_batches=False)[0] == lines
+
+
+@pytest.mark.parametrize("slid", ["Lumo,GmbH,East,1500", "Lumo,1500,12,"])
+def test_a_row_with_one_misfit_has_slid_if_its_figures_are_their_neighbours_size(read, slid):
+    header = "shop,region,sales,staff"
+    lines = [line_of((shop, region, sales, staff)) for region, shop, staff, sales, _ in shops(150)]
+    found = read([header, *lines[:90], slid, *lines[90:]], in_batches=False)[0]
+    assert found == lines
+
+
+def test_a_scale_among_units_is_no_figure(read):
+    lines = list(map(line_of, shops(30)))
+    assert read([HEADER, ",,hours,1000,", *lines])[0] == lines

@@ -24,7 +24,7 @@ from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
 from nearkin.core.notices import Notice, collect_notices, shareable
 from nearkin.core.options import checked, documented, refuse_unknown
-from nearkin.core.reading import Reading
+from nearkin.core.reading import AS_DETECTED, Reading
 from nearkin.core.restricting import Restricting
 from nearkin.core.settings import Explaining, Listing, Settings
 from nearkin.data.restriction import Restriction
@@ -97,12 +97,17 @@ class Model:
         numbers, added = zip(*parts, strict=True)
         return beside_pandas(rows, np.concatenate(numbers), pl.concat(added))
 
-    def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
+    def predict_one(
+        self, row: Mapping[str, Any], *, date_format: str | None = None, decimal: str | None = None
+    ) -> dict[str, Any]:
         """The columns that `predict` adds to this one row, in a fraction of a millisecond.
 
-        Threads may share the model, and a server may fork after it has loaded it.
+        Threads may share the model, and a server may fork after it has loaded it. `date_format`
+        and `decimal` say how text cells are spelt, as for `predict`, and cost a few milliseconds.
         """
-        return self._one_row.predict(row)
+        spelling = {"date_format": date_format, "decimal": decimal}
+        reading = checked(Reading, spelling) if date_format or decimal else AS_DETECTED
+        return self._one_row.predict(row, reading)
 
     @cached_property
     def _one_row(self) -> "OneRow":

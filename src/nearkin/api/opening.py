@@ -1,6 +1,8 @@
 """From a table or a saved file to a model."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any, Unpack
@@ -9,6 +11,8 @@ import polars as pl
 
 from nearkin.api.arguments import Data, FilePath, FitOptions, is_pandas
 from nearkin.api.model import Model
+from nearkin.columns.cells import Cells
+from nearkin.columns.refusals import refuse_all
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.forks import require_polars
@@ -108,13 +112,33 @@ def open_known(data: Any, options: Mapping[str, Any]) -> Opened:
     settings, reading = checked(Settings, options), checked(Reading, options)
     if not isinstance(data, Model) and not is_model(data):
         with collect_notices() as notices, progress("Reading"):
-            table = read_table(data, reading)
+            try:
+                table = read_table(data, reading)
+            except InputError as error:
+                refuse_all([error, *_faults_behind(error, data, settings, reading)])
+                raise
         reading["query"] = None  # a model keeps its reading, and a query may hold secrets
         return Opened(table, settings, reading, tuple(notices), Inputs.of([data]))
     model = data if isinstance(data, Model) else load(data, threads=settings["threads"])
     given = [name for name in declarations(Settings) if options.get(name) is not None]
     _refuse_changes(model, {name: dict(settings)[name] for name in given if name != "threads"})
     return Opened(model, model.settings, reading, model.notices, model.inputs)
+
+
+def _faults_behind(
+    error: InputError, data: Any, settings: Settings, reading: Reading
+) -> list[InputError]:
+    """What would be refused next, once a file's bad rows are mended or skipped."""
+    from nearkin.data.target_column import column_faults
+
+    can_skip = any(option.name == "skip_bad_rows" for option in error.options)
+    # A pipe cannot be read again.
+    if can_skip and (os.path.isfile(data) or os.path.isdir(data)):
+        with suppress(InputError), collect_notices(silent=True):
+            table = read_table(data, reading | {"skip_bad_rows": True})
+            target = table.find(settings["target"] or table.cells.columns[-1])
+            return column_faults(Cells(table, target, reading), settings)
+    return []
 
 
 def _refuse_changes(model: Model, given: dict[str, Any]) -> None:

@@ -86,7 +86,7 @@ def _option(one: Declaration, meaning: str, prefix: str = "") -> Decorator:
         metavar="|".join(choices) or one.details.metavar,
         type=one.form if one.form in (int, float, bool) else str,
         multiple=several,
-        is_flag=one.form is bool,
+        is_flag=one.form is bool or None,  # with False, Click would let the value be left out
         hidden=bool(prefix),
         callback=lambda context, option, value: _as_keyword(flag, one, value),
     )

@@ -14,6 +14,7 @@ from nearkin.core.notices import Notice, send
 from nearkin.core.reading import Reading
 from nearkin.core.text import GAP_WORDS, fold, quote
 from nearkin.tables.table import Table, as_text
+from nearkin.tables.value_labels import Labels, as_labels
 
 # Up to this many cells, plain Python is quicker than a call of Polars' string functions.
 FEW = 256
@@ -105,11 +106,20 @@ class Cells:
     @property
     def are_declared_categories(self) -> bool:
         is_typed_so = isinstance(self.dtype, pl.Categorical | pl.Enum)
-        return is_typed_so or self.header in self.table.categorical
+        is_labelled = bool(self.value_labels) and self.dtype == pl.String
+        return is_typed_so or is_labelled or self.header in self.table.categorical
+
+    @property
+    def value_labels(self) -> Labels | None:
+        return self.table.value_labels.get(self.header)
 
     @cached_property
     def text(self) -> pl.Series:
-        return self.typed if isinstance(self.dtype, pl.String) else text_of(self.typed)
+        """With labels for codes, since another file of the same codes may show those."""
+        if isinstance(self.dtype, pl.String):
+            return self.typed
+        labels = self.value_labels
+        return as_labels(self.typed, labels) if labels else text_of(self.typed)
 
     @cached_property
     def spellings(self) -> Spellings:

@@ -37,6 +37,10 @@ _MAY_BE_COMPARED = ("identifier", "text")  # of the kinds that are left out
 _ENCODER_OF_KIND = {encoder.kind: encoder for encoder in ENCODERS}
 
 
+class NothingToCompareError(InputError):
+    pass
+
+
 class Inferred(NamedTuple):
     schema: Schema
     values: Floats
@@ -214,7 +218,7 @@ def nothing_to_compare(name: str, columns: list[Column], target: Column | None) 
             "its cells."
         )
     reasons = "; ".join(f"{quote(column.name)}: {column.reason}" for column in others[:6])
-    return InputError(
+    return NothingToCompareError(
         f"{name} has no usable column to compare rows by ({reasons}). Add one, or pass "
         f"{Option('kind', {'COLUMN': 'KIND'})} to compare one that was taken for an identifier."
     )

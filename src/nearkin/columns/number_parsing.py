@@ -16,6 +16,7 @@ from nearkin.columns.number_spelling import DIGITS, OTHER_MARK, Affix, Spelled, 
 from nearkin.columns.units import check_units, heed_affixes
 from nearkin.core.advice import Option
 from nearkin.core.text import fold
+from nearkin.tables.value_labels import as_codes
 
 if TYPE_CHECKING:
     from nearkin.columns.kinds.number import NumberEncoder
@@ -33,6 +34,10 @@ def parse_numbers(cells: Cells, known: "NumberEncoder | None" = None) -> Parsed:
         parsed = Parsed(cells, "number", (cells.typed.dt.total_microseconds() / 1e6).to_numpy())
     elif cells.dtype.is_numeric():
         parsed = Parsed(cells, "number", cells.typed.cast(pl.Float64).to_numpy())
+    elif cells.value_labels:
+        codes = as_codes(cells.typed, cells.value_labels)
+        parsed = Parsed(cells, "number", codes.cast(pl.Float64).to_numpy())
+        parsed.find_words()
     else:
         parsed = (
             _plain_numbers(cells, known)

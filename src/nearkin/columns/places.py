@@ -52,6 +52,13 @@ def unit_vectors(latitudes: Floats, longitudes: Floats) -> Floats:
     return np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
 
 
+def unwrapped(longitudes: Floats) -> Floats:
+    """The same meridians, counted so that the break falls where the fewest places lie."""
+    ordered = np.sort(longitudes)
+    gaps = np.diff(ordered, prepend=ordered[-1] - 360)
+    return np.where(longitudes < ordered[gaps.argmax()], longitudes + 360, longitudes)
+
+
 def chord(km: float) -> float:
     """The distance between the unit vectors of places that lie so far apart over the ground."""
     return 2 * math.sin(min(km / EARTH_RADIUS, math.pi) / 2) + _ROUNDING

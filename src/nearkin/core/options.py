@@ -118,7 +118,7 @@ def _value(name: str, hint: Any, value: Any, column: str | None = None) -> Any:
         except (TypeError, ValueError):
             amount = math.nan
         if not 0 <= amount < math.inf:
-            raise refusal("a number from 0 up")
+            raise refusal("a number from 0 up, with no unit")
     elif form is Literal:
         if value not in inner:
             raise refusal(f"one of {', '.join(inner)}")

@@ -14,7 +14,7 @@ from nearkin.core.caching import cached_property
 from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices
 from nearkin.core.numeric import Floats
-from nearkin.core.reading import AS_DETECTED
+from nearkin.core.reading import AS_DETECTED, Reading
 from nearkin.data.dataset import Dataset
 from nearkin.tables.frames import from_records, plain_value
 from nearkin.tables.table import GIVEN_ROW, Table
@@ -24,11 +24,12 @@ _PLAIN_TYPES = {str, int, float, bool, type(None)}
 
 
 class GivenRow:
-    def __init__(self, row: Mapping[str, Any], schema: Schema) -> None:
+    def __init__(self, row: Mapping[str, Any], schema: Schema, reading: Reading) -> None:
         if not isinstance(row, Mapping) or not row:
             given = "an empty one" if isinstance(row, Mapping) else f"a {type(row).__name__}"
             raise InputError(f"One row is a dict from columns to their values, not {given}.")
         self.schema, self.cells, self.lacking = schema, row, list[str]()
+        self.reading = reading
         if not _PLAIN_TYPES.issuperset(map(type, row.values())):
             self.cells = {name: _plain(cell) for name, cell in row.items()}
         self.by_column = self.cells
@@ -44,6 +45,8 @@ class GivenRow:
 
     def dataset(self) -> Dataset:
         """What `Dataset.encode` makes of the same row."""
+        if self.reading is not AS_DETECTED:  # The short cuts know of no options.
+            return Dataset.encode(self.table, self.schema, self.reading)
         return Dataset(self.schema, self._values(), _FIRST, self._labels(), texts=self._texts())
 
     def _cell(self, name: str) -> Any:

@@ -69,6 +69,11 @@ def untallied(rows: Dataset, target: Target) -> tuple[Dataset, Target]:
     """A row for each case that a tally counts. Holding out whole lines would hide the rates."""
     assert rows.weights is not None
     copies = np.ceil(rows.weights * min(1, MOST_COPIES / rows.weights.sum())).astype(np.int64)
+    note(
+        "tally",
+        f"These {len(rows):,} rows are read as a tally of {rows.weights.sum():,.0f} cases. Each "
+        "case votes, so a row may be listed several times among the nearest.",
+    )
     each, lines = rows.weights / copies, np.arange(len(rows)).repeat(copies)
     return replace(rows, weights=each if np.ptp(each) else None).take(lines), target.take(lines)
 

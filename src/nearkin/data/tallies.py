@@ -107,7 +107,7 @@ class ClassTally:
     def __init__(
         self, values: Integers, classes: int, point_of_row: Integers, weights: Floats | None
     ) -> None:
-        self.values, self.classes = values, classes
+        self.values, self.classes, self.weights = values, classes, weights
         self.class_sizes = np.bincount(values, weights, classes)
         pairs, pair_of_row = np.unique(point_of_row * classes + values, return_inverse=True)
         sizes, layout = (
@@ -147,7 +147,12 @@ class ClassTally:
         total = self._add_up(points, voted * voters.distances[rows])
         mean = np.where(top, total / np.maximum(self._add_up(points, voted), 1e-300), np.inf)
         closest = mean <= mean.min(axis=1, keepdims=True) + 2 * voters.slack[rows, None]
-        into.answers[rows] = np.where(closest, self.class_sizes, -1).argmax(axis=1)
+        sizes = np.tile(self.class_sizes.astype(float), (len(rows), 1))
+        if voters.left_out is not None:
+            own = voters.left_out[0][rows]
+            weights = 1 if self.weights is None else self.weights[own]
+            sizes[np.arange(len(rows)), self.values[own]] -= weights
+        into.answers[rows] = np.where(closest, sizes, -1).argmax(axis=1)
 
 
 class NumberTally:

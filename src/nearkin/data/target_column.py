@@ -63,7 +63,7 @@ def read_known(
     try:
         known, target = _read_target(cells, why, settings)
     except InputError as error:
-        refuse_all([error, *_other_faults(cells, settings)])
+        refuse_all([error, *column_faults(cells, settings)])
         raise
     table = table.take(known)
     rows = Dataset.infer(table, settings, reading, target.column)
@@ -76,8 +76,8 @@ def read_known(
     )
 
 
-def _other_faults(target: Cells, settings: Settings) -> list[InputError]:
-    """What would be refused next, once the target is mended."""
+def column_faults(target: Cells, settings: Settings) -> list[InputError]:
+    """What is wrong with the columns beside the target."""
     rows = np.flatnonzero(~is_unknown(target, settings["unknown"]))
     try:
         with collect_notices(silent=True):

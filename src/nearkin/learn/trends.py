@@ -81,5 +81,5 @@ def _is_borne_out(times: Floats, levels: Floats) -> bool:
 
 def _evidence(times: Floats, levels: Floats) -> float:
     """By how many standard errors the line through all periods rises or falls."""
-    likeness = np.corrcoef(times, levels)[0, 1] ** 2 if np.ptp(levels) else 0
+    likeness = np.corrcoef(times, levels / span)[0, 1] ** 2 if (span := np.ptp(levels)) else 0
     return float(np.sqrt(likeness * (PERIODS - 2) / max(1 - likeness, 1e-12)))

@@ -56,13 +56,14 @@ def compare(explanation: RowExplanation, model: NeighbourModel, brief: bool = Fa
         return Comparison(headline(explanation, model))
     most = len(model.importance) if model.space.is_checkable and not brief else MOST_COLUMNS
     scaled = [name for name in model.importance if name in explanation.scaled][:most]
+    names = [voter.name for voter in explanation.voters]
     comparison = Comparison(
         headline(explanation, model),
         causes_sentence(explanation),
         explanation.scaling_rule,
         {name: explanation.scaled[name] for name in scaled},
         ledger_of(explanation, model),
-        [explanation.name, *(voter.name for voter in explanation.voters)],
+        ["this row" if explanation.name in names else explanation.name, *names],
         remarks(explanation, model),
     )
     if not explanation.voters:

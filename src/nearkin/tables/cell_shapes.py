@@ -10,12 +10,14 @@ from nearkin.core.patterns import regex
 from nearkin.core.text import GAP_WORDS, fold
 
 _FIGURE = regex(r"[-+−(<>$€£¥₹ ]*[.,]?\d[\d.,:/'’\sTZ+-]*(?:[eE][-+]?\d+)?[)%$€£¥₹ ]*")
+_DIGITS = regex(r"[0-9]+")
 _BAND = regex(r"\d{1,3} ?- ?\d{1,3}")
 _UNIT = regex(
     r"[(\[](?:.*[^\W\d].*|\W+)[)\]]|in \w+|\S+ per \w+|[km]?[%$€£¥](?:[km]|/\w+)?|°[cf]|percent"
     r"|usd|eur|gbp|chf|dollars|euros|years|yrs?|months|weeks|days|hours|min|lbs?|ft"
     r"|[kcm]?[gml][23]?(?:/[a-z]+)?"
 )
+_SCALE = regex(r"[x×'’]?(?:1[,.'’ ]?)?000(?:[,.'’ ]?000)*s?")
 _RULE = regex(r"(?=.*(?:--|==|:-|-:))[-=+:| ]*")
 FIGURE_START = r"^\s*[-+−(<>$€£¥₹ ]*[.,]?[0-9]"
 _FIGURE_START = regex(FIGURE_START)
@@ -50,6 +52,11 @@ def is_unit(cell: str) -> bool:
     return _UNIT.fullmatch(fold(cell)) is not None
 
 
+def is_scale(cell: str) -> bool:
+    """Such as 1000 or '000s, which is a unit only beside other units."""
+    return _SCALE.fullmatch(cell) is not None
+
+
 def is_rule(row: Row) -> bool:
     """Whether a row is a drawn line, such as Markdown's under the header."""
     return all(_RULE.fullmatch(cell) for cell in row if cell)
@@ -68,6 +75,10 @@ def is_amount(cell: str) -> bool:
 
 def word_count(cell: str) -> int:
     return len(cell.split())
+
+
+def _first_digits(amount: str) -> int:
+    return len(_DIGITS.findall(amount)[0])
 
 
 @dataclass(frozen=True)
@@ -107,6 +118,14 @@ class Profile:
         """Whether it is a running number, from 0 or from 1."""
         numbers = range(self.values.total())
         return any(all(str(n + first) in self.values for n in numbers) for first in (0, 1))
+
+    def has_figures_like(self, cell: str) -> bool:
+        """Whether several of its figures have as many digits before their first mark."""
+        return self.holds_figures and is_amount(cell) and self._digits[_first_digits(cell)] > 1
+
+    @cached_property
+    def _digits(self) -> Counter[int]:
+        return Counter(map(_first_digits, filter(is_amount, self.values.elements())))
 
     @cached_property
     def most_words(self) -> int:

@@ -88,7 +88,9 @@ def fitting_rows(
     for grid, is_last in _regrouped(grids()):
         judge = judge or _Judge(grid, header, reading)
         verdicts = judge.verdicts(grid, is_last)
-        if total_lines is None and judge.totals.suspects(grid.cells, is_last):
+        if total_lines is None and (
+            judge.totals.are_bare or judge.totals.suspects(grid.cells, is_last)
+        ):
             again = ((one.cells, one.lines, last) for one, last in _regrouped(grids()))
             total_lines = np.array(list(judge.totals.lines(again)), dtype=np.int64)
         if total_lines is not None:
@@ -130,7 +132,7 @@ class _Judge:
         self._header, self._fit = header, RowFit(header, rows, reading["missing"])
         edges = [at for at in range(width) if min(at, width - 1 - at) < _EDGE_COLUMNS]
         self._screen = Screen(self._fit, edges)
-        self.totals = Totals(self._fit, [] if header.is_declared else edges)
+        self.totals = Totals(self._fit, [] if header.is_declared else edges, first.cells)
         # An empty line sets a row apart only if the rows are not all spaced so.
         self._is_spaced = 2 * (np.diff(first.lines[top]) > 1).sum() > len(rows)
         self.is_large = len(first.lines) >= LeftOut.LARGE_TABLE

@@ -40,7 +40,7 @@ def read_table(source: Any, reading: Reading = AS_DETECTED) -> Table:
     # Every part's name begins with this one, so a page can drop the folders from all of them.
     name = os.path.commonpath(parts) or os.path.basename(source).strip(".") or "this folder"
     limits.check_memory(sum(map(len, tables)), tables[0].cells.width, 0, name)
-    return joined(tables, name)
+    return joined(tables, name, reading["decimal"])
 
 
 def read_batches(

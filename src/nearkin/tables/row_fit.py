@@ -17,6 +17,7 @@ from nearkin.tables.cell_shapes import (
     is_figure,
     is_footer,
     is_rule,
+    is_scale,
     is_unit,
     word_count,
 )
@@ -170,10 +171,10 @@ class RowFit:
 
     def _has_data(self, row: Row, skipped: int = 0) -> bool:
         """Whether a cell fits its column, leaving aside so many filled cells at the start."""
-        return any(
-            (is_amount(row[at]) and not self[at].holds_words) or self._is_seen(row, at, at)
-            for at in self._filled(row)[skipped:]
-        )
+        return any(self._fits(row, at) for at in self._filled(row)[skipped:])
+
+    def _fits(self, row: Row, at: int) -> bool:
+        return (is_amount(row[at]) and not self[at].holds_words) or self._is_seen(row, at, at)
 
     def _has_moved_data(self, row: Row) -> bool:
         """Whether a cell has a figure, or a value of a column nearby, as a broken row has."""
@@ -222,6 +223,12 @@ class RowFit:
             # One odd cell is a slip, unless it is a word of the next column and leaves a gap.
             if known and slide == 1 and self[known[0]].holds_figures:
                 return True
+            # Or unless it belongs there, and a figure after it is also of that side's size.
+            if (known or self[misfits[0] + slide].has_figures_like(row[misfits[0]])) and any(
+                self[at + slide].has_figures_like(row[at]) > self[at].has_figures_like(row[at])
+                for at in moved[1:]
+            ):
+                return True
         return False
 
     def _is_units(self, row: Row) -> bool:
@@ -233,7 +240,8 @@ class RowFit:
             return are_dashes and self._count - sum(map(bool, row)) > 1
         units = [at for at in filled if is_unit(row[at])]
         if any(self[at].holds_figures for at in units):
-            return units == filled or not self._has_data(row)
+            data = (at for at in filled if self._fits(row, at) and not is_scale(row[at]))
+            return units == filled or next(data, None) is None
         return units == filled and len(units) > 1 and not self._has_data(row)
 
     def _is_remark(self, row: Row, is_ragged: bool, apart: bool) -> bool:

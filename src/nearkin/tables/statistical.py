@@ -1,8 +1,6 @@
 """SPSS, Stata and SAS files, with their value labels in place of the codes."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +13,7 @@ from nearkin.core.text import quote
 from nearkin.tables import limits
 from nearkin.tables.files import File
 from nearkin.tables.table import Table, column_of
+from nearkin.tables.value_labels import Labels, as_labels, whole_if_possible
 
 _READERS = {
     "SPSS": "read_sav",
@@ -22,6 +21,7 @@ _READERS = {
     "SAS": "read_sas7bdat",
     "SAS transport": "read_xport",
 }
+_CARD_BYTES = 80  # a transport file is a whole number of punched cards
 
 
 def read_statistical(file: File, format: str) -> Table:
@@ -30,6 +30,9 @@ def read_statistical(file: File, format: str) -> Table:
     read = getattr(pyreadstat, _READERS[format])
     try:
         with file.on_disk() as path:
+            # It states no count of rows, so its length is the only sign of a lost end.
+            if format == "SAS transport" and Path(path).stat().st_size % _CARD_BYTES:
+                raise ValueError("it is cut short")
             about = read(path, metadataonly=True, output_format="dict")[1]
             limits.check_columns(about.number_columns, file.name)
             limits.check_memory(about.number_rows or 0, about.number_columns, file.size, file.name)
@@ -44,11 +47,16 @@ def read_statistical(file: File, format: str) -> Table:
         raise InputError(f"{file.name} cannot be read as {format} data: {why}.") from None
     if not stored.width:
         raise InputError(f"{file.name} is empty: it has no columns.")
-    columns = {}
+    columns, of_numbers = {}, dict[str, Labels]()
     for header in stored.columns:
         cells = _plain(column_of(stored, header), about.readstat_variable_types[header])
-        columns[header] = _labelled(cells, labels.get(header, {}), file.name, header)
-    return Table(file.name, pl.DataFrame(columns), np.arange(1, stored.height + 1))
+        own = labels.get(header, {})
+        if cells.dtype.is_numeric():  # Stata also labels its marks for a gap, which are letters.
+            own = {code: label for code, label in own.items() if not isinstance(code, str)}
+            of_numbers |= {header: own} if own else {}
+        columns[header] = _labelled(cells, own, file.name, header)
+    numbers = np.arange(1, stored.height + 1)
+    return Table(file.name, pl.DataFrame(columns), numbers, value_labels=of_numbers)
 
 
 def _catalog_beside(file: File) -> Path | None:
@@ -66,19 +74,15 @@ def _plain(cells: pl.Series, stored_type: str) -> pl.Series:
         return cells
     if stored_type == "float":  # Stata's usual type, whose 5.1 would be shown as 5.099999904632568
         cells = cells.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
-    # These formats store whole numbers as floats too, and customer 1001.0 reads badly.
-    cells = cells.fill_nan(None)
-    whole = cells.cast(pl.Int64, strict=False)
-    return whole if whole.eq_missing(cells).all() else cells
+    return whole_if_possible(cells.fill_nan(None))
 
 
-def _labelled(cells: pl.Series, labels: Mapping[Any, str], name: str, header: str) -> pl.Series:
+def _labelled(cells: pl.Series, labels: Labels, name: str, header: str) -> pl.Series:
     """Labels on most of the values make a category. On a few, they only remark on a scale."""
     values = set(cells.drop_nulls().unique()) if labels else set()
-    used = sorted(values & labels.keys())
+    used = sorted(filter(labels.__contains__, values))
     if 2 * len(used) > len(values) or any(isinstance(value, str) for value in used):
-        texts = {value: labels.get(value, str(value)) for value in values}
-        return cells.replace_strict(texts, default=None, return_dtype=pl.String)
+        return as_labels(cells, labels)
     if used:
         note(
             "few labels",

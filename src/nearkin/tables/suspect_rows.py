@@ -46,6 +46,8 @@ class Screen:
         left = [at for at in figures if at + 1 in columns and at + 1 not in figures]
         right = [at for at in figures if at - 1 in columns and at - 1 not in figures]
         self._probes = sorted({*figures[:1], *left[-1:], *right[-1:]})
+        # One that has lost a cell of that text carries a figure into it.
+        self._texts = [at - 1 for at in right[-1:] if fit[at - 1].holds_words]
 
     def suspects(self, cells: pl.DataFrame, is_last: bool) -> set[int]:
         """Text is compared before it is searched, since a comparison is ten times as quick.
@@ -58,6 +60,11 @@ class Screen:
             column = cells.to_series(at)
             may_be_word = (column >= ":") | (column < "$")
             rows.update(_rows_where(column, may_be_word, partial(self._are_words, at)))
+        for column in map(
+            cells.to_series, self._texts if cells.to_series(last).has_nulls() else ()
+        ):
+            may_be_figure = cells.to_series(last).is_null() & (column < ":")
+            rows.update(_rows_where(column, may_be_figure, lambda c: c.str.contains(FIGURE_START)))
         # A repeated header shows as words among figures, if any such column is named by a word.
         if fit.last_name and all(is_amount(fit.header.names[at] or "0") for at in self._probes):
             names = "|".join(map(pl.escape_regex, filter(None, fit.header.names[-_END_COLUMNS:])))

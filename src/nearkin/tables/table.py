@@ -15,10 +15,12 @@ import polars as pl
 from nearkin.core.errors import InputError
 from nearkin.core.text import fold, name_key, quote, quote_some
 from nearkin.tables.clock import clock_text
+from nearkin.tables.value_labels import Labels, as_codes
 
 GIVEN_ROW = "the given row"
 _WIDE_INTEGERS = (pl.UInt64, pl.Int128, pl.UInt128)
 LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_SURE_COMMA = r"[0-9],(?:[0-9]{1,2}|[0-9]{4,})(?:$|[^0-9,.])"  # not one between thousands
 
 
 def column_of(frame: pl.DataFrame, header: str) -> pl.Series:
@@ -47,13 +49,14 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def common_schema(schemas: Sequence[pl.Schema]) -> dict[str, Any]:
-    """For each column, the type that all parts have, or else text, which can hold any cell."""
-    common: dict[str, Any] = {}
-    for name in schemas[0]:
-        dtypes = {schema[name] for schema in schemas} - {pl.Null()} or {pl.Null()}
-        are_whole = all(dtype.is_integer() and dtype not in _WIDE_INTEGERS for dtype in dtypes)
-        common[name] = dtypes.pop() if len(dtypes) == 1 else pl.Int64 if are_whole else pl.String
-    return common
+    return {name: common_type({schema[name] for schema in schemas}) for name in schemas[0]}
+
+
+def common_type(given: set[Any]) -> Any:
+    """The type that all parts have, or else text, which can hold any cell."""
+    dtypes = given - {pl.Null()} or {pl.Null()}
+    are_whole = all(dtype.is_integer() and dtype not in _WIDE_INTEGERS for dtype in dtypes)
+    return dtypes.pop() if len(dtypes) == 1 else pl.Int64 if are_whole else pl.String
 
 
 def in_schema(frame: pl.DataFrame, schema: Mapping[str, Any]) -> pl.DataFrame:
@@ -101,6 +104,8 @@ class Table:
     letters: Mapping[str, str] | None = None
     # Columns of numbers that a frame declares to be categories.
     categorical: frozenset[str] = frozenset()
+    # The names of a column's codes. Its cells are these names if it is text, and else the codes.
+    value_labels: Mapping[str, Labels] = field(default_factory=dict)
     # How numbers and dates are spelled is settled by the whole source, whichever rows are in
     # hand. So a table keeps the source's first batch, a way to stream it again if there are
     # more, and a memo, shared by all its batches, of what has been settled.
@@ -189,22 +194,43 @@ class Table:
         )
 
 
-def joined(tables: Sequence[Table], name: str) -> Table:
+def joined(tables: Sequence[Table], name: str, decimal: str | None = None) -> Table:
     """One table of several, with its rows numbered from 1. Each row keeps its place."""
     tables = [table for table in tables if len(table)] or tables[:1]
     frames = [with_headers(table.cells, tables[0].cells.columns, table.name) for table in tables]
-    schema = common_schema([frame.schema for frame in frames])
-    cells = pl.concat([in_schema(_with_numbers_spelt(frame, schema), schema) for frame in frames])
+    columns, labels = {}, dict[str, Labels]()
+    for header in frames[0].columns:
+        own = [table.value_labels.get(table.find(header), {}) for table in tables]
+        parts = [column_of(frame, header) for frame in frames]
+        if any(own):
+            labels[header] = {code: label for part in own for code, label in part.items()}
+            parts = _coded_alike(parts, own)
+        columns[header] = _one_column(parts, decimal)
+    cells = pl.DataFrame(columns)
     starts = accumulate(map(len, tables), initial=0)
     places = (replace(table, cells=table.cells.clear()) for table in tables)
     pieces = tuple(zip(starts, places, strict=False))
-    return Table(name, cells, np.arange(1, cells.height + 1), pieces=pieces)
+    return Table(name, cells, np.arange(1, cells.height + 1), value_labels=labels, pieces=pieces)
 
 
-def _with_numbers_spelt(frame: pl.DataFrame, schema: Mapping[str, Any]) -> pl.DataFrame:
-    """Stored fractions that have to join a column of text must not be misread there."""
-    columns = {name: column_of(frame, name) for name in frame.columns}
-    for name, column in columns.items():
-        if schema[name] == pl.String and (column.dtype.is_float() or column.dtype.is_decimal()):
-            columns[name] = column.cast(pl.String).str.replace(LIKE_THOUSANDS, "${0}0")
-    return pl.DataFrame(columns)
+def _coded_alike(parts: list[pl.Series], labels: list[Labels]) -> list[pl.Series]:
+    """Where one part has shown a column to be a scale, the others give their codes too."""
+    if not any(part.dtype.is_numeric() and part.count() for part in parts):
+        return parts
+    pairs = zip(parts, labels, strict=True)
+    return [as_codes(part, own) if own and part.dtype == pl.String else part for part, own in pairs]
+
+
+def _one_column(parts: list[pl.Series], decimal: str | None) -> pl.Series:
+    """Stored fractions that have to join text are spelt as that text is, and unmistakably."""
+    dtype = common_type({part.dtype for part in parts})
+    if dtype != pl.String:
+        return pl.concat([part.cast(dtype) for part in parts])
+    are_stored = [part.dtype.is_float() or part.dtype.is_decimal() for part in parts]
+    texts = (part for part in parts if part.dtype == pl.String and any(are_stored))
+    mark = decimal or ("," if any(text.str.contains(_SURE_COMMA).any() for text in texts) else ".")
+    spelt = list(map(as_text, parts))
+    for at in np.flatnonzero(are_stored):
+        padded = spelt[at].str.replace(LIKE_THOUSANDS, "${0}0")
+        spelt[at] = padded.str.replace(".", mark, literal=True)
+    return pl.concat(spelt)

@@ -26,6 +26,8 @@ _EXACT = 1e-7  # a sum's share that a spreadsheet's own rounding can lose
 _STALE = 0.2  # a typed total's share by which rows added since may have left it behind
 _LONG_FIGURE = 100  # with three digits or more, chance gives an exact sum under one time in 100
 _TRIAL_ROWS = 16  # enough to tell whether rows that lack a cell are large
+# Where to look for totals with no label: enough for two runs of hundreds, in under a millisecond.
+_TOP_ROWS, _TOP_COLUMNS = 1000, 3
 _NUMBER = regex(r"\s*[-−(]?[^\d\s.,]{0,3}\s?([\d.,'’\s]{0,40}\d)\D{0,9}")
 
 
@@ -39,8 +41,8 @@ class _Suspect:
 
 
 class Totals:
-    def __init__(self, fit: RowFit, columns: list[int]) -> None:
-        """`columns` are the positions to look at."""
+    def __init__(self, fit: RowFit, columns: list[int], first: pl.DataFrame) -> None:
+        """`columns` are the positions to look at, and `first` is the first block's cells."""
         # The third row's number is the sum of those above it, which proves nothing.
         figures = (at for at in columns if fit[at].holds_figures and not fit[at].counts_rows)
         self._marks = {
@@ -53,6 +55,20 @@ class Totals:
         self._labels = sorted({*groups, *texts[:3], *beside[:1]})
         self._blanks = [at for at in {*columns[:1], *self._labels} if fit.share_filled(at) > 0.5]
         self._repeats = {at for at in self._labels if fit[at].repeats}
+        # With no label and no blank, only their figures give totals away. Long ones do so best.
+        longest = sorted(self._marks, key=lambda at: -max(map(len, fit[at].values)))
+        tops = {
+            at: _parsed(first.to_series(at).head(_TOP_ROWS), self._marks[at])
+            for at in longest[:_TOP_COLUMNS]
+        }
+        self._begins_with_total = any(map(_begins_with_total, tops.values()))
+        tops = {at: top[self._begins_with_total :] for at, top in tops.items()}
+        self._summed = next((at for at, top in tops.items() if _has_subtotals(top)), None)
+
+    @property
+    def are_bare(self) -> bool:
+        """Whether the first rows show signs of totals that `suspects` would not find."""
+        return self._begins_with_total or self._summed is not None
 
     def suspects(self, cells: pl.DataFrame, is_last: bool) -> dict[int, str]:
         """The rows to check, each with its label. Quick, since most tables have none."""
@@ -77,15 +93,21 @@ class Totals:
     def lines(self, blocks: Iterable[tuple[pl.DataFrame, np.ndarray, bool]]) -> set[int]:
         """The lines of all totals, given each block's cells, its lines and whether it is last."""
         suspects: list[_Suspect] = []
-        above = np.zeros((4, len(self._marks)))
+        above, runs, top_line = np.zeros((4, len(self._marks))), _Runs(), None
         for cells, lines, is_last in blocks:
             figures = np.column_stack(
                 [_parsed(cells.to_series(at), mark) for at, mark in self._marks.items()]
             )
             values = np.nan_to_num(figures, posinf=0, neginf=0)
             own = np.stack([values, np.abs(values), np.isfinite(figures), values != 0], axis=1)
-            done = 0
-            for row, label in sorted(self.suspects(cells, is_last).items()):
+            bare, done = [], 0
+            if self._begins_with_total and top_line is None:
+                bare, top_line = [0], int(lines[0])
+            if self._summed is not None:
+                column = figures[len(bare) :, list(self._marks).index(self._summed)]
+                bare += [row + len(bare) for row in runs.ends(column)]
+            labels = dict.fromkeys(bare, "") | self.suspects(cells, is_last)
+            for row, label in sorted(labels.items()):
                 above, done = above + own[done:row].sum(axis=0), row
                 if "?" not in (cell.strip() for cell in cells.row(row) if cell):
                     suspects.append(_Suspect(int(lines[row]), label, own[row].copy(), above))
@@ -95,7 +117,7 @@ class Totals:
         below = [
             _Suspect(one.line, one.label, one.own, above - one.above - one.own)
             for one in reversed(suspects)
-            if one.label or one.line in found
+            if one.label or one.line in found or one.line == top_line
         ]
         return found | _proven(below, found)
 
@@ -110,6 +132,41 @@ class Totals:
             own, above = sizes[:, 0], np.nansum(sizes[:, 1:], axis=1) * (1 - _ROUNDING)
             large.append(2 * ((own >= above) & (own > 0)).sum() > (own > 0).sum())
         return 2 * sum(large) >= len(large)
+
+
+@dataclass
+class _Runs:
+    """Follows a column in which each run of rows may end in its sum, and a sum of sums follow."""
+
+    total: float = 0
+    rows: int = 0
+    subtotals: float = 0
+
+    def ends(self, figures: np.ndarray) -> list[int]:
+        found = []
+        for row, figure in enumerate(figures.tolist()):
+            if self.rows and math.isclose(figure, self.total, rel_tol=_EXACT):
+                self.total, self.rows, self.subtotals = 0, 0, self.subtotals + figure
+                found.append(row)
+            elif not self.rows and figure and math.isclose(figure, self.subtotals, rel_tol=_EXACT):
+                self.subtotals = 0
+                found.append(row)
+            elif math.isfinite(figure):
+                self.total, self.rows = self.total + figure, self.rows + 1
+        return found
+
+
+@np.errstate(all="ignore")
+def _begins_with_total(top: np.ndarray) -> bool:
+    """With subtotals among them, the rows below add up to twice their total."""
+    return len(top) > 4 and bool(top[0] >= (1 - _ROUNDING) * np.nansum(top[1:]) / 2 > _LONG_FIGURE)
+
+
+def _has_subtotals(top: np.ndarray) -> bool:
+    """Chance may end one run in its sum, and equal figures end many, but not two long runs."""
+    ends = np.array(_Runs().ends(top), int)
+    is_telling = (np.diff(ends, prepend=-1) > 2) & (np.abs(top[ends]) >= _LONG_FIGURE)
+    return is_telling.sum() > max(1, len(ends) / 3)
 
 
 def _may_have_label(column: pl.Series, repeats: bool) -> bool:

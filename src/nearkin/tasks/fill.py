@@ -6,6 +6,7 @@ whatever the kind, and holds a value that can occur.
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +14,10 @@ import polars as pl
 
 from nearkin.columns.cells import Cells, Spellings
 from nearkin.columns.encoder import Column
-from nearkin.columns.inference import ENOUGH_ROWS, learns_space
+from nearkin.columns.inference import ENOUGH_ROWS, NothingToCompareError, learns_space
 from nearkin.columns.kinds.category import CategoryEncoder
 from nearkin.columns.kinds.number import NumberEncoder
+from nearkin.columns.places import place_named, unwrapped
 from nearkin.core.advice import Option
 from nearkin.core.errors import InputError
 from nearkin.core.notices import collect_notices, note, progress
@@ -124,7 +126,9 @@ def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> In
     place = rows.schema.order.index(cells.header)
     column = rows.schema.compared[place]
     known = np.flatnonzero(~is_gap & ~np.isnan(rows.values[:, place]))
-    target = _target(column, rows.values[known, place])
+    pair, own = place_named(column.name, rows.schema.order), rows.values[known, place]
+    is_longitude = pair and column.name == pair[1] and not column.is_category
+    target = _target(column, unwrapped(own) if is_longitude and np.ptp(own) <= 360 else own)
     target.check_limits()
     values, sources = _copiable(cells.at(known), target)
     target = target.without_outliers()  # one mistyped number must not steer the fills or the test
@@ -135,8 +139,11 @@ def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> In
     average = closest(target.average(1).answers)
     chosen, plain, losses = average.repeat(is_gap.sum()), _losses(target, values[average]), None
     others = [name for name in rows.schema.order if name != column.name]
-    if others and target.varies:
-        model = _fit(rows.take(known).select(others), target, settings)
+    if (
+        others
+        and target.varies
+        and (model := _fit(rows.take(known).select(others), target, settings))
+    ):
         tested = sample_rows(len(known), TESTED_ROWS)
         truths = model.target.take(tested)
         held_out = model.predict(replace(model.rows.take(tested), known_as=tested)).answers
@@ -153,10 +160,12 @@ def _donors(cells: Cells, rows: Dataset, is_gap: Mask, settings: Settings) -> In
     return known[sources[chosen]]
 
 
-def _fit(rows: Dataset, target: Target, settings: Settings) -> NeighbourModel:
+def _fit(rows: Dataset, target: Target, settings: Settings) -> NeighbourModel | None:
+    """None if the other columns are texts that prove not to help."""
     voters = min(VOTERS, len(rows) // 2) if len(rows) >= ENOUGH_ROWS else None
-    with collect_notices(silent=True):
+    with collect_notices(silent=True), suppress(NothingToCompareError):
         return fit_model(rows, target, settings | {"k": voters}, calibrated=False, quick=True)
+    return None
 
 
 def _target(column: Column, values: Floats) -> Target:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.core.reading import Reading
 from nearkin.data.given_row import GivenRow
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.tables.table import GIVEN_ROW
@@ -25,9 +26,9 @@ class OneRow:
         import_module("nearkin.search.compiled")
         register_of(model.rows)  # so that no row has to look through all the known ones
 
-    def predict(self, row: Mapping[str, Any]) -> dict[str, Any]:
+    def predict(self, row: Mapping[str, Any], reading: Reading) -> dict[str, Any]:
         model, reference = self.model, self.reference
-        rows = recognised(GivenRow(row, model.schema).dataset(), model.rows)
+        rows = recognised(GivenRow(row, model.schema, reading).dataset(), model.rows)
         if self.leaks:
             filled = {n: int(is_filled(rows, model.schema.order.index(n))[0]) for n in self.leaks}
             refuse_blank_leaks(model, filled, 1, GIVEN_ROW)

@@ -74,7 +74,12 @@ def similar_in_model(
     pairing: Pairing,
 ) -> Iterator[Answer]:
     """In a model's space, among its known rows. `given` is its table, if that is at hand."""
-    index = replace(model.index, rows=replace(model.rows, groups=None))
+    # A tally's line stands once. And all rows are placed alike, not by their held-out scores, so
+    # that equal rows lie together.
+    lines = np.sort(np.unique(model.rows.row_numbers, return_index=True)[1])
+    known = replace(model.rows.take(lines), groups=None)
+    index = replace(model.index, rows=known, given_placement=None)
+    model = replace(model, index=index, target=model.target.take(lines))
     if given:
         table, rows = given.table, Dataset.encode(given.table, model.schema, given.reading)
     else:
