@@ -317,13 +317,14 @@ def summed(rows, name):
 
 
 @pytest.mark.parametrize(("count", "size"), [(24, 6), (1200, 80)])
-@pytest.mark.parametrize("whole", ["none", "first", "last"])
+@pytest.mark.parametrize("whole", ["none", "first", "last", "counted twice"])
 def test_totals_with_no_known_word_and_no_blank_are_told_by_their_sums(read, count, size, whole):
     rows, lines = shops(count), []
     for start in range(0, count, size):
         lines += [*(own := rows[start : start + size]), summed(own, f"Razem {start}")]
     everything = [summed(rows, "Polska")]
     lines = everything * (whole == "first") + lines + everything * (whole == "last")
+    lines += [summed(lines, "Total")] * (whole == "counted twice")
     assert read([HEADER, *map(line_of, lines)])[0] == list(map(line_of, rows))
 
 

@@ -215,7 +215,9 @@ def _proven(suspects: list[_Suspect], known: set[int]) -> set[int]:
         if tried[one.label] > _MOST_FAILURES and not proofs[one.label] and one is not suspects[-1]:
             continue
         here = one.above - removed
-        proof = 0 if one.line in known else _proof(one, here - np.array([0 * here, *starts]))
+        # A careless grand total counts the subtotals too.
+        runs = here - np.array([here - one.above, 0 * here, *starts])
+        proof = 0 if one.line in known else _proof(one, runs)
         if proof:
             proofs[one.label][one.line] = proof
         if proof or one.line in known:
