@@ -184,3 +184,11 @@ def test_slips_are_refused(cells, message):
 )
 def test_values_are_shown_in_the_users_terms(cells, value, shown):
     assert known_of(cells).compared[0].show(value) == shown
+
+
+def test_beside_bare_hundreds_a_point_before_three_digits_marks_thousands():
+    with collect_notices() as notices:
+        assert list(values_of(["1.886", "824", "12.778", "95"])) == [1886, 824, 12778, 95]
+    assert "is read as a thousands mark" in " ".join(map(str, notices))
+    assert list(values_of(["1.886", "999", "2.778"])) == [1.886, 999, 2.778]
+    assert list(values_of(["1.886", "824", "2.5"])) == [1.886, 824, 2.5]

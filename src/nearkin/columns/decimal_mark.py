@@ -177,8 +177,9 @@ def _without_signs(cells: Cells, example: str, known: "NumberEncoder | None") ->
     spelled = _spelled(example)
     written = "." if "." in spelled.digits else ","
     # Nobody writes euros to three places with a decimal point.
-    is_euros = written == "." and (spelled.affix.unit == "€" or spelled.affix.suffix[:1] == " ")
-    mark = Mark("," if is_euros else ".", is_assumed=written == "." and not is_euros)
+    is_euros = spelled.affix.unit == "€" or spelled.affix.suffix[:1] == " "
+    are_thousands = written == "." and (is_euros or (known is None and _has_bare_hundreds(cells)))
+    mark = Mark("," if are_thousands else ".", is_assumed=written == "." and not are_thousands)
     if known is not None:
         usual = known.decimal if known.decimal == "," and written == "." else mark.mark
         usual = OTHER_MARK[written] if known.whole else usual
@@ -193,6 +194,13 @@ def _without_signs(cells: Cells, example: str, known: "NumberEncoder | None") ->
         note=f"{cells.place}: the {MARK_NAMES[written]} in {quote(example)} is read as {role}. "
         f"Pass {Option('decimal', OTHER_MARK[mark.mark])} if that is wrong.",
     )
+
+
+def _has_bare_hundreds(cells: Cells) -> bool:
+    """Whoever always gives three decimals would write 824.000. But 999 may mark a gap."""
+    text = cells.table.first_batch.column(cells.header).cast(pl.String)
+    bare = text.filter(text.str.contains("^[^0-9.,]*[1-9][0-9]{2}[^0-9.,]*$"))
+    return any("999" not in cell and fold(cell) not in cells.missing for cell in bare)
 
 
 def miss_of(value: float, known: "NumberEncoder") -> float:
