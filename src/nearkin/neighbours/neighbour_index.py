@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from nearkin.space.donors import Donors
 
 BLOCK_ENTRIES = 1 << 20  # neighbours held at once, whatever the number of rows asked about
-SLICE_ENTRIES = 1 << 18  # in one NumPy call: fewer are mostly overhead, and more leave the cache
+SLICE_ENTRIES = 1 << 17  # in one NumPy call: fewer are mostly overhead, and more leave the cache
 MOST_LEFT_OUT = 256  # rows of one group; searching past a larger group would be slow
 
 

@@ -99,10 +99,8 @@ class NeighbourModel(Part, tag="neighbour model"):
     def count(self, neighbours: Neighbours, vote: Vote, rows: Dataset) -> VoteResult:
         """`rows` are all those that were asked about."""
         tally, says = self.tally, np.empty(neighbours.distances.shape)
-        wholes, outcome = (
-            np.empty(len(says)),
-            Predictions.empty(len(says), len(self.target.classes)),
-        )
+        wholes = np.empty(len(says))
+        outcome = Predictions.empty(len(says), len(self.target.classes))
         outcome.distances[:] = neighbours.nearest
 
         def count_some(some: slice, near: Neighbours) -> None:

@@ -89,7 +89,7 @@ def fitting_rows(
         judge = judge or _Judge(grid, header, reading)
         verdicts = judge.verdicts(grid, is_last)
         if total_lines is None and (
-            judge.totals.are_bare or judge.totals.suspects(grid.cells, is_last)
+            judge.totals.bare or judge.totals.suspects(grid.cells, is_last)
         ):
             again = ((one.cells, one.lines, last) for one, last in _regrouped(grids()))
             total_lines = np.array(list(judge.totals.lines(again)), dtype=np.int64)

@@ -12,6 +12,7 @@ import polars as pl
 
 from nearkin.core.patterns import regex
 from nearkin.core.text import fold
+from nearkin.tables.bare_totals import EXACT, LONG_FIGURE, TOP_COLUMNS, TOP_ROWS, BareTotals
 from nearkin.tables.cell_shapes import word_count
 from nearkin.tables.row_fit import LABEL_STEMS, MEAN_WORDS, TOTAL_LABEL, RowFit
 
@@ -22,12 +23,8 @@ _ROUNDING = 0.005  # A labelled total may be off by this share, as the sum of ro
 _FEW_CELLS = 256  # Python searches so many sooner than Polars can be called.
 _PROOF = 8  # No real row is, by chance, the sum of so many cells.
 _MOST_LABEL_WORDS = 6  # a longer cell is a sentence that happens to have such a word
-_EXACT = 1e-7  # a sum's share that a spreadsheet's own rounding can lose
 _STALE = 0.2  # a typed total's share by which rows added since may have left it behind
-_LONG_FIGURE = 100  # with three digits or more, chance gives an exact sum under one time in 100
 _TRIAL_ROWS = 16  # enough to tell whether rows that lack a cell are large
-# Where to look for totals with no label: enough for two runs of hundreds, in under a millisecond.
-_TOP_ROWS, _TOP_COLUMNS = 1000, 3
 _NUMBER = regex(r"\s*[-−(]?[^\d\s.,]{0,3}\s?([\d.,'’\s]{0,40}\d)\D{0,9}")
 
 
@@ -55,20 +52,9 @@ class Totals:
         self._labels = sorted({*groups, *texts[:3], *beside[:1]})
         self._blanks = [at for at in {*columns[:1], *self._labels} if fit.share_filled(at) > 0.5]
         self._repeats = {at for at in self._labels if fit[at].repeats}
-        # With no label and no blank, only their figures give totals away. Long ones do so best.
-        longest = sorted(self._marks, key=lambda at: -max(map(len, fit[at].values)))
-        tops = {
-            at: _parsed(first.to_series(at).head(_TOP_ROWS), self._marks[at])
-            for at in longest[:_TOP_COLUMNS]
-        }
-        self._begins_with_total = any(map(_begins_with_total, tops.values()))
-        tops = {at: top[self._begins_with_total :] for at, top in tops.items()}
-        self._summed = next((at for at, top in tops.items() if _has_subtotals(top)), None)
-
-    @property
-    def are_bare(self) -> bool:
-        """Whether the first rows show signs of totals that `suspects` would not find."""
-        return self._begins_with_total or self._summed is not None
+        longest = sorted(self._marks, key=lambda at: -max(map(len, fit[at].values)))[:TOP_COLUMNS]
+        tops = {at: _parsed(first.to_series(at).head(TOP_ROWS), self._marks[at]) for at in longest}
+        self.bare = BareTotals(tops)
 
     def suspects(self, cells: pl.DataFrame, is_last: bool) -> dict[int, str]:
         """The rows to check, each with its label. Quick, since most tables have none."""
@@ -93,19 +79,15 @@ class Totals:
     def lines(self, blocks: Iterable[tuple[pl.DataFrame, np.ndarray, bool]]) -> set[int]:
         """The lines of all totals, given each block's cells, its lines and whether it is last."""
         suspects: list[_Suspect] = []
-        above, runs, top_line = np.zeros((4, len(self._marks))), _Runs(), None
-        for cells, lines, is_last in blocks:
-            figures = np.column_stack(
-                [_parsed(cells.to_series(at), mark) for at, mark in self._marks.items()]
-            )
+        above, top_line = np.zeros((4, len(self._marks))), None
+        for number, (cells, lines, is_last) in enumerate(blocks):
+            columns = {at: _parsed(cells.to_series(at), mark) for at, mark in self._marks.items()}
+            figures = np.column_stack(list(columns.values()))
             values = np.nan_to_num(figures, posinf=0, neginf=0)
             own = np.stack([values, np.abs(values), np.isfinite(figures), values != 0], axis=1)
-            bare, done = [], 0
-            if self._begins_with_total and top_line is None:
-                bare, top_line = [0], int(lines[0])
-            if self._summed is not None:
-                column = figures[len(bare) :, list(self._marks).index(self._summed)]
-                bare += [row + len(bare) for row in runs.ends(column)]
+            bare, done = self.bare.suspects(columns, is_first=not number), 0
+            if self.bare.begins_table and not number:
+                top_line = int(lines[0])
             labels = dict.fromkeys(bare, "") | self.suspects(cells, is_last)
             for row, label in sorted(labels.items()):
                 above, done = above + own[done:row].sum(axis=0), row
@@ -132,41 +114,6 @@ class Totals:
             own, above = sizes[:, 0], np.nansum(sizes[:, 1:], axis=1) * (1 - _ROUNDING)
             large.append(2 * ((own >= above) & (own > 0)).sum() > (own > 0).sum())
         return 2 * sum(large) >= len(large)
-
-
-@dataclass
-class _Runs:
-    """Follows a column in which each run of rows may end in its sum, and a sum of sums follow."""
-
-    total: float = 0
-    rows: int = 0
-    subtotals: float = 0
-
-    def ends(self, figures: np.ndarray) -> list[int]:
-        found = []
-        for row, figure in enumerate(figures.tolist()):
-            if self.rows and math.isclose(figure, self.total, rel_tol=_EXACT):
-                self.total, self.rows, self.subtotals = 0, 0, self.subtotals + figure
-                found.append(row)
-            elif not self.rows and figure and math.isclose(figure, self.subtotals, rel_tol=_EXACT):
-                self.subtotals = 0
-                found.append(row)
-            elif math.isfinite(figure):
-                self.total, self.rows = self.total + figure, self.rows + 1
-        return found
-
-
-@np.errstate(all="ignore")
-def _begins_with_total(top: np.ndarray) -> bool:
-    """With subtotals among them, the rows below add up to twice their total."""
-    return len(top) > 4 and bool(top[0] >= (1 - _ROUNDING) * np.nansum(top[1:]) / 2 > _LONG_FIGURE)
-
-
-def _has_subtotals(top: np.ndarray) -> bool:
-    """Chance may end one run in its sum, and equal figures end many, but not two long runs."""
-    ends = np.array(_Runs().ends(top), int)
-    is_telling = (np.diff(ends, prepend=-1) > 2) & (np.abs(top[ends]) >= _LONG_FIGURE)
-    return is_telling.sum() > max(1, len(ends) / 3)
 
 
 def _may_have_label(column: pl.Series, repeats: bool) -> bool:
@@ -248,7 +195,7 @@ def _proof(one: _Suspect, runs: np.ndarray) -> float:
         # Figures that cancel out prove little, so the sum is counted in cells of the usual size.
         worth = np.nan_to_num(np.minimum(np.abs(stated) * nonzero / sizes, nonzero)).round(1)
         is_mean = (counts > 1) & np.any([means.round(d) == stated for d in range(7)], axis=0)
-    is_exact, rows = miss < _EXACT, counts.max(axis=1)
+    is_exact, rows = miss < EXACT, counts.max(axis=1)
     is_sum = miss < _ROUNDING if one.label else is_exact
     is_most = 2 * (is_sum | is_mean | (counts == stated)).sum(axis=1) > len(stated)
     cells = (worth * is_sum).sum(axis=1)
@@ -260,7 +207,7 @@ def _proof(one: _Suspect, runs: np.ndarray) -> float:
         is_precise = (stated % 1 != 0).any() or len(stated) > 1
         return float(2 * np.any(is_precise & is_mean.all(axis=1) & (counts.sum(axis=1) > 3)))
     # One long figure is proof enough, and so is a total that has gone a little out of date.
-    is_most |= (is_exact & (np.abs(stated) >= _LONG_FIGURE) & (worth > 1)).any(axis=1)
+    is_most |= (is_exact & (np.abs(stated) >= LONG_FIGURE) & (worth > 1)).any(axis=1)
     is_stale = ((miss < _STALE) & (worth >= _PROOF * (1 - _STALE))).all(axis=1)
     proof = np.where(rows > 1, cells * is_most, is_exact.all(axis=1))
     return float(max(proof.max(), 2 * is_stale.any()))
