@@ -45,8 +45,6 @@ class GivenRow:
 
     def dataset(self) -> Dataset:
         """What `Dataset.encode` makes of the same row."""
-        if self.reading is not AS_DETECTED:  # The short cuts know of no options.
-            return Dataset.encode(self.table, self.schema, self.reading)
         return Dataset(self.schema, self._values(), _FIRST, self._labels(), texts=self._texts())
 
     def _cell(self, name: str) -> Any:
@@ -55,14 +53,16 @@ class GivenRow:
 
     def _values(self) -> Floats:
         schema, cells = self.schema, self.by_column
-        found: list[Any] = [
-            self._blank(c) if c.name in self.lacking else c.encoder.encode_one(cells[c.name], c)
-            for c in schema.compared
-        ]
+        found: list[Any] = [None] * len(schema.order)
+        if self.reading is AS_DETECTED:  # The short cuts know of no options.
+            found = [
+                self._blank(c) if c.name in self.lacking else c.encoder.encode_one(cells[c.name], c)
+                for c in schema.compared
+            ]
         if None in found:
             odd = [place for place, own in enumerate(found) if own is None]
             blocks = schema.encode_columns(
-                [schema.compared[i] for i in odd], self.table, AS_DETECTED
+                [schema.compared[i] for i in odd], self.table, self.reading
             )
             for place, block in zip(odd, blocks, strict=True):
                 found[place] = block.squeeze().tolist()

@@ -145,7 +145,7 @@ class ClassTally:
         common = into.probabilities[rows].mean(axis=1, where=top, keepdims=True)
         into.probabilities[rows] = np.where(top, common, into.probabilities[rows])
         total = self._add_up(points, voted * voters.distances[rows])
-        mean = np.where(top, total / np.maximum(self._add_up(points, voted), 1e-300), np.inf)
+        mean = np.where(top, total / _never_zero(self._add_up(points, voted)), np.inf)
         closest = mean <= mean.min(axis=1, keepdims=True) + 2 * voters.slack[rows, None]
         sizes = np.tile(self.class_sizes.astype(float), (len(rows), 1))
         if voters.left_out is not None:
@@ -206,7 +206,7 @@ def _dots(first: Floats, second: Floats) -> Floats:
 
 
 def _never_zero(wholes: Floats) -> Floats:
-    """Under a restriction, a row may have no voter at all."""
+    """A class may have no voter, and under a restriction so may a row."""
     return np.maximum(wholes, 1e-300)
 
 

@@ -12,6 +12,7 @@ from nearkin.data.dataset import Dataset
 from nearkin.learn.additive import Additive
 from nearkin.learn.bases import Basis
 from nearkin.learn.boosting import DEEP, QUICK, SHALLOW, learn_trees
+from nearkin.learn.head_start import ROWS_FOR_ALL_LEARNERS
 from nearkin.learn.network import learn_networks
 from nearkin.learn.objective import Objective
 from nearkin.learn.problem import DerivedInput, Learned, Problem
@@ -20,7 +21,6 @@ from nearkin.learn.statistics import target_statistics
 from nearkin.learn.word_learning import learn_words
 from nearkin.space.score import Member, Score
 
-ROWS_FOR_ALL_LEARNERS = 300  # with fewer, only the additive model helps, and nothing is compiled
 LEAST_FOR_WORDS = 0.02  # of the blend; too little to do harm
 PICKS = 20  # of a member for the blend; one that deserves under a twentieth is not worth its time
 # Standard errors by which the blend must beat the average. Else only the additive model is kept,

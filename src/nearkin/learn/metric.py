@@ -14,8 +14,9 @@ from nearkin.data.folds import FOLDS, split_folds
 from nearkin.data.target import Target
 from nearkin.learn.additive import fit_additive
 from nearkin.learn.bases import feature_bases
-from nearkin.learn.blending import LEARNERS, QUICK_LEARNERS, ROWS_FOR_ALL_LEARNERS, learn_blend
+from nearkin.learn.blending import LEARNERS, QUICK_LEARNERS, learn_blend
 from nearkin.learn.coordinates import SCORE_DIRECTIONS, Coordinates
+from nearkin.learn.head_start import ROWS_FOR_ALL_LEARNERS, compile_search_ahead
 from nearkin.learn.importance import skill_shares
 from nearkin.learn.objective import MOST_OUTPUTS, Objective, count_outputs, objective_of
 from nearkin.learn.problem import Effort
@@ -51,10 +52,7 @@ class Metric:
 
 
 def learn_metric(rows: Dataset, target: Target, effort: Effort, advance: Advance) -> Metric:
-    if len(rows) >= ROWS_FOR_ALL_LEARNERS and effort.threads > 1:
-        from nearkin.search.ahead import compile_ahead  # fewer rows may do without Numba
-
-        compile_ahead()
+    compile_search_ahead(len(rows), effort.threads)
     groups = rows.group_of_row
     groups = (
         np.arange(len(rows))

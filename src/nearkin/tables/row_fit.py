@@ -240,8 +240,8 @@ class RowFit:
             return are_dashes and self._count - sum(map(bool, row)) > 1
         units = [at for at in filled if is_unit(row[at])]
         if any(self[at].holds_figures for at in units):
-            data = (at for at in filled if self._fits(row, at) and not is_scale(row[at]))
-            return units == filled or next(data, None) is None
+            has_data = any(self._fits(row, at) and not is_scale(row[at]) for at in filled)
+            return units == filled or not has_data
         return units == filled and len(units) > 1 and not self._has_data(row)
 
     def _is_remark(self, row: Row, is_ragged: bool, apart: bool) -> bool:

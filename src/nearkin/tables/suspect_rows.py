@@ -47,7 +47,7 @@ class Screen:
         right = [at for at in figures if at - 1 in columns and at - 1 not in figures]
         self._probes = sorted({*figures[:1], *left[-1:], *right[-1:]})
         # One that has lost a cell of that text carries a figure into it.
-        self._texts = [at - 1 for at in right[-1:] if fit[at - 1].holds_words]
+        self._text = right[-1] - 1 if right and fit[right[-1] - 1].holds_words else None
 
     def suspects(self, cells: pl.DataFrame, is_last: bool) -> set[int]:
         """Text is compared before it is searched, since a comparison is ten times as quick.
@@ -60,9 +60,8 @@ class Screen:
             column = cells.to_series(at)
             may_be_word = (column >= ":") | (column < "$")
             rows.update(_rows_where(column, may_be_word, partial(self._are_words, at)))
-        for column in map(
-            cells.to_series, self._texts if cells.to_series(last).has_nulls() else ()
-        ):
+        if self._text is not None and cells.to_series(last).has_nulls():
+            column = cells.to_series(self._text)
             may_be_figure = cells.to_series(last).is_null() & (column < ":")
             rows.update(_rows_where(column, may_be_figure, lambda c: c.str.contains(FIGURE_START)))
         # A repeated header shows as words among figures, if any such column is named by a word.

@@ -200,7 +200,7 @@ def joined(tables: Sequence[Table], name: str, decimal: str | None = None) -> Ta
     frames = [with_headers(table.cells, tables[0].cells.columns, table.name) for table in tables]
     columns, labels = {}, dict[str, Labels]()
     for header in frames[0].columns:
-        own = [table.value_labels.get(table.find(header), {}) for table in tables]
+        own = [t.value_labels.get(t.find(header), {}) if t.value_labels else {} for t in tables]
         parts = [column_of(frame, header) for frame in frames]
         if any(own):
             labels[header] = {code: label for part in own for code, label in part.items()}

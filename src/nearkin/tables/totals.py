@@ -163,7 +163,7 @@ def _proven(suspects: list[_Suspect], known: set[int]) -> set[int]:
             continue
         here = one.above - removed
         # A careless grand total counts the subtotals too.
-        runs = here - np.array([here - one.above, 0 * here, *starts])
+        runs = np.concatenate([[one.above], here - np.array([0 * here, *starts])])
         proof = 0 if one.line in known else _proof(one, runs)
         if proof:
             proofs[one.label][one.line] = proof

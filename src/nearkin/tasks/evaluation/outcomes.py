@@ -20,8 +20,8 @@ from nearkin.data.dataset import Dataset
 from nearkin.data.restriction import Restriction
 from nearkin.data.tallies import Predictions
 from nearkin.data.target import Target
-from nearkin.learn.blending import ROWS_FOR_ALL_LEARNERS
 from nearkin.learn.fitting import fit_arranged
+from nearkin.learn.head_start import compile_search_ahead
 from nearkin.learn.held_out import Trial
 from nearkin.neighbours.neighbour_model import NeighbourModel
 from nearkin.neighbours.restricted import restricted_model
@@ -83,10 +83,8 @@ def run_splits(
         )
     scales = BASELINE_SCALES if baselines else {}
     threads = usable_threads(settings["threads"])
-    if scales and rows.schema.levels.any() and len(rows) >= ROWS_FOR_ALL_LEARNERS and threads > 1:
-        from nearkin.search.ahead import compile_ahead
-
-        compile_ahead(has_caps=True)  # as the baselines' categories do
+    if scales and rows.schema.levels.any():  # the baselines' categories have caps
+        compile_search_ahead(len(rows), threads, has_caps=True)
     parts: dict[str, list[Outcomes]] = {name: [] for name in ("model", "the average", *scales)}
     models: dict[int, NeighbourModel] = {}
     by_baseline: dict[tuple[str, int], list[Outcomes]] = {}
